@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.26)
+project(kernelwright LANGUAGES CXX)
+
+find_package(kernelwright CONFIG REQUIRED PATHS cmake NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH)
+kernelwright_add_package(kernelwright OPS_DIR templates/ops)

@@ -1,0 +1,3 @@
+function(kernelwright_find_metal)
+  set(KW_WHY_NOT "this backend is not written yet" PARENT_SCOPE)
+endfunction()

@@ -1,0 +1,105 @@
+// What a backend's extension module gives the core: one table of functions, in a capsule.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace kw {
+
+using i32 = std::int32_t;
+using i64 = std::int64_t;
+using u32 = std::uint32_t;
+using u64 = std::uint64_t;
+
+// A backend's queue of work. Null is the home stream, on which the package's own arrays live.
+using Stream = void*;
+
+// `base` is an address or, where buffers are opaque, the object that holds the memory.
+struct Buffer {
+  void* base;
+  i64 offset;  // in bytes
+};
+
+// Besides `ok` and `out_of_memory`, these are the values of `Backend.reason` in Python.
+enum class Code : i32 {
+  ok,
+  out_of_memory,
+  no_driver,
+  driver_too_old,
+  no_device,
+  arch_not_built,
+  failed
+};
+
+struct Status {
+  Code code;
+  const char* message;  // valid until this thread's next call of the backend
+};
+
+struct DeviceInfo {
+  char name[128];
+  char architecture[32];
+  i32 processors;  // multiprocessors, compute units or threads
+  i32 warp;        // lanes
+  i32 max_blocks;  // along a grid's first axis, at any block size
+};
+
+struct Dim3 {
+  i32 x = 1, y = 1, z = 1;
+};
+
+// A kernel's argument: a buffer if `bytes` is null, and otherwise a value.
+struct KernelArgument {
+  Buffer buffer;
+  const void* bytes;
+  std::size_t size;
+};
+
+constexpr int kMaxKernelArguments = 31;  // Metal's limit
+
+struct Launch {
+  void* kernel;
+  Dim3 grid, block;
+  u32 shared_bytes;  // besides what the kernel declares
+  const KernelArgument* arguments;
+  int argument_count;
+};
+
+// Any thread may call any function. None changes the caller's current device.
+struct Backend {
+  bool is_host;         // launches are done when they return, on memory that the host can read
+  bool opaque_buffers;  // and no streams: work on another package's arrays is waited for
+  i32 dlpack_device;
+  i32 dlpack_home_stream;  // the number by which DLPack means the home stream
+
+  // Opens the driver and counts the devices. It fails unless one of them can run the images.
+  Status (*probe)(i32* device_count);
+  // Fails for a device that cannot run the images.
+  Status (*describe)(i32 device, DeviceInfo* info);
+  // Loads the op's image if this is its first kernel.
+  Status (*load)(i32 device, const char* op, const char* symbol, void** kernel);
+  Status (*launch)(i32 device, Stream stream, const Launch* launch);
+
+  Status (*allocate)(i32 device, std::size_t bytes, void** base);
+  // Work that has been launched on the memory still finishes.
+  Status (*release)(i32 device, void* base);
+  // The buffer's address for the host, or null if it has to be copied there.
+  void* (*host_address)(Buffer buffer);
+  // These follow the home stream's work, and are done with the host's memory when they return.
+  Status (*upload)(i32 device, Buffer to, const void* from, std::size_t bytes);
+  Status (*download)(i32 device, void* to, Buffer from, std::size_t bytes);
+
+  // Waits for all of the device's work.
+  Status (*wait)(i32 device);
+  // Makes later work on `then` wait for the work that `first` has now. A stream that is being
+  // captured in a graph cannot be tied to one outside it, so there this does nothing.
+  Status (*order)(i32 device, Stream first, Stream then);
+  // A fence after the stream's work so far, or null if there is nothing to wait for.
+  Status (*fence)(i32 device, Stream stream, void** fence);
+  // Says whether a fence has been passed, and if so frees it.
+  Status (*poll)(i32 device, void* fence, bool* passed);
+};
+
+constexpr const char* kBackendCapsule = "kernelwright.backend";
+
+}  // namespace kw

@@ -1,0 +1,19 @@
+// How the CPU backend calls a rendered kernel. Kernels include this, so it includes nothing.
+#pragma once
+
+struct KwBlock {
+  int id[3];
+  int grid_size[3];
+  int size[3];
+};
+
+struct KwKernel {
+  const char* symbol;
+  // Runs one block. Each of `arguments` points to the value of one argument.
+  void (*run)(void* const* arguments, const KwBlock& block);
+};
+
+// An op's kernels at the level KW_LEVEL, ending with an empty entry.
+#define KW_KERNEL_TABLE(op) extern "C" const KwKernel KW_TABLE_NAME(op, KW_LEVEL)[]
+#define KW_TABLE_NAME(op, level) KW_PASTE_TABLE_NAME(op, level)
+#define KW_PASTE_TABLE_NAME(op, level) kw_image_##op##_##level

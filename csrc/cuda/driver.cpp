@@ -1,0 +1,72 @@
+#include "cuda/driver.h"
+#include "core/backend_module.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+
+namespace kw::cuda {
+namespace {
+
+Driver functions;
+bool forked = false;
+
+[[noreturn]] void too_old(const std::string& found) {
+  throw Failure{Code::driver_too_old, "the NVIDIA driver " + found +
+                                          ", and this package was built with CUDA " +
+                                          std::to_string(KW_CUDA_MAJOR) +
+                                          "; update the driver, or rebuild with an older nvcc"};
+}
+
+void open_driver() {
+  void* library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+  if (!library)
+    throw Failure{Code::no_driver, std::string("install the NVIDIA driver: ") + dlerror()};
+#define KW_FIND(name, symbol, parameters)                                               \
+  functions.name = reinterpret_cast<decltype(functions.name)>(dlsym(library, #symbol)); \
+  if (!functions.name) too_old("lacks " #symbol);
+  KW_CUDA_FUNCTIONS(KW_FIND)
+#undef KW_FIND
+
+  int version = 0;
+  check(functions.version(&version), "asking the driver's version");
+  if (version / 1000 < KW_CUDA_MAJOR) too_old("supports CUDA " + std::to_string(version / 1000));
+  check(functions.init(0), "starting the driver");
+  pthread_atfork(nullptr, nullptr, [] { forked = true; });
+}
+
+}  // namespace
+
+const Driver& driver() {
+  [[maybe_unused]] static const bool opened = (open_driver(), true);
+  if (forked) {
+    throw Failure{Code::failed,
+                  "CUDA cannot be used in a process that was forked after its first use; "
+                  "fork earlier, or use multiprocessing's \"spawn\" start method"};
+  }
+  return functions;
+}
+
+void fail(Result result, const char* doing) {
+  const char* name = nullptr;
+  const bool is_named = functions.error_name(result, &name) == 0 && name;
+  const std::string what =
+      (is_named ? name : "CUDA error " + std::to_string(result)) + " while " + doing;
+  switch (result) {
+    case kOutOfMemory:
+      throw Failure{Code::out_of_memory, what};
+    case kStubLibrary:
+      throw Failure{Code::no_driver,
+                    "libcuda.so.1 is the toolkit's stub; install the NVIDIA driver"};
+    case kNoDevice:
+      throw Failure{Code::no_device,
+                    "the driver sees no GPU; check nvidia-smi and CUDA_VISIBLE_DEVICES"};
+    case kNoBinaryForGpu:
+      throw Failure{Code::arch_not_built, what + "; add this GPU to CMAKE_CUDA_ARCHITECTURES"};
+    case kUnsupportedPtx:
+      too_old("cannot compile this package's PTX");
+    default:
+      throw Failure{Code::failed, what};
+  }
+}
+
+}  // namespace kw::cuda

@@ -1,0 +1,82 @@
+// The part of the CUDA driver's interface that we call. It is opened at run time, so that a wheel
+// imports without it. tests/cuda/test_driver.py checks these declarations against cuda.h.
+#pragma once
+
+#include <cstddef>
+
+#include "core/backend.h"
+
+namespace kw::cuda {
+
+using Result = int;
+using Handle = void*;  // a context, module, function, stream or event
+using Address = unsigned long long;
+
+// Each row: our name, the driver's symbol, and its parameters.
+#define KW_CUDA_FUNCTIONS(X)                                                                       \
+  X(init, cuInit, (unsigned))                                                                      \
+  X(version, cuDriverGetVersion, (int*))                                                           \
+  X(error_name, cuGetErrorName, (Result, const char**))                                            \
+  X(device_count, cuDeviceGetCount, (int*))                                                        \
+  X(device, cuDeviceGet, (int*, int))                                                              \
+  X(device_name, cuDeviceGetName, (char*, int, int))                                               \
+  X(attribute, cuDeviceGetAttribute, (int*, int, int))                                             \
+  X(retain_context, cuDevicePrimaryCtxRetain, (Handle*, int))                                      \
+  X(current_context, cuCtxGetCurrent, (Handle*))                                                   \
+  X(push_context, cuCtxPushCurrent_v2, (Handle))                                                   \
+  X(pop_context, cuCtxPopCurrent_v2, (Handle*))                                                    \
+  X(synchronize, cuCtxSynchronize, ())                                                             \
+  X(load_module, cuModuleLoadData, (Handle*, const void*))                                         \
+  X(function, cuModuleGetFunction, (Handle*, Handle, const char*))                                 \
+  X(set_attribute, cuFuncSetAttribute, (Handle, int, int))                                         \
+  X(launch, cuLaunchKernel,                                                                        \
+    (Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, Handle, void**, \
+     void**))                                                                                      \
+  X(allocate, cuMemAlloc_v2, (Address*, std::size_t))                                              \
+  X(release, cuMemFree_v2, (Address))                                                              \
+  X(upload, cuMemcpyHtoD_v2, (Address, const void*, std::size_t))                                  \
+  X(download, cuMemcpyDtoH_v2, (void*, Address, std::size_t))                                      \
+  X(create_event, cuEventCreate, (Handle*, unsigned))                                              \
+  X(destroy_event, cuEventDestroy_v2, (Handle))                                                    \
+  X(record_event, cuEventRecord, (Handle, Handle))                                                 \
+  X(query_event, cuEventQuery, (Handle))                                                           \
+  X(wait_event, cuStreamWaitEvent, (Handle, Handle, unsigned))                                     \
+  X(is_capturing, cuStreamIsCapturing, (Handle, int*))                                             \
+  X(exchange_capture_mode, cuThreadExchangeStreamCaptureMode, (int*))
+
+// Each row: our name, the driver's, and its value.
+#define KW_CUDA_CONSTANTS(X)                                             \
+  X(kOutOfMemory, CUDA_ERROR_OUT_OF_MEMORY, 2)                           \
+  X(kStubLibrary, CUDA_ERROR_STUB_LIBRARY, 34)                           \
+  X(kNoDevice, CUDA_ERROR_NO_DEVICE, 100)                                \
+  X(kNoBinaryForGpu, CUDA_ERROR_NO_BINARY_FOR_GPU, 209)                  \
+  X(kUnsupportedPtx, CUDA_ERROR_UNSUPPORTED_PTX_VERSION, 222)            \
+  X(kNotReady, CUDA_ERROR_NOT_READY, 600)                                \
+  X(kCaptureImplicit, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT, 906)           \
+  X(kProcessors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16)           \
+  X(kMajor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75)            \
+  X(kMinor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76)            \
+  X(kMaxSharedBytes, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 8) \
+  X(kEventWithoutTiming, CU_EVENT_DISABLE_TIMING, 2)                     \
+  X(kRelaxedCapture, CU_STREAM_CAPTURE_MODE_RELAXED, 2)
+
+#define KW_DECLARE(name, theirs, value) constexpr int name = value;
+KW_CUDA_CONSTANTS(KW_DECLARE)
+#undef KW_DECLARE
+
+struct Driver {
+#define KW_DECLARE(name, symbol, parameters) Result(*name) parameters;
+  KW_CUDA_FUNCTIONS(KW_DECLARE)
+#undef KW_DECLARE
+};
+
+// Opens and initialises the driver the first time. Throws a Failure that says why it cannot.
+const Driver& driver();
+
+[[noreturn]] void fail(Result result, const char* doing);
+
+inline void check(Result result, const char* doing) {
+  if (result != 0) fail(result, doing);
+}
+
+}  // namespace kw::cuda

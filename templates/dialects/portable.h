@@ -1,0 +1,42 @@
+// As in NumPy and PyTorch, these give NaN if either side is NaN.
+template <class A, class B>
+FUNCTION auto max(A a, B b) -> decltype(a + b) {
+  return (a > b) | (a != a) ? a : b;
+}
+
+template <class A, class B>
+FUNCTION auto min(A a, B b) -> decltype(a + b) {
+  return (a < b) | (a != a) ? a : b;
+}
+
+FUNCTION i32 abs(i32 x) { return x < 0 ? -x : x; }
+FUNCTION i64 abs(i64 x) { return x < 0 ? -x : x; }
+
+FUNCTION float infinity() { return as_float(0x7f800000u); }
+FUNCTION float not_a_number() { return as_float(0x7fc00000u); }
+
+template <class A>
+FUNCTION bool isnan(A x) {
+  return x != x;
+}
+
+template <class A>
+FUNCTION bool isinf(A x) {
+  return abs(x) == infinity();
+}
+
+template <class A>
+FUNCTION bool isfinite(A x) {
+  return abs(x) < infinity();
+}
+
+// An f32 that rounds to 16 bits as x itself would. From f64 that takes rounding to odd, since
+// rounding to nearest twice can land on the wrong side of a tie.
+FUNCTION float before_narrowing(float x) { return x; }
+#if HAS_F64
+FUNCTION float before_narrowing(double x) {
+  const float nearest = float(x);
+  const u32 toward_zero = as_bits(nearest) - (abs(double(nearest)) > abs(x));
+  return as_float(toward_zero | (double(nearest) != x));
+}
+#endif

@@ -1,0 +1,9 @@
+import numpy as np
+from kernelwright_build import Bound, Tensor, op
+
+
+@op("T[..., n], T|acc[n] -> T[..., n]", error=Bound(relative=12, absolute=0))
+def rms_norm(x: Tensor, weight: Tensor | None = None, eps: float = 1e-6) -> Tensor:
+    """Divide each row (the last axis) by its root mean square, then scale it."""
+    y = x / np.sqrt(np.sum(x / x.shape[-1] * x, -1, keepdims=True) + eps)
+    return np.asarray(y if weight is None else y * weight)

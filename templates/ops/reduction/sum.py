@@ -1,0 +1,11 @@
+import numpy as np
+from kernelwright_build import Axes, Bound, Tensor, op
+
+
+@op(
+    "T[*shape] -> T[*reduced(shape, axis, keepdims)]",
+    error=Bound(0, 16, scale=lambda x, axis, keepdims: np.sum(abs(x), axis, keepdims=keepdims)),
+)
+def sum(x: Tensor, axis: Axes = None, keepdims: bool = False) -> Tensor:
+    """Add up the elements along some axes, or along all of them. An empty sum is 0."""
+    return np.asarray(np.sum(x, axis, keepdims=keepdims))

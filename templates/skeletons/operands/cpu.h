@@ -1,0 +1,79 @@
+// How a task reads and writes a span of an array. Loops see contiguous values of type acc: the
+// array itself where it is that already, and otherwise a buffer that stays in cache.
+
+template <class A, class E>
+constexpr bool is_same_type = false;
+template <class A>
+constexpr bool is_same_type<A, A> = true;
+
+template <class A, class E>
+FUNCTION A widened(E x) {
+  if constexpr (sizeof(E) == 2)
+    return float(x);
+  else
+    return x;
+}
+
+template <class A, class E>
+__attribute__((noinline)) void gather(const E* from, i64 stride, int count, A* to) {
+  if (stride == 1) {
+    int done = 0;
+    if constexpr (is_same_type<E, f16>) done = widen_f16_vectors((const u16*)from, to, count);
+  SIMD for (int j = done; j < count; ++j) to[j] = widened<A>(from[j]);
+  } else if (stride == 0) {
+    const A value = widened<A>(*from);
+    SIMD for (int j = 0; j < count; ++j) to[j] = value;
+  } else if constexpr (sizeof(E) == 2) {
+    E packed[64];
+    for (int first = 0; first < count; first += 64) {
+      const int some = min(count - first, 64);
+      for (int j = 0; j < some; ++j) packed[j].bits = from[(first + j) * stride].bits;
+      gather(packed, 1, some, to + first);
+    }
+  } else {
+    for (int j = 0; j < count; ++j) to[j] = from[j * stride];
+  }
+}
+
+template <class A, class E>
+__attribute__((noinline)) void scatter(const A* from, int count, E* to, i64 stride) {
+  if (stride != 1) {
+    for (int j = 0; j < count; ++j) to[j * stride] = E(from[j]);
+  } else if constexpr (sizeof(E) == 2) {
+    int done = 0;
+    if constexpr (is_same_type<E, f16> && is_same_type<A, f32>)
+      done = narrow_f16_vectors(from, (u16*)to, count);
+    SIMD for (int j = done; j < count; ++j) {
+      const float x = before_narrowing(from[j]);
+      to[j].bits = u16(is_same_type<E, f16> ? f16_bits(x) : bf16_bits(x));
+    }
+  } else {
+    SIMD for (int j = 0; j < count; ++j) to[j] = E(from[j]);
+  }
+}
+
+template <class A, class E>
+FUNCTION const A* read_span(const E* from, i64 stride, int count, A* buffer) {
+  if constexpr (is_same_type<A, E>)
+    if (stride == 1) return from;
+  gather(from, stride, count, buffer);
+  return buffer;
+}
+
+// Where a loop puts the values that finish_span() then has in `to`.
+template <class A, class E>
+FUNCTION A* start_span(E* to, i64 stride, A* buffer) {
+  if constexpr (is_same_type<A, E>)
+    if (stride == 1) return to;
+  return buffer;
+}
+
+template <class A, class E>
+FUNCTION void finish_span(const A* values, int count, E* to, i64 stride) {
+  if ((const void*)values != to) scatter(values, count, to, stride);
+}
+
+template <class E, class A>
+FUNCTION void write_one(E* to, A value) {
+  *to = E(value);
+}

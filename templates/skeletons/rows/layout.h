@@ -1,0 +1,20 @@
+enum {
+  ROWS_THREADS = 512,
+  ROWS_HELD = 4,           // vectors of a row that a thread can keep in registers
+  ROWS_CPU_BYTES = 32768,  // of a row that a CPU task converts once for all passes
+};
+
+template <int ARRAYS>
+struct RowsLayout {
+  i64 first_block;
+  i64 width;
+  Offsets<ARRAYS> step;  // from column to column
+  i32 team;              // threads for each row
+  i32 team_shift;        // the logarithm of that, or of more than a block where a team is one
+  i32 block_rows;        // rows for each block or task
+  // A row that is split over blocks takes a launch for each pass, and one for the results.
+  i32 pass;
+  i64 split_columns;
+  Extent splits;
+  Walk<ARRAYS> rows;
+};

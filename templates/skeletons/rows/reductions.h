@@ -1,0 +1,78 @@
+// The reductions that a body can ask of its row. `share` is 1 / width: a mean scales each term, so
+// that it overflows only if the mean itself does.
+
+template <class A>
+struct RowSum {
+  enum { WHOLE_ROW = 1 };
+  static FUNCTION A identity() { return 0; }
+  static FUNCTION A merge(A a, A b) { return a + b; }
+  static FUNCTION A step(A total, A term, A share) { return total + term; }
+};
+
+template <class A>
+struct RowMean {
+  enum { WHOLE_ROW = 1 };
+  static FUNCTION A identity() { return 0; }
+  static FUNCTION A merge(A a, A b) { return a + b; }
+  static FUNCTION A step(A total, A term, A share) { return total + term * share; }
+};
+
+template <class A>
+struct RowMeanSquare {
+  enum { WHOLE_ROW = 1 };
+  static FUNCTION A identity() { return 0; }
+  static FUNCTION A merge(A a, A b) { return a + b; }
+  static FUNCTION A step(A total, A term, A share) { return total + term * share * term; }
+};
+
+template <class A>
+struct RowMax {
+  enum { WHOLE_ROW = 1 };
+  static FUNCTION A identity() { return -infinity(); }
+  static FUNCTION A merge(A a, A b) { return max(a, b); }
+  static FUNCTION A step(A total, A term, A share) { return max(total, term); }
+};
+
+template <class A>
+struct RowMin {
+  enum { WHOLE_ROW = 1 };
+  static FUNCTION A identity() { return infinity(); }
+  static FUNCTION A merge(A a, A b) { return min(a, b); }
+  static FUNCTION A step(A total, A term, A share) { return min(total, term); }
+};
+
+// A sum over column 0 alone.
+template <class A>
+struct RowFirst {
+  enum { WHOLE_ROW = 0 };
+  static FUNCTION A identity() { return 0; }
+  static FUNCTION A merge(A a, A b) { return a + b; }
+  static FUNCTION A step(A total, A term, A share) { return term; }
+};
+
+template <class A, int PASSES>
+struct RowFindings {
+  A of[PASSES];
+};
+
+// One run of the body on one element.
+template <class A, int PASS, int PASSES, int KEPT>
+struct RowVisit {
+  RowFindings<A, PASSES> found;  // by the earlier passes
+  A term;                        // this element's, in this pass
+  bool holds;                    // whether `kept` lasts from pass to pass
+  A kept[KEPT];
+};
+
+template <int STAGE, class A, int PASS, int PASSES, int KEPT, class V>
+FUNCTION A reduction(LOCAL RowVisit<A, PASS, PASSES, KEPT>& visit, V term) {
+  if (STAGE == PASS) visit.term = term;
+  return visit.found.of[STAGE];
+}
+
+template <int STAGE, int SLOT, class A, int PASS, int PASSES, int KEPT, class V>
+FUNCTION A keep(LOCAL RowVisit<A, PASS, PASSES, KEPT>& visit, V value) {
+  if (STAGE < PASS && visit.holds) return visit.kept[SLOT];
+  if (STAGE == PASS) visit.kept[SLOT] = value;
+  return value;
+}

@@ -1,0 +1,57 @@
+// A reduction keeps several vectors of partial results, so that no addition waits for the last.
+// R has identity() and merge().
+template <class R, class A>
+struct Lanes {
+  static constexpr int COUNT = 128 / sizeof(A);
+  alignas(64) A of[COUNT];
+
+  FUNCTION Lanes() {
+    SIMD for (int lane = 0; lane < COUNT; ++lane) of[lane] = R::identity(); }
+
+  // Calls step(partial, j) for each j below `count`.
+  template <class Step>
+  FUNCTION void add(int count, Step step) {
+    int first = 0;
+    for (; first + COUNT <= count; first += COUNT) {
+      _Pragma("GCC unroll 4") for (int part = 0; part < COUNT; part += VECTOR) {
+        SIMD for (int lane = 0; lane < VECTOR; ++lane) of[part + lane] = step(of[part + lane], first + part + lane);
+      }
+    }
+    SIMD for (int lane = 0; lane < count - first; ++lane) of[lane] = step(of[lane], first + lane);
+  }
+
+  FUNCTION A merged() {
+    _Pragma("GCC unroll 5") for (int half = COUNT / 2; half > 0; half /= 2) {
+      SIMD for (int lane = 0; lane < half; ++lane) of[lane] = R::merge(of[lane], of[lane + half]);
+    }
+    return of[0];
+  }
+
+ private:
+#if defined(__AVX512F__)
+  static constexpr int VECTOR = COUNT / 2;
+#else
+  static constexpr int VECTOR = COUNT / 4;
+#endif
+};
+
+// Merges any number of values as a balanced tree, so that rounding grows only with its logarithm.
+template <class R, class A>
+struct Cascade {
+  A levels[64];
+  u64 count = 0;
+
+  FUNCTION void add(A value) {
+    int level = 0;
+    for (; count >> level & 1; ++level) value = R::merge(levels[level], value);
+    levels[level] = value;
+    ++count;
+  }
+
+  FUNCTION A merged() const {
+    A value = R::identity();
+    for (int level = 0; count >> level; ++level)
+      if (count >> level & 1) value = R::merge(levels[level], value);
+    return value;
+  }
+};

@@ -1,0 +1,35 @@
+// A team is the threads of a block that work on one row, or on one result of a reduction.
+// Every thread of the block calls these, and gets its team's result. R has identity() and merge().
+
+// A team of neighbouring threads: a power of two up to a warp, or the whole block in whole warps.
+// `scratch` has a value for each warp, and is in use until the next barrier.
+template <class R, class A>
+FUNCTION A merge_along(A value, int team, int thread_index, SHARED A* scratch) {
+  UNROLL for (int mask = WARP / 2; mask > 0; mask /= 2) {
+    if (mask < team) value = R::merge(value, shuffle_xor(value, mask));
+  }
+  if (team <= WARP) return value;
+  if (thread_index % WARP == 0) scratch[thread_index / WARP] = value;
+  barrier();
+  value = scratch[0];
+  NO_UNROLL for (int warp = 1; warp < team / WARP; ++warp) value = R::merge(value, scratch[warp]);
+  return value;
+}
+
+// A team of threads that are `teams` apart, in a block of `threads`; both are powers of two.
+// `scratch` has a value for each thread.
+template <class R, class A>
+FUNCTION A merge_across(A value, int teams, int threads, int thread_index, SHARED A* scratch) {
+  if (teams == threads) return value;
+  barrier();  // the last merge has been read
+  scratch[thread_index] = value;
+  NO_UNROLL for (int distance = threads / 2; distance >= teams; distance /= 2) {
+    barrier();
+    if (thread_index < distance) {
+      value = R::merge(value, scratch[thread_index + distance]);
+      scratch[thread_index] = value;
+    }
+  }
+  barrier();
+  return scratch[thread_index & (teams - 1)];
+}

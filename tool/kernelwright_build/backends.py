@@ -1,0 +1,37 @@
+"""The backend table, in order of preference."""
+
+from dataclasses import dataclass
+
+from .dtypes import FLOATS, Element
+from .errors import AuthorError
+
+
+@dataclass(frozen=True)
+class Backend:
+    name: str
+    suffix: str  # of its rendered sources
+    dtypes: tuple[Element, ...]
+    dlpack_devices: tuple[int, ...]  # the DLPack device types whose memory it runs on
+    platforms: tuple[str, ...]  # values of sys.platform
+    device_nodes: tuple[str, ...] = ()  # files that show such a GPU is present, with no driver call
+
+    @property
+    def is_gpu(self) -> bool:
+        return self.name != "cpu"
+
+
+BACKENDS = {
+    backend.name: backend
+    for backend in (
+        Backend("cuda", ".cu", FLOATS, (2, 13), ("linux",), ("/dev/nvidiactl", "/dev/dxg")),
+        Backend("hip", ".hip", FLOATS, (10,), ("linux",), ("/dev/kfd",)),
+        Backend("metal", ".metal", FLOATS[:3], (8,), ("darwin", "ios")),
+        Backend("cpu", ".cpp", FLOATS, (1, 3, 11), ("linux", "darwin", "ios")),
+    )
+}
+
+
+def backend_named(name: str) -> Backend:
+    if name not in BACKENDS:
+        raise AuthorError(f"unknown backend {name!r}; the backends are {', '.join(BACKENDS)}")
+    return BACKENDS[name]

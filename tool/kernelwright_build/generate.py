@@ -1,0 +1,73 @@
+"""The step that CMake runs when it configures: writes every generated file of a package."""
+
+import argparse
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from .backends import BACKENDS
+from .dtypes import FLOATS, float_named
+from .errors import AuthorError
+from .library import Op, load_ops
+from .package import op_table, python_files
+from .render import render
+
+
+def generated_files(
+    package: str, ops: Sequence[Op], architectures: Mapping[str, Sequence[str]]
+) -> dict[str, str]:
+    """Each file's text, by its path below the output folder."""
+    files = {f"python/{n}": text for n, text in python_files(package, ops, architectures).items()}
+    files["op_table.cpp"] = op_table(ops)
+    lists = {"EXACT_OPS": [op.name for op in ops if op.declaration.fidelity == "exact"]}
+    for backend in (BACKENDS[name] for name in architectures):
+        served = [op for op in ops if op.dtypes(backend)]
+        lists[f"{backend.name.upper()}_OPS"] = [op.name for op in served]
+        for op in served:
+            files[f"{backend.name}/{op.name}{backend.suffix}"] = render(op, backend).text
+    files["ops.cmake"] = "".join(f'set(KW_{k} "{";".join(v)}")\n' for k, v in lists.items())
+    return files
+
+
+def write_changed(folder: Path, files: Mapping[str, str]) -> None:
+    """Makes `folder` hold exactly `files`. Unchanged ones keep their times, so are not rebuilt."""
+    for name, text in files.items():
+        path, content = folder / name, text.encode()
+        if not path.is_file() or path.read_bytes() != content:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            partial = path.with_name(f"{path.name}.partial")
+            partial.write_bytes(content)
+            partial.replace(path)
+    for path in folder.rglob("*"):
+        if path.is_file() and path.relative_to(folder).as_posix() not in files:
+            path.unlink()
+
+
+def _words(text: str) -> list[str]:
+    words = text.replace(";", " ").replace(",", " ").split()
+    return [] if words == ["all"] else words
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--package", required=True)
+    parser.add_argument("--ops-dir", type=Path, required=True)
+    parser.add_argument("--output", type=Path, required=True)
+    parser.add_argument("--ops", type=_words, default=[])
+    parser.add_argument("--dtypes", type=_words, default=[])
+    parser.add_argument("--backend", action="append", default=[], metavar="NAME=ARCH,ARCH")
+    options = parser.parse_args(arguments)
+    backends = (entry.partition("=") for entry in options.backend)
+    architectures = {name: _words(listed) for name, _, listed in backends}
+    try:
+        dtypes = [float_named(name) for name in options.dtypes] or FLOATS
+        ops = load_ops(options.ops_dir.resolve(), options.ops, dtypes)
+        write_changed(options.output, generated_files(options.package, ops, architectures))
+    except AuthorError as mistake:
+        print(mistake, file=sys.stderr)
+        return 1
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

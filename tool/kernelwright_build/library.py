@@ -1,0 +1,179 @@
+"""Finds the ops under a folder. An op is the files that share its name."""
+
+import traceback
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from types import ModuleType
+
+from jinja2 import nodes
+
+from . import resources
+from .backends import BACKENDS, Backend
+from .declaration import Declaration
+from .dtypes import FLOATS, Element
+from .errors import AuthorError
+from .skeletons import SKELETONS, Skeleton
+from .templating import make_environment, read_text, template_errors
+
+
+@dataclass(frozen=True)
+class Implementation:
+    """The template that serves an op on one backend."""
+
+    template: Path
+    skeleton: Skeleton | None  # None for native code that stands alone
+
+
+@dataclass(frozen=True)
+class Op:
+    declaration: Declaration
+    implementations: Mapping[str, Implementation]  # by backend
+    plan: Path | None
+    root: Path
+    selected: tuple[Element, ...] = FLOATS  # the dtypes that this build is limited to
+
+    @property
+    def name(self) -> str:
+        return self.declaration.name
+
+    @property
+    def skeletons(self) -> list[Skeleton | None]:
+        return [implementation.skeleton for implementation in self.implementations.values()]
+
+    @property
+    def in_place(self) -> bool:
+        """Whether `out` may be an input's identical view."""
+        return all(skeleton and skeleton.in_place for skeleton in self.skeletons)
+
+    @property
+    def follows(self) -> list[str]:
+        """The inputs whose memory order results may take: the first unbroadcast one decides."""
+        order = self.declaration.order
+        if order is None and any(skeleton and skeleton.keeps_order for skeleton in self.skeletons):
+            return [parameter.name for parameter in self.declaration.inputs]
+        return [] if order in (None, "C") else [str(order)]
+
+    def dtypes(self, backend: Backend) -> list[Element]:
+        """What `T` may be on a backend; nothing where the op is absent."""
+        fixed = {operand.pattern.element for operand in self.declaration.operands}
+        lacks = {element.name for element in FLOATS if element not in backend.dtypes}
+        if backend.name not in self.implementations or fixed & lacks:
+            return []
+        return [e for e in self.declaration.dtypes if e in backend.dtypes and e in self.selected]
+
+
+def template_folders(root: Path, folder: Path) -> list[Path]:
+    """Where `extends`, `include` and `import` look, for a template in `folder`."""
+    return [resources.TEMPLATES / "skeletons", folder, root, resources.TEMPLATES]
+
+
+def load_ops(
+    root: Path, names: Collection[str] = (), dtypes: Collection[Element] = FLOATS
+) -> list[Op]:
+    """The ops under `root`, by name: all of them, or those in `names`."""
+    if not root.is_dir():
+        raise AuthorError("there is no such folder of ops", root)
+    ops: dict[str, Op] = {}
+    for path in _files(root, "*.py"):
+        declaration = _load_declaration(path)
+        if declaration.name in ops:
+            first = ops[declaration.name].declaration
+            message = f"{declaration.name} is also declared at {first.path}:{first.line}"
+            raise AuthorError(message, path, declaration.line)
+        ops[declaration.name] = _assemble(declaration, root)
+    for path in _files(root, "*.j2") + _files(root, "*.plan.h"):
+        name = path.name.split(".")[0]
+        if not path.with_name(f"{name}.py").is_file():
+            hint = "a file that ops only include or extend has a name that starts with _"
+            raise AuthorError(f"there is no declaration {name}.py beside this; {hint}", path, 1)
+    if not ops:
+        raise AuthorError("there are no ops here; an op is NAME.py and NAME.j2", root)
+    for name in names:
+        if name not in ops:
+            raise AuthorError(f"unknown op {name!r}; the ops are {', '.join(sorted(ops))}")
+    return [replace(ops[name], selected=tuple(dtypes)) for name in sorted(set(names) or ops)]
+
+
+def _files(root: Path, pattern: str) -> list[Path]:
+    def is_private(path: Path) -> bool:
+        return any(part.startswith(("_", ".")) for part in path.relative_to(root).parts)
+
+    return [path for path in sorted(root.rglob(pattern)) if not is_private(path)]
+
+
+def _load_declaration(path: Path) -> Declaration:
+    module = ModuleType(path.stem)
+    module.__file__ = str(path)
+    try:
+        exec(compile(read_text(path), str(path), "exec"), module.__dict__)
+    except AuthorError:
+        raise
+    except SyntaxError as error:
+        raise AuthorError(error.msg, path, error.lineno) from None
+    except Exception as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        lines = [frame.lineno for frame in frames if frame.filename == str(path)]
+        message = f"{type(error).__name__}: {error}"
+        raise AuthorError(message, path, lines[-1] if lines else 1) from None
+    found = [v for v in vars(module).values() if isinstance(v, Declaration) and v.path == path]
+    if not found:
+        hint = "a module that declares nothing has a name that starts with _"
+        raise AuthorError(f"there is no @op named {path.stem} here; {hint}", path, 1)
+    for declaration in found:
+        if declaration.name != path.stem:
+            message = f"the op {declaration.name} belongs in {declaration.name}.py"
+            raise AuthorError(message, path, declaration.line)
+    return found[0]
+
+
+def _assemble(declaration: Declaration, root: Path) -> Op:
+    name, folder = declaration.name, declaration.path.parent
+    portable, plan = folder / f"{name}.j2", folder / f"{name}.plan.h"
+    native = {backend: folder / f"{name}.{backend}.j2" for backend in BACKENDS}
+    for path in folder.glob(f"{name}.*.j2"):
+        if path not in native.values():
+            raise AuthorError(f"a native template is for one of {', '.join(BACKENDS)}", path, 1)
+    templates = {b: path if path.is_file() else portable for b, path in native.items()}
+    skeletons = {t: _skeleton_of(t, root) for t in set(templates.values()) if t.is_file()}
+    try:
+        if not skeletons:
+            raise AuthorError(f"{name} has no template; write {portable.name} beside this file")
+        for template, skeleton in skeletons.items():
+            if skeleton:
+                skeleton.check(declaration)
+            elif template == portable:
+                known = ", ".join(f"{known}.j2" for known in SKELETONS)
+                raise AuthorError(f"a portable template extends one of {known}", template, 1)
+            elif not plan.is_file():
+                raise AuthorError(f"native code needs {plan.name} to launch it", template, 1)
+    except AuthorError as mistake:
+        raise mistake.at(declaration.path, declaration.line) from None
+    implementations = {
+        backend: Implementation(template, skeletons[template])
+        for backend, template in templates.items()
+        if template in skeletons
+    }
+    return Op(declaration, implementations, plan if plan.is_file() else None, root)
+
+
+def _skeleton_of(template: Path, root: Path) -> Skeleton | None:
+    """The skeleton at the top of a template's chain of `extends`."""
+    folders = template_folders(root, template.parent)
+    environment = make_environment(folders, mark_origins=False)
+    seen = [template]
+    while True:
+        with template_errors(seen[-1]):
+            tree = environment.parse(read_text(seen[-1]), filename=str(seen[-1]))
+        extends = tree.find(nodes.Extends)
+        if extends is None:
+            return None
+        parent = extends.template.value if isinstance(extends.template, nodes.Const) else ""
+        if parent.endswith(".j2") and parent.removesuffix(".j2") in SKELETONS:
+            return SKELETONS[parent.removesuffix(".j2")]
+        found = [folder / parent for folder in folders if (folder / parent).is_file()]
+        if not found or found[0] in seen:
+            known = ", ".join(f"{known}.j2" for known in SKELETONS)
+            message = f"cannot extend {parent!r}; the skeletons are {known}"
+            raise AuthorError(message, seen[-1], extends.lineno)
+        seen.append(found[0])

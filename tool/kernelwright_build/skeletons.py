@@ -1,0 +1,78 @@
+"""The skeleton table: what the tool must know of each tuned loop in templates/skeletons/."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from .declaration import Declaration
+from .errors import AuthorError
+from .parameters import Kind, Parameter
+
+
+@dataclass(frozen=True)
+class Skeleton:
+    name: str
+    plan: str  # the C++ function of skeletons/NAME/plan.h, a template on the number of operands
+    headers: tuple[str, ...]  # put before the kernels; "{kind}" is "cpu" or "gpu"
+    check: Callable[[Declaration], None]  # refuses a declaration that the loop cannot serve
+    in_place: bool = False  # `out` may be an input's identical view
+    keeps_order: bool = False  # results follow the first unbroadcast input's memory order
+
+
+def _check_spans(skeleton: str, loop: Parameter, operands: list[Parameter]) -> None:
+    """Each operand's axes must be among those of `loop`, over which the skeleton runs."""
+    for operand in operands:
+        if operand.pattern.element in ("i32", "i64"):
+            raise AuthorError(f"{skeleton}.j2 takes no integer arrays, such as {operand.name}")
+        terms = operand.pattern.terms
+        if len(set(terms)) != len(terms) or not all(
+            term.is_name and term in loop.pattern.terms for term in terms
+        ):
+            raise AuthorError(
+                f"{skeleton}.j2 runs over the named axes of {loop.name}, {loop.pattern.shape}; "
+                f"{operand.name}, {operand.pattern.shape}, does not lie along them"
+            )
+
+
+def _check_map(op: Declaration) -> None:
+    _check_spans("map", op.outputs[0], op.operands)
+    if any(output.pattern.terms != op.outputs[0].pattern.terms for output in op.outputs):
+        raise AuthorError("the outputs of map.j2 all have one shape")
+
+
+def _check_rows(op: Declaration) -> None:
+    _check_spans("rows", op.inputs[0], op.operands)
+    terms, has_axis = op.inputs[0].pattern.terms, bool(op.of_kind(Kind.axis))
+    if not has_axis and (not terms or terms[-1].many):
+        raise AuthorError('rows.j2 needs an Axis parameter, or a last axis as in "T[..., n]"')
+    shapes = [terms] if has_axis else [terms, terms[:-1]]
+    if any(output.pattern.terms not in shapes for output in op.outputs):
+        raise AuthorError("an output of rows.j2 has the first input's shape, or one value a row")
+
+
+def _check_reduce(op: Declaration) -> None:
+    if len(op.results) != 1 or len(op.outputs) != 1:
+        raise AuthorError("reduce.j2 has one result, and updates nothing in place")
+    chooses_axes = op.of_kind(Kind.axis, Kind.axes)
+    _check_spans("reduce", op.inputs[0], op.inputs if chooses_axes else op.operands)
+
+
+_LOOP = ("walk/layout.h", "walk/locate.h", "operands/{kind}.h")
+
+SKELETONS = {
+    skeleton.name: skeleton
+    for skeleton in (
+        Skeleton(
+            "map", "plan_map", (*_LOOP, "map/layout.h"), _check_map, in_place=True, keeps_order=True
+        ),
+        Skeleton(
+            "rows",
+            "plan_rows",
+            (*_LOOP, "teams/{kind}.h", "rows/layout.h", "rows/reductions.h"),
+            _check_rows,
+            in_place=True,
+        ),
+        Skeleton(
+            "reduce", "plan_reduce", (*_LOOP, "teams/{kind}.h", "reduce/layout.h"), _check_reduce
+        ),
+    )
+}

@@ -1,0 +1,76 @@
+"""The Jinja environment, and its errors told as mistakes at a template's line."""
+
+import traceback
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import jinja2
+
+from . import resources
+from .errors import AuthorError
+from .source_map import MarkOrigins, c_string
+
+
+def read_text(path: Path) -> str:
+    """An author's file, whatever its line ends and with or without a byte-order mark."""
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise AuthorError("this file is not UTF-8", path) from None
+
+
+class _Loader(jinja2.BaseLoader):
+    def __init__(self, folders: Sequence[Path]) -> None:
+        self._folders = folders
+
+    def get_source(
+        self, environment: jinja2.Environment, template: str
+    ) -> tuple[str, str, Callable[[], bool]]:
+        for folder in self._folders:
+            path = folder / template
+            if path.is_file():
+                text = read_text(path)
+                # Any other file is included as it stands: to C++, "{{" is two braces.
+                source = text if path.suffix == ".j2" else f"{{% raw %}}{text}{{% endraw %}}"
+                return source, str(path), lambda: True
+        raise jinja2.TemplateNotFound(template)
+
+
+def make_environment(folders: Sequence[Path], *, mark_origins: bool) -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=_Loader(folders),
+        extensions=[MarkOrigins] if mark_origins else [],
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters["c_string"] = c_string
+    return environment
+
+
+@contextmanager
+def template_errors(template: Path) -> Iterator[None]:
+    """Reports what goes wrong while rendering at the innermost line of the author's templates."""
+    try:
+        yield
+    except jinja2.TemplateSyntaxError as error:
+        path = Path(error.filename or template)
+        raise AuthorError(error.message or "bad Jinja syntax", path, error.lineno) from None
+    except Exception as error:
+        lines = [
+            (Path(frame.filename), frame.lineno)
+            for frame in traceback.extract_tb(error.__traceback__)
+            if frame.filename.endswith(".j2") and not _is_built_in(Path(frame.filename))
+        ]
+        path, line = lines[-1] if lines else (template, 1)
+        if isinstance(error, AuthorError):
+            raise error.at(path, line) from None
+        if isinstance(error, jinja2.TemplateNotFound):
+            raise AuthorError(f"there is no template {error.name!r}", path, line) from None
+        raise AuthorError(str(error), path, line) from None
+
+
+def _is_built_in(path: Path) -> bool:
+    return any(path.is_relative_to(resources.TEMPLATES / f) for f in ("skeletons", "dialects"))
