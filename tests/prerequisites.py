@@ -1,0 +1,14 @@
+"""What a test does when this machine lacks a compiler or a package, and how much is tested."""
+
+import os
+
+import pytest
+
+FULL = os.environ.get("KERNELWRIGHT_TEST_FULL") == "1"
+
+
+def missing(reason):
+    """Skips the test; where everything is meant to be installed, fails it."""
+    if os.environ.get("KERNELWRIGHT_TEST_STRICT") == "1":
+        pytest.fail(reason)
+    pytest.skip(reason, allow_module_level=True)
