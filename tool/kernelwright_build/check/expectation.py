@@ -1,0 +1,101 @@
+"""Runs the reference in f64, and says which results its error bound admits."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..declaration import Declaration
+from ..dtypes import Element, float_named
+from ..parameters import Kind, Parameter
+from ..render import Instance
+from .difference import Fault
+from .numbers import bits, numpy_dtype, rounded, widened
+
+
+@dataclass(frozen=True)
+class Expectation:
+    """What one output must hold."""
+
+    name: str
+    element: Element
+    exact: NDArray[Any]
+    allowed: NDArray[Any] | None  # None where only the rounded value's own bits will do
+
+    def fault_in(self, got: NDArray[Any]) -> Fault | None:
+        if got.shape != self.exact.shape or got.dtype != numpy_dtype(self.element):
+            return Fault(
+                f"{self.name} is {got.dtype}{list(got.shape)}, "
+                f"where the reference gives {self.element.numpy}{list(self.exact.shape)}"
+            )
+        wide = widened(got)
+        if self.allowed is None:
+            right = bits(got) == bits(rounded(self.exact, self.element))
+        else:
+            # Rounding keeps order, so these are the ends of what the bound and one rounding reach.
+            with np.errstate(all="ignore"):
+                low = widened(rounded(self.exact - self.allowed, self.element))
+                high = widened(rounded(self.exact + self.allowed, self.element))
+            right = (low <= wide) & (wide <= high)
+        wrong = ~(right | (np.isnan(wide) & np.isnan(self.exact)))
+        if not wrong.any():
+            return None
+        index = tuple(map(int, np.unravel_index(np.argmax(wrong), wrong.shape)))
+        return Fault(
+            f"{self.name} differs from the reference in {wrong.sum()} of {wrong.size} elements",
+            index,
+            wide[index].item(),
+            self.exact[index].item(),
+            0.0 if self.allowed is None else self.allowed[index].item(),
+        )
+
+
+def instance_of(op: Declaration, dtype: Element, arguments: Mapping[str, Any]) -> Instance:
+    chosen = [float_named(arguments.get(p.name, p.default)) for p in op.of_kind(Kind.dtype)]
+    return Instance(dtype, *chosen)
+
+
+def expect(op: Declaration, dtype: Element, arguments: Mapping[str, Any]) -> list[Expectation]:
+    """One for each of `op.outputs`, given a call's arguments by name, with NumPy's arrays."""
+    instance, bound, acc = instance_of(op, dtype, arguments), op.error, dtype.acc
+    updated, returned = _call(op.reference, op, dtype, arguments)
+    exacts = [updated[p.name] for p in op.inputs if p.written]
+    exacts += [returned] if len(op.results) == 1 else list(returned) if op.results else []
+    scale = _call(bound.scale, op, dtype, arguments)[1] if bound.scale else 1
+    scales = scale if isinstance(scale, tuple) else (scale,) * len(op.outputs)
+    same_bits = op.fidelity == "exact" and not (bound.relative or bound.absolute)
+
+    def expectation(output: Parameter, values: Any, scale: Any) -> Expectation:
+        element = instance.element(output)
+        exact = np.asarray(values, np.float64 if element.digits else np.int64)
+        if same_bits or not element.digits:
+            return Expectation(output.name, element, exact, None)
+        with np.errstate(all="ignore"):
+            # Below the smallest normal number the spacing of acc stops shrinking.
+            allowed = acc.epsilon * bound.relative * np.fmax(np.abs(exact), 2.0**acc.min_exponent)
+            if bound.absolute:
+                allowed = allowed + acc.epsilon * bound.absolute * np.fmax(np.abs(scale), 0)
+        return Expectation(output.name, element, exact, np.where(np.isfinite(exact), allowed, 0))
+
+    return [expectation(*entry) for entry in zip(op.outputs, exacts, scales, strict=True)]
+
+
+def _call(
+    function: Callable[..., Any], op: Declaration, dtype: Element, arguments: Mapping[str, Any]
+) -> tuple[dict[str, Any], Any]:
+    """Calls with the numbers that a kernel sees, widened. Gives the arguments and the result."""
+    given = {p.name: _as_seen(p, arguments.get(p.name, p.default), dtype) for p in op.parameters}
+    positional = [given[p.name] for p in op.parameters if not p.keyword_only]
+    keywords = {p.name: given[p.name] for p in op.parameters if p.keyword_only}
+    with np.errstate(all="ignore"):
+        return given, function(*positional, **keywords)
+
+
+def _as_seen(parameter: Parameter, value: Any, dtype: Element) -> Any:
+    if isinstance(value, np.ndarray):
+        return widened(value)
+    if parameter.kind in (Kind.array, Kind.real) and value is not None:
+        return float(rounded(float(value), dtype.acc))
+    return numpy_dtype(float_named(value)) if parameter.kind is Kind.dtype else value

@@ -1,0 +1,54 @@
+"""Checks one op in one dtype on one device."""
+
+from types import ModuleType
+
+from ..backends import backend_named
+from ..dtypes import Element
+from ..errors import AuthorError
+from ..library import Op
+from .case import parse_case
+from .difference import Difference
+from .generation import generate_cases
+from .scenes import Effort
+from .shapes import resolve
+from .shrinking import shrink
+from .trial import Trial
+
+_MOST_FAILURES = 3  # one fault fails many cases, and each takes time to shrink
+
+
+def check_op(
+    package: ModuleType,
+    op: Op,
+    dtype: Element,
+    device: str,
+    *,
+    seed: int = 0,
+    effort: Effort = "normal",
+    case: str | None = None,
+) -> list[Difference]:
+    """Where the op in an imported package differs from its reference; nothing if it is right.
+
+    device: such as "cpu" or "cuda:1".
+    effort: how many cases, and how large. "quick" suits a simulator.
+    case: a `Difference.case`, to run that alone.
+    """
+    declaration, trial = op.declaration, Trial(package, op, dtype, device)
+    if case is not None:
+        chosen = parse_case(case, declaration)
+        if resolve(declaration, chosen) is None:
+            raise AuthorError(f"{op.name} does not accept the case {case}")
+        difference = trial.run(chosen)
+        return [difference] if difference else []
+
+    cases = generate_cases(op, op.dtypes(backend_named(trial.backend)), dtype, seed, effort)
+    if not cases:
+        message = f"found no call that {op.name} accepts; give the declaration some samples="
+        raise AuthorError(message, declaration.path, declaration.line)
+    found: list[Difference] = []
+    for generated in cases:
+        if difference := trial.run(generated):
+            found.append(shrink(trial, generated, difference))
+        if len(found) == _MOST_FAILURES:
+            break
+    return list({difference.case: difference for difference in found}.values())

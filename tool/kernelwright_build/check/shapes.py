@@ -1,0 +1,160 @@
+"""Works out the shapes of a case's arrays, and whether the op accepts it."""
+
+import math
+from dataclasses import dataclass
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from ..declaration import Declaration
+from ..expressions import Expression
+from ..parameters import Kind, Parameter
+from ..signature import BROADCAST
+from .case import Case, Operand
+from .views import Shape
+
+
+@dataclass(frozen=True)
+class Shapes:
+    inputs: dict[str, Shape]  # those that are given as arrays
+    results: list[Shape]
+
+    @property
+    def largest(self) -> int:
+        return max(map(math.prod, (*self.inputs.values(), *self.results)))
+
+
+def resolve(op: Declaration, case: Case) -> Shapes | None:
+    """The shapes in a case, or None where the op must refuse it."""
+    inputs = {p.name: _shape(p, case) for p in op.inputs if p.name in case.operands}
+    if any(inputs[name] != np.shape(array) for name, array in sample_arrays(op, case).items()):
+        return None
+    try:
+        names = _names(op, case, inputs)
+        with np.errstate(divide="raise"):
+            for name, expression in op.derived.items():
+                names["_bound"][name] = _evaluate(expression, names)
+            if not all(_evaluate(requirement.test, names) for requirement in op.requirements):
+                return None
+            results = [tuple(map(int, _evaluate(shape, names))) for shape in op.shapes]
+    except (ValueError, IndexError, FloatingPointError):
+        return None
+    if any(size < 0 for shape in (*inputs.values(), *results) for size in shape):
+        return None
+    if any(index_limit(op, case, p) == 0 and math.prod(inputs[p.name]) for p in indices(op, case)):
+        return None
+    return Shapes(inputs, results)
+
+
+def sample_arrays(op: Declaration, case: Case) -> dict[str, Any]:
+    """The arrays whose values are not drawn, but stand in one of the declaration's samples."""
+    sample = {} if case.sample is None else op.samples[case.sample]
+    return {name: sample[name] for name in case.operands if name in sample}
+
+
+def indices(op: Declaration, case: Case) -> list[Parameter]:
+    """The integer arrays that a case gives."""
+    return [p for p in op.inputs if p.name in case.operands and p.pattern.element in ("i32", "i64")]
+
+
+def index_limit(op: Declaration, case: Case, index: Parameter) -> int:
+    """A size that an index array's values stay below.
+
+    A signature does not say which axis is indexed. It is seldom one of the index array's own, and
+    is most likely one that no result has; of those that remain, the shortest is safe.
+    """
+
+    def sizes_in(operands: list[Parameter]) -> set[str]:
+        return {term.text for p in operands for term in p.pattern.terms if term.text in case.sizes}
+
+    every = sizes_in([p for p in op.inputs if p not in indices(op, case)])
+    others = every - sizes_in([index])
+    names = others - sizes_in(list(op.results)) or others or every
+    return min((int(n) for name in names for n in np.ravel(case.sizes[name])), default=1)
+
+
+def _run(operand: Operand, sizes: Shape) -> Shape:
+    """What an array has of the sizes that "..." stands for."""
+    kept = {"row": sizes[-1:], "column": (*sizes[:-1], 1)[: len(sizes)], "scalar": ()}
+    return kept[operand.broadcast] if operand.broadcast else sizes
+
+
+def _shape(parameter: Parameter, case: Case) -> Shape:
+    shape: list[int] = []
+    for term in parameter.pattern.terms:
+        size = case.sizes[term.text] if term.is_name else int(term.text)
+        if isinstance(size, int):
+            shape.append(size)
+        else:
+            shape += _run(case.operands[parameter.name], size) if term.text == BROADCAST else size
+    return tuple(shape)
+
+
+def _names(op: Declaration, case: Case, inputs: dict[str, Shape]) -> dict[str, Any]:
+    """What the names in shape expressions stand for."""
+    bound: dict[str, Any] = dict(case.sizes)
+    if BROADCAST in bound:
+        spread = [p for p in op.inputs if any(t.text == BROADCAST for t in p.pattern.terms)]
+        runs = [_run(case.operands[p.name], bound[BROADCAST]) for p in spread if p.name in inputs]
+        bound[BROADCAST] = np.broadcast_shapes(*runs)
+    rank = len(inputs.get(op.inputs[0].name, ()))
+    names: dict[str, Any] = {"_sizes": _SIZES, "_bound": bound}
+    for p in op.parameters:
+        value = case.arguments.get(p.name, p.default)
+        if p.kind is Kind.array:
+            value = inputs.get(p.name)
+        elif p.kind in (Kind.axis, Kind.axes):
+            _axes(value, rank)
+        elif p.kind in (Kind.per_axis, Kind.padding) and value is not None:
+            count = len(bound[op.space or ""])
+            value = [value] * count if isinstance(value, int) else list(value)
+            if len(value) != count:
+                raise ValueError(f"{p.name} needs one entry for each axis")
+            if p.kind is Kind.padding:
+                pairs = np.array([np.broadcast_to(entry, 2) for entry in value], int).reshape(-1, 2)
+                value = SimpleNamespace(before=pairs[:, 0], after=pairs[:, 1])
+        names[p.name] = value
+    return names
+
+
+def _evaluate(expression: Expression, names: dict[str, Any]) -> Any:
+    return eval(expression.python, dict(names))
+
+
+def _axes(axes: Any, rank: int) -> list[int]:
+    chosen = [range(rank)[a] for a in (range(rank) if axes is None else np.ravel(axes))]
+    if len(set(chosen)) != len(chosen):
+        raise ValueError("an axis is repeated")
+    return chosen
+
+
+def _reduced(sizes: Shape, axes: Any, keep: int) -> list[int]:
+    gone = _axes(axes, len(sizes))
+    return [1 if axis in gone else n for axis, n in enumerate(sizes) if keep or axis not in gone]
+
+
+# The functions of shape expressions. Written apart from the package's own, they check its shapes.
+_SIZES = SimpleNamespace(
+    add=np.add,
+    subtract=np.subtract,
+    multiply=np.multiply,
+    floor_divide=np.floor_divide,
+    modulo=np.mod,
+    equal=np.equal,
+    not_equal=np.not_equal,
+    less=np.less,
+    less_equal=np.less_equal,
+    minimum=np.minimum,
+    maximum=np.maximum,
+    length=len,
+    product=math.prod,
+    all_of=all,
+    broadcast=lambda a, b: np.broadcast_shapes(tuple(map(int, a)), tuple(map(int, b))),
+    picked=lambda sizes, axes: [sizes[axis] for axis in _axes(axes, len(sizes))],
+    reduced=_reduced,
+    one_axis=int,
+    join=lambda *parts: [size for part in parts for size in np.ravel(part)],
+    between=lambda sizes, start, stop: sizes[int(start) : int(stop)],
+    item=lambda sizes, index: sizes[int(index)],
+)

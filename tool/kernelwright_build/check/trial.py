@@ -1,0 +1,153 @@
+"""Runs one case: the reference, then the op, and compares."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from ..dtypes import Element
+from ..library import Op
+from .buffers import Guarded, poison, to_numpy
+from .case import IN_PLACE, Case
+from .difference import Difference, Fault
+from .expectation import Expectation, expect, instance_of
+from .numbers import numpy_dtype, widened
+from .shapes import Shapes, resolve
+from .values import draw_values
+
+
+class Trial:
+    def __init__(self, package: ModuleType, op: Op, dtype: Element, device: str) -> None:
+        self.package = package
+        self.op = op
+        self.declaration = op.declaration
+        self.dtype = dtype
+        self.device = device
+        self.backend = device.partition(":")[0]
+
+    def run(self, case: Case) -> Difference | None:
+        """How the op fails a case. It cannot fail one that it is not meant to accept."""
+        shapes = resolve(self.declaration, case)
+        if shapes is None:
+            return None
+        arguments = self._arguments(case, shapes)
+        fault = self._fault(case, shapes, arguments)
+        if fault is None:
+            return None
+        call = self._describe(case, arguments)
+        return Difference(
+            self.op.name, self.dtype.name, self.device, str(case), call, shapes.inputs, fault
+        )
+
+    def _arguments(self, case: Case, shapes: Shapes) -> dict[str, Any]:
+        op, arguments = self.declaration, dict(case.arguments)
+        instance = instance_of(op, self.dtype, arguments)
+        for p in (p for p in op.inputs if p.name in case.operands):
+            element = self.dtype.acc if case.operands[p.name].wide else instance.element(p)
+            arguments[p.name] = draw_values(op, case, p, shapes.inputs[p.name], element)
+        return arguments
+
+    def _fault(self, case: Case, shapes: Shapes, arguments: dict[str, Any]) -> Fault | None:
+        try:
+            expected = expect(self.declaration, self.dtype, arguments)
+        except Exception as error:
+            if any(0 in shape or not shape for shape in shapes.inputs.values()):
+                return None  # much of NumPy refuses empty and 0-d arrays
+            return Fault(f"the reference raised {error!r}; state what it needs in requires=")
+        for result, shape in zip(expected[::-1], shapes.results[::-1], strict=False):
+            if result.exact.shape != shape:
+                return Fault(
+                    f"the signature gives {result.name} the shape {list(shape)}, "
+                    f"and the reference {list(result.exact.shape)}"
+                )
+        try:
+            got, fault = self._call(self.device, case, arguments, expected)
+            fault = fault or _first_fault(expected, got)
+            if fault or not self._must_match_cpu(expected):
+                return fault
+            on_cpu, fault = self._call("cpu", case, arguments, expected)
+        except Exception as error:
+            return Fault(f"the op raised {type(error).__name__}: {error}")
+        if fault:
+            return replace(fault, problem=f"on the CPU, {fault.problem}")
+        same = [Expectation(e.name, e.element, widened(on_cpu[e.name]), None) for e in expected]
+        fault = _first_fault(same, got)
+        return fault and replace(fault, problem="the op is exact, but its bits are not the CPU's")
+
+    def _must_match_cpu(self, expected: list[Expectation]) -> bool:
+        """An exact op that has an error bound may differ from the reference, but alike on all."""
+        inexact = any(expectation.allowed is not None for expectation in expected)
+        has_peer = self.backend != "cpu" and "cpu" in self.op.implementations
+        return self.declaration.fidelity == "exact" and inexact and has_peer
+
+    def _call(
+        self, device: str, case: Case, arguments: Mapping[str, Any], expected: list[Expectation]
+    ) -> tuple[dict[str, Any], Fault | None]:
+        """The outputs by name, and any breach of the rules for memory."""
+        op = self.declaration
+        results = expected[len(expected) - len(op.results) :]
+        homes = self._homes(case, arguments, results)
+        written = {*homes.values(), *(p.name for p in op.inputs if p.written)}
+        buffers = {
+            name: Guarded(self.package, device, arguments[name], operand.view, name in written)
+            for name, operand in case.operands.items()
+        }
+        keywords = {**arguments, **{name: buffer.array for name, buffer in buffers.items()}}
+        outs = []
+        for result in results if case.out else ():
+            if result.name in homes:
+                buffers[result.name] = buffers.pop(homes[result.name])
+            else:
+                blank = poison(result.exact.shape, numpy_dtype(result.element))
+                view = "dense" if case.out == IN_PLACE else str(case.out)
+                buffers[result.name] = Guarded(self.package, device, blank, view, written=True)
+            outs.append(buffers[result.name].array)
+        if outs:
+            keywords["out"] = outs[0] if len(outs) == 1 else tuple(outs)
+
+        returned = getattr(self.package, op.name)(**keywords)
+        returned = [returned] if len(results) == 1 else list(returned) if results else []
+        if any(array is not out for array, out in zip(returned, outs, strict=False)):
+            return {}, Fault("the op did not return its out")
+        got = {}
+        if not outs:
+            got = {r.name: to_numpy(array) for r, array in zip(results, returned, strict=True)}
+        for name, buffer in buffers.items():
+            got[name], fault = buffer.read_back(name)
+            if fault:
+                return {}, fault
+        return got, None
+
+    def _homes(
+        self, case: Case, arguments: Mapping[str, Any], results: list[Expectation]
+    ) -> dict[str, str]:
+        """The input that each result is to overwrite."""
+        if case.out != IN_PLACE or not self.op.in_place:
+            return {}
+        homes: dict[str, str] = {}
+        for p in self.declaration.inputs:
+            if p.written or p.name not in case.operands or case.operands[p.name].view == "repeated":
+                continue
+            kind = arguments[p.name].shape, arguments[p.name].dtype
+            for result in (r for r in results if r.name not in homes):
+                if kind == (result.exact.shape, numpy_dtype(result.element)):
+                    homes[result.name] = p.name
+                    break
+        return homes
+
+    def _describe(self, case: Case, arguments: Mapping[str, Any]) -> str:
+        def spell(name: str, value: Any) -> str:
+            if not isinstance(value, np.ndarray):
+                return f"{name}={value!r}"
+            view = case.operands[name].view
+            return f"{name}={value.dtype}{list(value.shape)} {view}".removesuffix(" dense")
+
+        parts = [spell(*entry) for entry in arguments.items()]
+        return f"{self.op.name}({', '.join(parts + [f'out={case.out}'] * bool(case.out))})"
+
+
+def _first_fault(expected: list[Expectation], got: Mapping[str, Any]) -> Fault | None:
+    faults = (expectation.fault_in(got[expectation.name]) for expectation in expected)
+    return next(filter(None, faults), None)
