@@ -1,12 +1,12 @@
 // As in NumPy and PyTorch, these give NaN if either side is NaN.
 template <class A, class B>
 FUNCTION auto max(A a, B b) -> decltype(a + b) {
-  return (a > b) | (a != a) ? a : b;
+  return ((a > b) | (a != a)) ? a : b;
 }
 
 template <class A, class B>
 FUNCTION auto min(A a, B b) -> decltype(a + b) {
-  return (a < b) | (a != a) ? a : b;
+  return ((a < b) | (a != a)) ? a : b;
 }
 
 FUNCTION i32 abs(i32 x) { return x < 0 ? -x : x; }
