@@ -1,0 +1,177 @@
+// The table of a backend whose driver has CUDA's shape: modules, streams, events and graph capture.
+//
+// `Gpu` holds what differs from one such driver to the next:
+//   driver()                  its functions, under the names that are used here
+//   check(result, doing)      throws a Failure unless a call succeeded
+//   expect(result, answer)    whether a call gave `answer`, which is then no error
+//   OnDevice                  makes a device current while it lives, and points to the functions
+//   Address                   how the driver spells a device pointer
+//   probe, describe           as in Backend
+//   image(device, op)         the image to load
+//   prepare(launch)           what must precede a launch
+// and the constants kDlpackDevice, kDlpackHomeStream, kNotReady, kCaptureImplicit, kRelaxedCapture
+// and kEventWithoutTiming.
+#pragma once
+
+#include "core/backend_module.h"
+
+#include <map>
+#include <mutex>
+#include <utility>
+
+namespace kw {
+
+template <class Gpu>
+class DriverBackend {
+  using Handle = void*;
+  using Address = typename Gpu::Address;
+  using OnDevice = typename Gpu::OnDevice;
+  static constexpr auto driver = Gpu::driver;
+  static constexpr auto check = Gpu::check;
+
+  // While a graph is captured the driver refuses housekeeping, unless the thread says it is safe.
+  class Housekeeping {
+   public:
+    Housekeeping() { check(driver().exchange_capture_mode(&mode_), "relaxing graph capture"); }
+    Housekeeping(const Housekeeping&) = delete;
+    ~Housekeeping() { driver().exchange_capture_mode(&mode_); }
+
+   private:
+    int mode_ = Gpu::kRelaxedCapture;
+  };
+
+  // Marks a stream's work so far.
+  class Event {
+   public:
+    Event() {
+      check(driver().create_event(&handle_, Gpu::kEventWithoutTiming), "creating an event");
+    }
+    explicit Event(Handle handle) : handle_(handle) {}
+    Event(const Event&) = delete;
+    ~Event() {
+      if (handle_) driver().destroy_event(handle_);
+    }
+    void record(Stream stream) {
+      check(driver().record_event(handle_, stream), "recording an event");
+    }
+    Handle get() const { return handle_; }
+    Handle release() { return std::exchange(handle_, nullptr); }
+
+   private:
+    Handle handle_ = nullptr;
+  };
+
+  static bool is_captured(Stream stream) {
+    int status = 0;
+    const auto result = driver().is_capturing(stream, &status);
+    if (Gpu::expect(result, Gpu::kCaptureImplicit)) return true;
+    check(result, "asking about a stream");
+    return status != 0;
+  }
+
+  static Address address_of(Buffer buffer) {
+    return reinterpret_cast<Address>(static_cast<char*>(buffer.base) + buffer.offset);
+  }
+
+  static void load(i32 device, const char* op, const char* symbol, void** kernel) {
+    static std::mutex mutex;
+    static std::map<std::pair<i32, const Image*>, Handle> modules;
+    const Image* image = &Gpu::image(device, op);
+
+    const OnDevice on(device);
+    const Housekeeping housekeeping;
+    const std::lock_guard lock(mutex);
+    Handle& module = modules[{device, image}];
+    if (!module) {
+      Handle loaded = nullptr;
+      check(on->load_module(&loaded, image->begin), "loading the op's image");
+      module = loaded;
+    }
+    check(on->function(kernel, module, symbol),
+          (std::string("finding the kernel ") + symbol).c_str());
+  }
+
+  static void launch(i32 device, Stream stream, const Launch* work) {
+    const OnDevice on(device);
+    Gpu::prepare(*work);
+    ArgumentPointers arguments(*work);
+    const Dim3 grid = work->grid, block = work->block;
+    check(on->launch(work->kernel, grid.x, grid.y, grid.z, block.x, block.y, block.z,
+                     work->shared_bytes, stream, arguments.get(), nullptr),
+          "launching a kernel");
+  }
+
+  static void allocate(i32 device, std::size_t bytes, void** base) {
+    const OnDevice on(device);
+    const Housekeeping housekeeping;
+    Address address = {};
+    check(on->allocate(&address, bytes), "allocating memory");
+    *base = reinterpret_cast<void*>(address);
+  }
+
+  static void release(i32 device, void* base) {
+    const OnDevice on(device);
+    const Housekeeping housekeeping;
+    check(on->release(address_of({base, 0})), "freeing memory");
+  }
+
+  static void upload(i32 device, Buffer to, const void* from, std::size_t bytes) {
+    check(OnDevice(device)->upload(address_of(to), from, bytes), "copying to the device");
+  }
+
+  static void download(i32 device, void* to, Buffer from, std::size_t bytes) {
+    check(OnDevice(device)->download(to, address_of(from), bytes), "copying from the device");
+  }
+
+  static void wait(i32 device) { check(OnDevice(device)->synchronize(), "waiting for the device"); }
+
+  static void order(i32 device, Stream first, Stream then) {
+    const OnDevice on(device);
+    if (is_captured(first) || is_captured(then)) return;
+    Event event;
+    event.record(first);
+    check(on->wait_event(then, event.get(), 0), "ordering two streams");
+  }
+
+  static void fence(i32 device, Stream stream, void** made) {
+    const OnDevice on(device);
+    *made = nullptr;
+    if (is_captured(stream)) return;
+    Event event;
+    event.record(stream);
+    *made = event.release();
+  }
+
+  static void poll(i32 device, void* event, bool* passed) {
+    const OnDevice on(device);
+    const Housekeeping housekeeping;
+    // After any other error the context is lost, and nothing more will run in it.
+    *passed = !Gpu::expect(on->query_event(event), Gpu::kNotReady);
+    if (*passed) Event{event};
+  }
+
+  static void* host_address(Buffer) { return nullptr; }
+
+ public:
+  static constexpr Backend kTable = {
+      /*is_host=*/false,
+      /*opaque_buffers=*/false,
+      Gpu::kDlpackDevice,
+      Gpu::kDlpackHomeStream,
+      guarded<Gpu::probe>,
+      guarded<Gpu::describe>,
+      guarded<load>,
+      guarded<launch>,
+      guarded<allocate>,
+      guarded<release>,
+      host_address,
+      guarded<upload>,
+      guarded<download>,
+      guarded<wait>,
+      guarded<order>,
+      guarded<fence>,
+      guarded<poll>,
+  };
+};
+
+}  // namespace kw
