@@ -1,3 +1,171 @@
+# HIP: clang, ROCm's own or a plain one, compiles each op to a code object for each target. CMake's
+# HIP language is not enabled, since no host code is HIP and it would ask for an installed ROCm.
+
 function(kernelwright_find_hip)
-  set(KW_WHY_NOT "this backend is not written yet" PARENT_SCOPE)
+  set(install "install ROCm 6 or later, or conda-forge's clang-20, lld and rocm-device-libs, or set HIPCXX")
+  if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux")
+    set(KW_WHY_NOT "HIP needs Linux" PARENT_SCOPE)
+    return()
+  endif()
+  _kernelwright_hip_architectures("${CMAKE_HIP_ARCHITECTURES}" /sys/class/kfd/kfd/topology/nodes architectures)
+  _kernelwright_hip_compilers(compilers)
+  set(failures "")
+  foreach(clang IN LISTS compilers)
+    _kernelwright_hip_command("${clang}" command)
+    _kernelwright_hip_try("${command}" "${architectures}" error)
+    if(error STREQUAL "")
+      execute_process(COMMAND "${clang}" -dumpversion OUTPUT_VARIABLE version OUTPUT_STRIP_TRAILING_WHITESPACE)
+      set(KW_HIP_COMMAND "${command}" PARENT_SCOPE)
+      set(KW_COMPILER "clang ${version}" PARENT_SCOPE)
+      set(KW_ARCHITECTURES "${architectures}" PARENT_SCOPE)
+      return()
+    endif()
+    list(APPEND failures "${clang} ${error}")
+  endforeach()
+  list(APPEND failures "clang was not found")
+  list(GET failures 0 first)
+  set(KW_WHY_NOT "${first}: ${install}" PARENT_SCOPE)
+endfunction()
+
+# The compiler that was asked for, or else those that might do, best first.
+function(_kernelwright_hip_compilers result)
+  if(CMAKE_HIP_COMPILER)
+    set(wanted "${CMAKE_HIP_COMPILER}")
+  elseif(NOT "$ENV{HIPCXX}" STREQUAL "")
+    set(wanted "$ENV{HIPCXX}")
+  else()
+    set(rocm "$ENV{ROCM_PATH}")
+    if(rocm STREQUAL "")
+      set(rocm /opt/rocm)
+    endif()
+    set(wanted "${rocm}/llvm/bin/clang++" amdclang++ clang++-22 clang++-21 clang++-20 clang++
+               clang++-19 clang++-18 clang++-17)
+  endif()
+  set(compilers "")
+  foreach(name IN LISTS wanted)
+    unset(clang)
+    find_program(clang "${name}" NO_CACHE)
+    if(clang)
+      list(APPEND compilers "${clang}")
+    endif()
+  endforeach()
+  set(${result} "${compilers}" PARENT_SCOPE)
+endfunction()
+
+# The command that compiles a code object, less its target and files.
+function(_kernelwright_hip_command clang result)
+  # Version 5 is the code object that every ROCm from 6.0 on loads.
+  set(command "${clang}" -x hip -std=c++17 -O3 --offload-device-only --no-gpu-bundle-output
+              -mcode-object-version=5)
+  # A struct argument is read where it lies only if it has fewer uses than this, 300 by default.
+  # Otherwise every thread copies it to scratch memory before indexing it.
+  list(APPEND command -mllvm -instcombine-max-copied-from-constant-users=1000000)
+  # Loop strength reduction gives each element of a strided run a pointer of its own: that took a
+  # kernel of layer_norm from 68 registers to all 256, and spills.
+  list(APPEND command -mllvm -disable-lsr)
+  # clang looks for the device libraries in an installed ROCm, but not in its own prefix.
+  file(REAL_PATH "${clang}" real)
+  cmake_path(GET real PARENT_PATH bin)
+  cmake_path(GET bin PARENT_PATH prefix)
+  if(EXISTS "${prefix}/lib/amdgcn/bitcode/ocml.bc" AND NOT CMAKE_HIP_FLAGS MATCHES "--rocm-device-lib-path")
+    list(APPEND command "--rocm-device-lib-path=${prefix}/lib/amdgcn/bitcode")
+  endif()
+  separate_arguments(extra NATIVE_COMMAND "${CMAKE_HIP_FLAGS}")
+  set(${result} ${command} ${extra} PARENT_SCOPE)
+endfunction()
+
+# Compiles and links a small kernel for each target. `result` is empty, or says what went wrong.
+function(_kernelwright_hip_try command architectures result)
+  set(${result} "" PARENT_SCOPE)
+  if(_KW_HIP_WORKS STREQUAL "${command};${architectures}")
+    return()
+  endif()
+  set(trial "${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/hip_trial")
+  file(WRITE "${trial}.hip" [[
+extern "C" __attribute__((device)) float __ocml_exp_f32(float);
+__attribute__((global)) void trial(float* x) { *x = __ocml_exp_f32(__builtin_amdgcn_exp2f(*x)); }
+]])
+  foreach(architecture IN LISTS architectures)
+    execute_process(COMMAND ${command} -nogpuinc --offload-arch=${architecture} "${trial}.hip" -o "${trial}.co"
+                    RESULT_VARIABLE failed OUTPUT_QUIET ERROR_VARIABLE errors)
+    if(failed)
+      string(REGEX MATCH "error: ([^\n;]*)" first "${errors}")
+      if(first)
+        set(failed "${CMAKE_MATCH_1}")
+      endif()
+      set(${result} "cannot compile for ${architecture} (${failed})" PARENT_SCOPE)
+      return()
+    endif()
+  endforeach()
+  set(_KW_HIP_WORKS "${command};${architectures}" CACHE INTERNAL "")
+endfunction()
+
+# The targets of the GPUs in the kernel driver's topology, where 90010 stands for gfx90a.
+function(_kernelwright_hip_present topology result)
+  set(present "")
+  file(GLOB nodes "${topology}/*/properties")
+  foreach(node IN LISTS nodes)
+    # A container may list a GPU that it is not allowed to read about.
+    execute_process(COMMAND "${CMAKE_COMMAND}" -E cat "${node}" OUTPUT_VARIABLE properties ERROR_QUIET)
+    if(properties MATCHES "gfx_target_version (9|[1-9][0-9])([0-9][0-9])([0-9][0-9])\n")
+      set(major ${CMAKE_MATCH_1})
+      math(EXPR digits "256 + ${CMAKE_MATCH_2} * 16 + ${CMAKE_MATCH_3}" OUTPUT_FORMAT HEXADECIMAL)
+      string(SUBSTRING ${digits} 3 2 digits)
+      list(APPEND present gfx${major}${digits})
+    endif()
+  endforeach()
+  set(${result} "${present}" PARENT_SCOPE)
+endfunction()
+
+# CMAKE_HIP_ARCHITECTURES as a list of bare targets. Features such as :xnack- are dropped, since an
+# object that names none runs with them on or off.
+function(_kernelwright_hip_architectures wanted topology result)
+  if(NOT wanted OR wanted STREQUAL "native")
+    _kernelwright_hip_present("${topology}" wanted)
+    if(NOT wanted)
+      set(wanted gfx942 gfx1100)
+    endif()
+  elseif(wanted STREQUAL "all")
+    set(wanted gfx90a gfx942 gfx950 gfx1030 gfx1100 gfx1201)
+  endif()
+  set(architectures "")
+  foreach(entry IN LISTS wanted)
+    if(NOT entry MATCHES "^(gfx(9|[1-9][0-9])[0-9][0-9a-f])(:[a-z]+[+-])*(-real|-virtual)?$")
+      message(FATAL_ERROR "CMAKE_HIP_ARCHITECTURES: \"${entry}\" is not gfx900 or later, as in \"gfx942;gfx1100\"")
+    endif()
+    list(APPEND architectures ${CMAKE_MATCH_1})
+  endforeach()
+  list(REMOVE_DUPLICATES architectures)
+  set(${result} "${architectures}" PARENT_SCOPE)
+endfunction()
+
+# Each object's notes hold its kernels' registers, spills and shared memory: see docs/hip.md.
+function(kernelwright_build_hip target sources ops architectures)
+  set(folder "${CMAKE_CURRENT_BINARY_DIR}/images/${target}")
+  file(MAKE_DIRECTORY "${folder}")
+  set(images "")
+  foreach(op IN LISTS ops)
+    set(source "${sources}/${op}.hip")
+    set(flags "")
+    if(op IN_LIST KW_EXACT_OPS)
+      list(APPEND flags -ffp-contract=off)
+    endif()
+    # Only native code that asks for HIP's headers needs them installed.
+    file(STRINGS "${source}" headers REGEX "^[ \t]*#[ \t]*include[ \t]*[<\"]hip/" LIMIT_COUNT 1)
+    if(NOT headers)
+      list(APPEND flags -nogpuinc)
+    endif()
+    foreach(architecture IN LISTS architectures)
+      set(object "${folder}/${op}.${architecture}.co")
+      add_custom_command(
+        OUTPUT "${object}"
+        COMMAND ${CMAKE_HIP_COMPILER_LAUNCHER} ${KW_HIP_COMMAND} ${flags} --offload-arch=${architecture}
+                -c "${source}" -o "${object}"
+        DEPENDS "${source}"
+        COMMENT "Compiling ${op} for HIP ${architecture}"
+        VERBATIM)
+      list(APPEND images ${op} ${architecture} "${object}")
+    endforeach()
+  endforeach()
+  kernelwright_embed_images(${target} ${images})
 endfunction()
