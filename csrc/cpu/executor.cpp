@@ -1,0 +1,299 @@
+#include "cpu/executor.h"
+
+#include <algorithm>
+#include <cstdarg>
+#include <cstdio>
+#include <cstring>
+#include <deque>
+#include <memory>
+#include <new>
+
+#include "cpu/fiber.h"
+
+namespace kw::cpu {
+namespace {
+
+using Mask = unsigned long;  // a bit for each lane
+
+constexpr int kMaxThreads = 1024;
+constexpr std::size_t kStackBytes = 512 << 10;  // what CUDA allows a thread
+
+enum class State { unstarted, ready, at_exchange, at_barrier, returned };
+
+struct Thread {
+  State state = State::unstarted;
+  bool portable = false;
+  int line = 0;
+  const char* file = nullptr;
+  Fiber* fiber;
+  Mask mask;     // who it waits for in an exchange, and afterwards who came
+  Mask offered;  // its bits
+
+  bool is_beside(const Thread& other) const {
+    return state == other.state && line == other.line &&
+           (file == other.file || (file && other.file && std::strcmp(file, other.file) == 0));
+  }
+};
+
+// "thread 3 has returned", or where it waits.
+struct Whereabouts {
+  char text[400];
+  Whereabouts(int index, const Thread& thread) {
+    if (thread.state == State::returned) {
+      std::snprintf(text, sizeof text, "thread %d has returned", index);
+    } else {
+      std::snprintf(text, sizeof text, "thread %d is at the %s at %s:%d", index,
+                    thread.state == State::at_barrier ? "barrier" : "warp operation",
+                    thread.file ? thread.file : "?", thread.line);
+    }
+  }
+};
+
+class Executor {
+ public:
+  const char* run(KwBlockShape shape, void (*body)(void*, int), void* context);
+
+  int index() const { return index_; }
+  int warp() const { return shape_.warp; }
+  int lane() const { return index_ - first_; }
+  int lanes() const { return lanes_; }
+  Thread& thread() { return threads_[index_]; }
+
+  int barrier(bool vote) {
+    votes_ += vote;
+    wait(State::at_barrier);
+    return last_votes_;
+  }
+
+  KwLanes exchange(Mask mask, Mask bits) {
+    if (!(mask >> lane() & 1)) stop_here("its own lane is not in the mask %#lx", mask);
+    thread().mask = mask;
+    thread().offered = bits;
+    wait(State::at_exchange);
+    return {exchanged_, thread().mask};
+  }
+
+  [[noreturn]] __attribute__((format(printf, 2, 3))) void stop_here(const char* format, ...) {
+    char why[600];
+    std::va_list arguments;
+    va_start(arguments, format);
+    std::vsnprintf(why, sizeof why, format, arguments);
+    va_end(arguments);
+    if (thread().file) stop("%s:%d: thread %d: %s", thread().file, thread().line, index_, why);
+    stop("thread %d: %s", index_, why);
+  }
+
+ private:
+  [[noreturn]] __attribute__((format(printf, 2, 3))) void stop(const char* format, ...) {
+    std::va_list arguments;
+    va_start(arguments, format);
+    std::vsnprintf(report_, sizeof report_, format, arguments);
+    va_end(arguments);
+    for (;;) go_to(home_);
+  }
+
+  [[noreturn]] void diverged(const char* what, int waiting, int other) {
+    stop("divergent %s: %s, but %s", what, Whereabouts(waiting, threads_[waiting]).text,
+         Whereabouts(other, threads_[other]).text);
+  }
+
+  void go_to(Fiber& next) {
+    Fiber& current = *running_;
+    running_ = &next;
+    if (&next != &current) current.switch_to(next);
+  }
+
+  static void serve();
+  Fiber* fresh_fiber();
+  void wait(State state);
+  bool advance();
+  void enter_warp(int turn);
+  bool settle_exchanges();
+  bool settle_barrier();
+
+  KwBlockShape shape_;
+  void (*body_)(void*, int);
+  void* context_;
+  Thread threads_[kMaxThreads];
+  Mask exchanged_[64];
+  int votes_, last_votes_;
+  char report_[1024];
+
+  // The warp whose turn it is, and the thread that runs.
+  int turn_, first_, lanes_, next_lane_, index_;
+
+  Fiber home_;
+  Fiber* running_;
+  std::deque<Fiber> fibers_;
+  std::size_t fibers_used_;
+};
+
+thread_local Executor* executor;
+
+const char* Executor::run(KwBlockShape shape, void (*body)(void*, int), void* context) {
+  shape_ = shape;
+  body_ = body;
+  context_ = context;
+  std::fill_n(threads_, shape.threads, Thread{});
+  votes_ = fibers_used_ = report_[0] = 0;
+  running_ = &home_;
+  enter_warp(0);
+  advance();
+  Fiber* const first = fresh_fiber();
+  if (!first) throw std::bad_alloc();
+  go_to(*first);
+  return report_[0] ? report_ : nullptr;
+}
+
+// A fiber's life: it runs threads until the next one already has a fiber of its own.
+void Executor::serve() {
+  Executor& self = *executor;
+  for (;;) {
+    self.thread().fiber = self.running_;
+    self.body_(self.context_, self.index_);
+    self.thread().state = State::returned;
+    if (!self.advance()) self.go_to(self.home_);
+    if (self.thread().state == State::ready) self.go_to(*self.thread().fiber);
+  }
+}
+
+Fiber* Executor::fresh_fiber() {
+  try {
+    if (fibers_used_ == fibers_.size()) fibers_.emplace_back(kStackBytes);
+  } catch (const std::bad_alloc&) {
+    return nullptr;
+  }
+  Fiber& fiber = fibers_[fibers_used_++];
+  fiber.restart(serve);
+  return &fiber;
+}
+
+void Executor::wait(State state) {
+  thread().state = state;
+  advance();
+  Fiber* const next = thread().state == State::ready ? thread().fiber : fresh_fiber();
+  if (!next) stop("there is no memory for the stack of thread %d", index_);
+  go_to(*next);
+}
+
+// Makes the next thread that can run the current one. False when all have returned.
+bool Executor::advance() {
+  for (;;) {
+    while (next_lane_ < lanes_) {
+      const int lane = next_lane_++;
+      index_ = first_ + (shape_.reversed ? lanes_ - 1 - lane : lane);
+      if (thread().state <= State::ready) return true;
+    }
+    if (settle_exchanges()) {
+      next_lane_ = 0;
+    } else if ((turn_ + 1) * shape_.warp < shape_.threads) {
+      enter_warp(turn_ + 1);
+    } else if (settle_barrier()) {
+      enter_warp(0);
+    } else {
+      return false;
+    }
+  }
+}
+
+void Executor::enter_warp(int turn) {
+  turn_ = turn;
+  first_ = (shape_.reversed ? (shape_.threads - 1) / shape_.warp - turn : turn) * shape_.warp;
+  lanes_ = std::min(shape_.warp, shape_.threads - first_);
+  next_lane_ = 0;
+}
+
+// No lane of the warp can run. Completes every exchange that all its lanes have reached.
+bool Executor::settle_exchanges() {
+  Thread* const warp = threads_ + first_;
+  int stuck = -1, absent = -1;
+  bool settled = false;
+  for (int lane = 0; lane < lanes_; ++lane) {
+    const Thread& leader = warp[lane];
+    if (leader.state != State::at_exchange) continue;
+    Mask present = 0;
+    int other = 0;
+    for (; other < lanes_; ++other) {
+      const Thread& peer = warp[other];
+      if (!(leader.mask >> other & 1)) continue;
+      if (peer.state == State::returned && !leader.portable) continue;
+      if (peer.state != State::at_exchange || peer.mask != leader.mask) break;
+      if (leader.portable && !peer.is_beside(leader)) break;
+      present |= Mask{1} << other;
+    }
+    if (other < lanes_) {
+      if (stuck < 0) stuck = lane, absent = other;
+      continue;
+    }
+    for (other = 0; other < lanes_; ++other) {
+      if (!(present >> other & 1)) continue;
+      exchanged_[other] = warp[other].offered;
+      warp[other].mask = present;
+      warp[other].state = State::ready;
+    }
+    settled = true;
+  }
+  if (!settled && stuck >= 0) diverged("warp", first_ + stuck, first_ + absent);
+  return settled;
+}
+
+// No thread can run. Opens the barrier, if any is at one.
+bool Executor::settle_barrier() {
+  int leader = 0;
+  while (leader < shape_.threads && threads_[leader].state != State::at_barrier) ++leader;
+  if (leader == shape_.threads) return false;
+  const Thread expected = threads_[leader];
+  for (int index = 0; index < shape_.threads; ++index) {
+    const bool is_excused = threads_[index].state == State::returned && !expected.portable;
+    if (!is_excused && !threads_[index].is_beside(expected)) diverged("barrier", leader, index);
+  }
+  for (int index = leader; index < shape_.threads; ++index) {
+    if (threads_[index].state == State::at_barrier) threads_[index].state = State::ready;
+  }
+  last_votes_ = votes_;
+  votes_ = 0;
+  return true;
+}
+
+}  // namespace
+}  // namespace kw::cpu
+
+using kw::cpu::executor;
+
+const char* kw_run_block(KwBlockShape shape, void (*thread)(void*, int), void* context) {
+  if (shape.threads < 1 || shape.threads > kw::cpu::kMaxThreads)
+    return "a block has from 1 to 1024 threads";
+  if (shape.warp != 32 && shape.warp != 64) return "a warp has 32 or 64 lanes";
+  try {
+    static thread_local const auto owned = std::make_unique<kw::cpu::Executor>();
+    executor = owned.get();
+    return executor->run(shape, thread, context);
+  } catch (const std::bad_alloc&) {
+    return "there is no memory for a block's stacks";
+  }
+}
+
+int kw_thread_index() { return executor->index(); }
+int kw_lane() { return executor->lane(); }
+int kw_warp_size() { return executor->warp(); }
+
+void kw_at(const char* file, int line, bool portable) {
+  kw::cpu::Thread& thread = executor->thread();
+  thread.file = file;
+  thread.line = line;
+  thread.portable = portable;
+}
+
+int kw_barrier(bool vote) { return executor->barrier(vote); }
+
+KwLanes kw_exchange(unsigned long mask, unsigned long bits) {
+  return executor->exchange(mask, bits);
+}
+
+void kw_require_lane(int lane) {
+  if (lane < 0 || lane >= executor->lanes())
+    executor->stop_here("shuffle outside the warp: it reads lane %d of %d", lane,
+                        executor->lanes());
+}
+
+void kw_stop(const char* why) { executor->stop_here("%s", why); }

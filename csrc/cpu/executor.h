@@ -1,0 +1,68 @@
+// The block executor: runs the threads of one GPU-style block on the calling thread.
+//
+// A thread runs until it has to wait, and a warp runs until all of it is at a barrier, so code that
+// lacks a barrier goes wrong in one of the two orders. Threads that never wait share one stack and
+// cost a call each. Kernels include this, so it includes nothing.
+#pragma once
+
+// How a dialect with address spaces spells a pointer to a string literal.
+#ifndef KW_LITERAL
+#define KW_LITERAL const char*
+#endif
+
+struct KwBlockShape {
+  int threads;    // at most 1024
+  int warp;       // lanes: 32 or 64
+  bool reversed;  // the last thread runs first
+};
+
+// What each lane gave to an exchange. It lasts until the calling thread next waits.
+struct KwLanes {
+  const unsigned long* bits;  // by lane
+  unsigned long present;      // a bit for each lane that took part
+};
+
+extern "C" {
+
+// Calls `thread(context, index)` for each thread. Returns null, or why the block was stopped; that
+// text lasts until the caller's next block.
+const char* kw_run_block(KwBlockShape shape, void (*thread)(void*, int), void* context);
+
+// The rest are for a block's threads.
+
+int kw_thread_index();
+int kw_lane();
+int kw_warp_size();
+
+// Says where in the source this thread is, for reports. At a `portable` place every thread of the
+// block, or every lane of the warp, has to take part; elsewhere those that have returned are
+// excused.
+void kw_at(KW_LITERAL file, int line, bool portable);
+
+// Waits for the block, and says how many of its threads voted.
+int kw_barrier(bool vote);
+
+// Waits for the lanes in `mask`, which all pass the same mask, and shares `bits` among them.
+KwLanes kw_exchange(unsigned long mask, unsigned long bits);
+
+// Stops the block unless this thread's warp has such a lane.
+void kw_require_lane(int lane);
+
+// Stops the block with a report that names this thread.
+[[noreturn]] void kw_stop(KW_LITERAL why);
+}
+
+// The `value` of another lane, of up to 8 bytes. Every lane in `mask` calls this. A lane that did
+// not take part gives all ones, which is NaN.
+template <class V>
+inline V kw_shuffle(V value, int lane, unsigned long mask = ~0ul) {
+  static_assert(sizeof(V) <= 8, "a shuffle moves at most 8 bytes");
+  union {
+    unsigned long bits;
+    V value;
+  } word = {0};
+  word.value = value;
+  const KwLanes lanes = kw_exchange(mask, word.bits);
+  word.bits = lanes.present >> lane & 1 ? lanes.bits[lane] : ~0ul;
+  return word.value;
+}

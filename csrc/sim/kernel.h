@@ -1,0 +1,77 @@
+// The simulator as a kernel sees it. A GPU dialect's text is compiled for the host against this and
+// against the block executor, into one shared library for each op.
+//
+// To add a dialect:
+//   1. Write csrc/sim/NAME/prelude.h, which gives its built-in names a meaning here: indices from
+//      the functions below, barriers and shuffles from cpu/executor.h. cuda/prelude.h is the model.
+//   2. Write tool/kernelwright_build/simulator/dialects/NAME.py, with a `DIALECT`: the device's
+//      limits, and a function from rendered text to object files (see simulator/dialect.py).
+//      Between them those objects define `kw_sim_kernels`.
+// Kernels include this, so it includes no standard header.
+#pragma once
+
+#include "cpu/executor.h"
+
+// Unlike alignas, this may come after `static`.
+#define KW_SIM_ALIGNED(bytes) __attribute__((aligned(bytes)))
+
+struct KwSimIndex {
+  unsigned x, y, z;
+};
+
+struct KwSimKernel {
+  const char* symbol;
+  // Runs one thread. Each of `arguments` points to one argument's value: a pointer, for a buffer.
+  void (*thread)(void* const* arguments);
+  int max_threads;  // in a block
+  int argument_count;
+  const unsigned* argument_sizes;  // in bytes; 0 for a buffer
+};
+
+extern "C" {
+
+KwSimIndex kw_sim_thread_id();
+KwSimIndex kw_sim_block_id();
+KwSimIndex kw_sim_block_size();
+KwSimIndex kw_sim_grid_size();
+
+// Declares a static variable to be shared memory: it counts towards the device's limit, and each
+// block finds it full of NaN. Every thread may call this, and the block's first call counts.
+bool kw_sim_share(const volatile void* variable, unsigned long bytes);
+
+// The shared memory whose size the launch gives. The address never changes.
+void* kw_sim_launch_shared();
+}
+
+// For dialects whose kernels are plain functions, a row of the table:
+//   extern "C" const KwSimKernel kw_sim_kernels[] = {kw_sim_entry<f>("f", 256), {}};
+#ifndef __OPENCL_CPP_VERSION__
+template <class A>
+constexpr unsigned kw_sim_size = sizeof(A);
+template <class A>
+constexpr unsigned kw_sim_size<A*> = 0;
+
+template <auto kernel, class Signature = decltype(kernel)>
+struct KwSimEntry;
+
+template <auto kernel, class... A>
+struct KwSimEntry<kernel, void (*)(A...)> {
+  static constexpr unsigned sizes[] = {kw_sim_size<A>..., 0};
+  static constexpr int count = sizeof...(A);
+
+  template <int... I>
+  static void thread(void* const* arguments) {
+    if constexpr (sizeof...(I) == count) {
+      kernel(*static_cast<A*>(arguments[I])...);
+    } else {
+      thread<I..., sizeof...(I)>(arguments);
+    }
+  }
+};
+
+template <auto kernel>
+constexpr KwSimKernel kw_sim_entry(const char* symbol, int max_threads) {
+  using Entry = KwSimEntry<kernel>;
+  return {symbol, Entry::template thread<>, max_threads, Entry::count, Entry::sizes};
+}
+#endif

@@ -1,0 +1,122 @@
+// Runs a grid, one block after another, and keeps what its threads ask about.
+#include <cstdarg>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <mutex>
+#include <vector>
+
+#include "cpu/sanitizer.h"
+#include "sim/simulator.h"
+
+namespace {
+
+constexpr int kUnwritten = 0xff;  // NaN in every floating type, and -1 as an index
+constexpr std::size_t kAlignment = 256;
+
+// Shared memory is static, so there is one launch at a time.
+std::mutex turn;
+thread_local const KwSimFunction* function;
+const KwSimLaunch* launch;
+KwSimIndex block_id;
+KwSimIndex thread_ids[1024];
+std::vector<const volatile void*> shared_variables;
+std::size_t shared_bytes;
+alignas(1024) char launch_shared[256 << 10];
+
+__attribute__((format(printf, 1, 2))) const char* report(const char* format, ...) {
+  static thread_local char text[1536];
+  std::va_list arguments;
+  va_start(arguments, format);
+  std::vsnprintf(text, sizeof text, format, arguments);
+  va_end(arguments);
+  return text;
+}
+
+unsigned long volume(KwSimIndex size) { return 1ul * size.x * size.y * size.z; }
+
+KwSimIndex position(unsigned long index, KwSimIndex size) {
+  return {unsigned(index % size.x), unsigned(index / size.x % size.y),
+          unsigned(index / size.x / size.y)};
+}
+
+const char* run_grid(bool reversed) {
+  const KwBlockShape shape = {int(volume(launch->block)), function->device->warp, reversed};
+  for (int index = 0; index < shape.threads; ++index)
+    thread_ids[index] = position(index, launch->block);
+#ifdef KW_ASAN
+  __asan_poison_memory_region(launch_shared, sizeof launch_shared);
+  __asan_unpoison_memory_region(launch_shared, launch->shared_bytes);
+#endif
+  const unsigned long blocks = volume(launch->grid);
+  for (unsigned long block = 0; block < blocks; ++block) {
+    block_id = position(reversed ? blocks - 1 - block : block, launch->grid);
+    shared_variables.clear();
+    shared_bytes = launch->shared_bytes;
+    std::memset(launch_shared, kUnwritten, launch->shared_bytes);
+    const auto thread = [](void*, int) { function->kernel->thread(launch->arguments); };
+    if (const char* failure = kw_run_block(shape, thread, nullptr)) {
+      return report("%s, block (%u, %u, %u): %s", function->kernel->symbol, block_id.x, block_id.y,
+                    block_id.z, failure);
+    }
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+const char* kw_sim_launch(const KwSimFunction* wanted, const KwSimLaunch* work) {
+  const KwSimKernel& kernel = *wanted->kernel;
+  const unsigned long threads = volume(work->block);
+  if (volume(work->grid) == 0 || threads == 0) return report("%s: an empty launch", kernel.symbol);
+  if (threads > 1024 || int(threads) > kernel.max_threads) {
+    return report("%s: a block of %lu threads, where it allows %d", kernel.symbol, threads,
+                  kernel.max_threads);
+  }
+  if (work->shared_bytes > wanted->device->shared_bytes) {
+    return report("%s: %u bytes of shared memory, where the device has %u", kernel.symbol,
+                  work->shared_bytes, wanted->device->shared_bytes);
+  }
+  const char* order = std::getenv("KERNELWRIGHT_SIM_ORDER");
+  const bool reversed = order && std::strcmp(order, "reverse") == 0;
+  if (order && !reversed && std::strcmp(order, "forward") != 0)
+    return report("KERNELWRIGHT_SIM_ORDER is forward or reverse, not \"%s\"", order);
+
+  const std::lock_guard lock(turn);
+  function = wanted;
+  launch = work;
+  const char* failure = run_grid(reversed);
+  function = nullptr;
+  return failure;
+}
+
+KwSimIndex kw_sim_thread_id() { return thread_ids[kw_thread_index()]; }
+KwSimIndex kw_sim_block_id() { return block_id; }
+KwSimIndex kw_sim_block_size() { return launch->block; }
+KwSimIndex kw_sim_grid_size() { return launch->grid; }
+void* kw_sim_launch_shared() { return launch_shared; }
+
+bool kw_sim_share(const volatile void* variable, unsigned long bytes) {
+  if (!function) return false;  // outside any function, so its library is being loaded
+  for (const volatile void* known : shared_variables) {
+    if (known == variable) return true;
+  }
+  shared_variables.push_back(variable);
+  shared_bytes += bytes;
+  if (shared_bytes > function->device->shared_bytes) {
+    kw_stop(report("%zu bytes of shared memory, where the device has %u", shared_bytes,
+                   function->device->shared_bytes));
+  }
+  std::memset(const_cast<void*>(variable), kUnwritten, bytes);
+  return true;
+}
+
+void* kw_sim_allocate(std::size_t bytes) {
+  void* memory = nullptr;
+  if (posix_memalign(&memory, kAlignment, bytes) != 0) return nullptr;
+  // A huge allocation stays untouched, so that it takes no more memory than is used of it.
+  if (bytes <= 64 << 20) std::memset(memory, kUnwritten, bytes);
+  return memory;
+}
+
+void kw_sim_release(void* memory) { std::free(memory); }

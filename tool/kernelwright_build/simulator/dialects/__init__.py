@@ -1,0 +1,1 @@
+"""One module for each GPU backend, named after it, that defines `DIALECT`."""

@@ -1,0 +1,117 @@
+"""Runs host compilers for the simulator, and keeps what they make, by content."""
+
+import hashlib
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+from .. import resources
+from ..errors import AuthorError
+
+# Line tables let AddressSanitizer name a template's line.
+SANITIZE = ("-fsanitize=address", "-g1", "-fno-omit-frame-pointer")
+HOST_FLAGS = ("-std=c++17", "-fPIC", "-fno-strict-aliasing", "-ffp-contract=off")
+
+
+def host_compiler() -> list[str]:
+    command = shlex.split(os.environ.get("CXX") or "c++")
+    if not shutil.which(command[0]):
+        raise AuthorError(f"the simulator needs a C++17 compiler, and {command[0]} is not there")
+    return command
+
+
+def kernel_flags(sanitize: bool) -> list[str]:
+    """For the text of kernels, where the time to compile counts for more than the time to run."""
+    quick = ["-Og", "-w", "-fno-exceptions", "-fvisibility=hidden"]
+    return [*HOST_FLAGS, *quick, *(SANITIZE if sanitize else ())]
+
+
+def cache_folder() -> Path:
+    caches = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    return Path(os.environ.get("KERNELWRIGHT_SIM_CACHE") or caches / "kernelwright").resolve()
+
+
+def compile_object(
+    text: str, flags: Sequence[str], *, compiler: Sequence[str] = (), suffix: str = ".cpp"
+) -> Path:
+    """The object file for `text`, which may include headers from csrc/."""
+    command = [*(compiler or host_compiler()), f"-I{resources.CSRC}", *flags, "-c"]
+    return _make("unit.o", command, text, suffix)
+
+
+def compile_files(paths: Sequence[Path], flags: Sequence[str]) -> Path:
+    """One object file for C++ sources, which may include the headers beside them."""
+    folders = sorted({path.parent for path in paths})
+    headers = [header for folder in folders for header in sorted(folder.glob("*.h"))]
+    text = f"// {_digest([*paths, *headers])}\n" + "".join(f"#include <{p}>\n" for p in paths)
+    return compile_object(text, [*HOST_FLAGS, *flags])
+
+
+def link_library(name: str, inputs: Sequence[Path], flags: Sequence[str] = ()) -> Path:
+    """A shared library. The inputs come from this module, so their paths stand for their bytes."""
+    # A library without a soname is looked for where it was linked, so nothing needs a search path.
+    return _make(name, [*host_compiler(), "-shared", *map(str, inputs), *flags], "", "")
+
+
+def sanitizer_environment() -> dict[str, str]:
+    """What a process needs at its start, if it is to load sanitized libraries."""
+    names = ["libasan.so", f"libclang_rt.asan-{os.uname().machine}.so"]
+    if "clang" in _version(tuple(host_compiler())):
+        names = ["libclang_rt.asan_osx_dynamic.dylib", "libclang_rt.asan.so", *reversed(names)]
+    found = [path for name in names if (path := _compiler_file(name))]
+    if not found:
+        raise AuthorError(f"{host_compiler()[0]} has no AddressSanitizer library; install it")
+    # The sanitizer looks for the C++ library's `throw` when it starts, and Python lacks one.
+    preload = [found[0], *filter(None, [_compiler_file("libstdc++.so")])]
+    options = "detect_leaks=0:detect_stack_use_after_return=0:allocator_may_return_null=1"
+    variable = "DYLD_INSERT_LIBRARIES" if sys.platform == "darwin" else "LD_PRELOAD"
+    return {variable: ":".join(preload), "ASAN_OPTIONS": options}
+
+
+def _compiler_file(name: str) -> str | None:
+    command = [*host_compiler(), f"-print-file-name={name}"]
+    path = subprocess.run(command, capture_output=True, text=True).stdout.strip()
+    return os.path.realpath(path) if os.path.isabs(path) else None
+
+
+def _make(name: str, command: Sequence[str], text: str, suffix: str) -> Path:
+    key = "\0".join([*command, _version(tuple(command[:1])), _headers(), suffix, text])
+    folder = cache_folder() / hashlib.sha256(key.encode()).hexdigest()[:32]
+    product = folder / name
+    if product.is_file():
+        return product
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder) as scratch:
+        source, partial = Path(scratch, f"unit{suffix}"), Path(scratch, name)
+        if suffix:
+            source.write_text(text, encoding="utf-8")
+            command = [*command, str(source)]
+        elif sys.platform == "darwin":
+            command = [*command, "-install_name", str(product)]
+        done = subprocess.run([*command, "-o", str(partial)], capture_output=True, text=True)
+        if done.returncode:
+            raise AuthorError(f"this does not compile for the simulator:\n{done.stderr.rstrip()}")
+        partial.replace(product)
+    return product
+
+
+@cache
+def _version(compiler: tuple[str, ...]) -> str:
+    return subprocess.run([*compiler, "--version"], capture_output=True, text=True).stdout
+
+
+@cache
+def _headers() -> str:
+    simulator = [p for p in (resources.CSRC / "sim").rglob("*") if p.suffix in ("", ".h")]
+    named = ("cpu/executor.h", "cpu/sites.h", "core/backend.h", "core/backend_module.h")
+    return _digest([*sorted(filter(Path.is_file, simulator)), *(resources.CSRC / n for n in named)])
+
+
+def _digest(paths: Sequence[Path]) -> str:
+    return hashlib.sha256(b"\0".join(path.read_bytes() for path in paths)).hexdigest()
