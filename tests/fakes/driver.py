@@ -1,0 +1,115 @@
+"""Builds a fake driver, and runs the library on it in other processes."""
+
+import importlib.util
+import inspect
+import os
+import shutil
+import subprocess
+import sys
+import textwrap
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import prerequisites
+from kernelwright_build import resources, simulator
+from kernelwright_build.backends import BACKENDS
+from kernelwright_build.dtypes import FLOATS
+from kernelwright_build.library import load_ops
+from kernelwright_build.parameters import Kind
+from kernelwright_build.simulator import toolchain
+
+FAKES = Path(__file__).resolve().parent
+BUILDS = FAKES.parents[1] / "build" / "tests"
+FULL = os.environ.get("KERNELWRIGHT_TEST_FULL") == "1"
+
+
+def library_ops(backend, always=()):
+    """The library's ops, each with `selected` set to the dtypes to simulate.
+
+    Those are all of them in a full run. Otherwise each op has one, and the ops of a skeleton take
+    turns, from a start that differs between backends; an op named in `always` has f32 as well.
+    """
+    ops = [op for op in load_ops(resources.TEMPLATES / "ops") if op.dtypes(BACKENDS[backend])]
+    if FULL:
+        return ops
+    turns, sample = {}, []
+    for op in ops:
+        dtypes = op.dtypes(BACKENDS[backend])
+        skeleton = op.implementations[backend].skeleton
+        turn = turns[skeleton] = turns.get(skeleton, list(BACKENDS).index(backend) - 1) + 1
+        chosen = {dtypes[turn % len(dtypes)]}
+        if op.name in always or op.declaration.of_kind(Kind.dtype):
+            chosen.add(FLOATS[2])
+        if op.name == "copy":  # the run-time package uses it, on arrays of any op's dtype
+            chosen = set(dtypes)
+        sample.append(replace(op, selected=tuple(d for d in FLOATS if d in chosen)))
+    return sample
+
+
+def require_backend(backend):
+    """The installed library must have the backend's real extension module."""
+    if importlib.util.find_spec("kernelwright") is None:
+        prerequisites.missing("kernelwright is not installed")
+    import kernelwright
+
+    if not kernelwright.backends()[backend].compiled:
+        prerequisites.missing(f"kernelwright was built without a compiler for {backend}")
+
+
+@dataclass(frozen=True)
+class FakeDriver:
+    backend: str
+    ops: list
+    environment: dict
+
+    @classmethod
+    def build(cls, backend, source, soname, ops, *, warp=None, flags=()):
+        """`source` is a file of this folder. It gets the simulator, and `ops` compiled for it."""
+        folder = BUILDS / f"fake-{backend}-{warp or 'default'}"
+        simulator.compile_ops(ops, BACKENDS[backend], folder / "kernels", warp=warp)
+        unit = toolchain.compile_files([FAKES / source], ["-Wall", *flags])
+        library = toolchain.link_library(soname, [unit, simulator.runtime_library()])
+        (folder / soname).unlink(missing_ok=True)
+        shutil.copy(library, folder / soname)
+        environment = {
+            "LD_LIBRARY_PATH": _prepended("LD_LIBRARY_PATH", folder),
+            "PYTHONPATH": _prepended("PYTHONPATH", FAKES.parent),
+            "KERNELWRIGHT_BACKEND": backend,
+            "KERNELWRIGHT_SIM_KERNELS": str(folder / "kernels"),
+            "KW_FAKE_LIBRARY": str(folder / soname),
+        }
+        return cls(backend, ops, environment)
+
+    def assert_suite_passes(self, op_name, **settings):
+        """The generated suite for one op, through the public API, in both thread orders."""
+        (op,) = (op for op in self.ops if op.name == op_name)
+        instances = [(op, dtype) for dtype in op.dtypes(BACKENDS[self.backend])]
+        environment = self.environment | {name: str(value) for name, value in settings.items()}
+        outcomes = simulator.check_simulated("kernelwright", instances, self.backend, environment)
+        assert len(outcomes) == 2 * len(instances) > 0
+        assert all(outcome.passed for outcome in outcomes), "\n".join(map(str, outcomes))
+
+    def run(self, function, *arguments, **settings):
+        """Calls `function(kw, driver, *arguments)` in a new process, and fails if that does.
+
+        Only the function's own text goes there, with `np` and `pytest`; `driver` is a Control.
+        `settings` are further environment variables, and None removes one.
+        """
+        done = self.attempt(function, *arguments, **settings)
+        assert done.returncode == 0, done.stdout + done.stderr
+
+    def attempt(self, function, *arguments, **settings):
+        script = (
+            "import numpy as np, pytest, kernelwright\n"
+            "from fakes.control import Control\n"
+            f"{textwrap.dedent(inspect.getsource(function))}\n"
+            f"{function.__name__}(kernelwright, Control(), *{arguments!r})"
+        )
+        merged = {**os.environ, **self.environment, **settings}
+        environment = {name: str(value) for name, value in merged.items() if value is not None}
+        command = [sys.executable, "-c", script]
+        return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=300)
+
+
+def _prepended(variable, folder):
+    return os.pathsep.join(filter(None, [str(folder), os.environ.get(variable)]))

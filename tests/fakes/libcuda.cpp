@@ -1,0 +1,261 @@
+// A strict libcuda.so.1 on the simulator. Its settings are environment variables:
+//   KW_FAKE_DEVICES       how many (1)
+//   KW_FAKE_VERSION       of the driver (99000)
+//   KW_FAKE_CAPABILITY_N  of device N (80)
+//   KW_FAKE_MEMORY        bytes on each device
+#include "cuda/driver.h"
+#include "gpu.h"
+
+using fake::gpu;
+using fake::misuse;
+using fake::setting;
+using namespace kw::cuda;
+
+// A definition below that differs from what the backend declares does not compile.
+#define KW_DECLARE(name, symbol, parameters) extern "C" Result symbol parameters;
+KW_CUDA_FUNCTIONS(KW_DECLARE)
+
+namespace {
+
+constexpr Result kInvalidValue = 1, kInvalidDevice = 101, kInvalidImage = 200, kNotFound = 500;
+constexpr unsigned kFatbinMagic = 0xba55ed50;
+
+bool initialised = false;
+char contexts[64];  // a device's primary context is the address of its entry, once that is set
+thread_local int depth = 0;
+thread_local char* entered[16];
+thread_local int capture_mode = 0;
+
+bool exists(int device) {
+  if (!initialised) misuse("a call before cuInit");
+  return device >= 0 && device < setting("DEVICES", 1);
+}
+
+int capability(int device) { return setting("CAPABILITY_" + std::to_string(device), 80); }
+
+int current_device() {
+  if (depth == 0) misuse("a call with no current context");
+  return entered[depth - 1] - contexts;
+}
+
+void* pointer(Address address) { return reinterpret_cast<void*>(address); }
+
+void require_no_capture(const char* call, bool unless_relaxed) {
+  if (unless_relaxed && capture_mode == kRelaxedCapture) return;
+  for (const auto& [handle, stream] : gpu.streams.all()) {
+    if (stream->is_captured) misuse("%s while a graph is captured", call);
+  }
+}
+
+}  // namespace
+
+extern "C" {
+
+Result cuInit(unsigned flags) {
+  FAKE_CALL();
+  if (flags) return kInvalidValue;
+  initialised = setting("DEVICES", 1) > 0;
+  return initialised ? 0 : kNoDevice;
+}
+
+Result cuDriverGetVersion(int* version) {
+  FAKE_CALL();
+  *version = setting("VERSION", 99000);
+  return 0;
+}
+
+Result cuGetErrorName(Result result, const char** name) {
+  FAKE_CALL();
+  *name = result == 719 ? "CUDA_ERROR_LAUNCH_FAILED" : nullptr;
+#define KW_NAME(ours, theirs, value) \
+  if (result == value && std::strncmp(#theirs, "CUDA_ERROR", 10) == 0) *name = #theirs;
+  KW_CUDA_CONSTANTS(KW_NAME)
+  return *name ? 0 : kInvalidValue;
+}
+
+Result cuDeviceGetCount(int* count) {
+  FAKE_CALL();
+  for (*count = 0; exists(*count);) ++*count;
+  return 0;
+}
+
+Result cuDeviceGet(int* device, int ordinal) {
+  FAKE_CALL();
+  *device = ordinal;
+  return exists(ordinal) ? 0 : kInvalidDevice;
+}
+
+Result cuDeviceGetName(char* name, int length, int device) {
+  FAKE_CALL();
+  std::snprintf(name, length, "Fake GPU %d", device);
+  return exists(device) ? 0 : kInvalidDevice;
+}
+
+Result cuDeviceGetAttribute(int* value, int which, int device) {
+  FAKE_CALL();
+  if (which != kProcessors && which != kMajor && which != kMinor)
+    misuse("attribute %d is not one that this driver knows", which);
+  *value = which == kProcessors ? 8
+           : which == kMajor    ? capability(device) / 10
+                                : capability(device) % 10;
+  return exists(device) ? 0 : kInvalidDevice;
+}
+
+Result cuDevicePrimaryCtxRetain(Handle* context, int device) {
+  FAKE_CALL();
+  if (!exists(device)) return kInvalidDevice;
+  contexts[device] = true;
+  *context = contexts + device;
+  fake::count_live("context", 1);
+  return 0;
+}
+
+Result cuCtxGetCurrent(Handle* context) {
+  FAKE_CALL();
+  *context = depth ? entered[depth - 1] : nullptr;
+  return 0;
+}
+
+Result cuCtxPushCurrent_v2(Handle handle) {
+  FAKE_CALL();
+  char* context = static_cast<char*>(handle);
+  if (context < contexts || context >= std::end(contexts) || !*context) misuse("no such context");
+  if (depth == int(std::size(entered))) misuse("contexts are pushed and never popped");
+  entered[depth++] = context;
+  return 0;
+}
+
+Result cuCtxPopCurrent_v2(Handle* context) {
+  FAKE_CALL();
+  *context = contexts + current_device();
+  --depth;
+  return 0;
+}
+
+Result cuCtxSynchronize() {
+  FAKE_CALL();
+  require_no_capture(__func__, false);
+  gpu.finish(current_device());
+  return 0;
+}
+
+Result cuModuleLoadData(Handle* module, const void* image) {
+  FAKE_CALL();
+  require_no_capture(__func__, true);
+  if (reinterpret_cast<Address>(image) % 8) misuse("a fatbin is not aligned to 8 bytes");
+  if (*static_cast<const unsigned*>(image) != kFatbinMagic) return kInvalidImage;
+  if (capability(current_device()) < 80) return kNoBinaryForGpu;
+  *module = gpu.modules.add({current_device()});
+  return 0;
+}
+
+Result cuModuleGetFunction(Handle* function, Handle module, const char* symbol) {
+  FAKE_CALL();
+  *function = gpu.function(current_device(), module, symbol, 48 << 10);
+  return *function ? 0 : kNotFound;
+}
+
+Result cuFuncSetAttribute(Handle handle, int which, int value) {
+  FAKE_CALL();
+  fake::Function& function = gpu.functions.at(handle);
+  if (which != kMaxSharedBytes || unsigned(value) > function.simulated->device->shared_bytes)
+    return kInvalidValue;
+  function.launch_shared_bytes = value;
+  return 0;
+}
+
+Result cuLaunchKernel(Handle function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                      unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
+                      Handle stream, void** arguments, void** extra) {
+  FAKE_CALL();
+  if (extra || grid_x >> 31 || grid_y > 65535 || grid_z > 65535 || block_z > 64)
+    return kInvalidValue;
+  gpu.launch(current_device(), function, stream,
+             {{grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes, arguments});
+  return 0;
+}
+
+Result cuMemAlloc_v2(Address* address, std::size_t bytes) {
+  FAKE_CALL();
+  require_no_capture(__func__, true);
+  *address = reinterpret_cast<Address>(gpu.allocate(current_device(), bytes));
+  return *address ? 0 : kOutOfMemory;
+}
+
+Result cuMemFree_v2(Address address) {
+  FAKE_CALL();
+  require_no_capture(__func__, true);
+  current_device();
+  gpu.release(pointer(address));
+  return 0;
+}
+
+Result cuMemcpyHtoD_v2(Address to, const void* from, std::size_t bytes) {
+  FAKE_CALL();
+  gpu.copy(current_device(), pointer(to), from, bytes, pointer(to));
+  return 0;
+}
+
+Result cuMemcpyDtoH_v2(void* to, Address from, std::size_t bytes) {
+  FAKE_CALL();
+  gpu.copy(current_device(), to, pointer(from), bytes, pointer(from));
+  return 0;
+}
+
+Result cuEventCreate(Handle* event, unsigned) {
+  FAKE_CALL();
+  *event = gpu.events.add({current_device()});
+  return 0;
+}
+
+Result cuEventDestroy_v2(Handle event) {
+  FAKE_CALL();
+  gpu.events.remove(event);
+  return 0;
+}
+
+Result cuEventRecord(Handle event, Handle stream) {
+  FAKE_CALL();
+  gpu.record(current_device(), event, stream);
+  return 0;
+}
+
+Result cuEventQuery(Handle event) {
+  FAKE_CALL();
+  require_no_capture(__func__, true);
+  return gpu.is_ready(event) ? 0 : kNotReady;
+}
+
+Result cuStreamWaitEvent(Handle stream, Handle event, unsigned) {
+  FAKE_CALL();
+  if (gpu.stream(stream, current_device()).is_captured)
+    misuse("a stream that is being captured waits for work outside its graph");
+  gpu.wait_for(current_device(), stream, event);
+  return 0;
+}
+
+Result cuStreamIsCapturing(Handle stream, int* status) {
+  FAKE_CALL();
+  *status = gpu.stream(stream, current_device()).is_captured;
+  return 0;
+}
+
+Result cuThreadExchangeStreamCaptureMode(int* mode) {
+  FAKE_CALL();
+  std::swap(*mode, capture_mode);
+  return 0;
+}
+
+// The rest are for tests, which play another library in the same process.
+
+Handle kw_fake_stream(int device) {
+  const std::lock_guard lock(fake::ledger.mutex);
+  return gpu.streams.add({device});
+}
+
+// What is launched on a captured stream stays queued, and so runs once, as a graph would.
+void kw_fake_capture(Handle stream, bool is_captured) {
+  const std::lock_guard lock(fake::ledger.mutex);
+  gpu.streams.at(stream).is_captured = is_captured;
+}
+}

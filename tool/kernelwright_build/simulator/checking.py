@@ -1,0 +1,126 @@
+"""Runs the checker in another process, since a kernel's mistake may end the one that it runs in."""
+
+import importlib
+import os
+import pickle
+import subprocess
+import sys
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from ..check import Difference, Effort, check_op
+from ..dtypes import Element
+from ..errors import AuthorError
+from ..library import Op, load_ops
+
+ORDERS = ("forward", "reverse")  # the values of KERNELWRIGHT_SIM_ORDER
+
+# The tool goes last on the path, where it cannot put an installed package before a simulated one.
+_START = (
+    "import sys; sys.path[:] = filter(None, sys.path); sys.path.append(sys.argv[1]); "
+    f"from {__name__} import _work; _work(sys.argv[2])"
+)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Of one op, in one dtype and one thread order."""
+
+    op: str
+    dtype: str
+    order: str
+    differences: Sequence[Difference] = ()
+    crash: str | None = None  # what the process said, if it ended here
+
+    @property
+    def passed(self) -> bool:
+        return not self.differences and self.crash is None
+
+    def __str__(self) -> str:
+        title = f"{self.op} in {self.dtype}, threads in {self.order} order"
+        details = [*map(str, self.differences), *filter(None, [self.crash])]
+        return "\n".join([f"{title}: {'ok' if self.passed else 'FAILED'}", *details])
+
+
+@dataclass(frozen=True)
+class _Job:
+    """An Op holds its reference function, which cannot be pickled; the worker loads it again."""
+
+    root: Path
+    op: str
+    selected: tuple[Element, ...]
+    dtype: Element
+    order: str
+
+
+def check_simulated(
+    package: str,
+    instances: Sequence[tuple[Op, Element]],
+    device: str,
+    environment: Mapping[str, str],
+    *,
+    orders: Sequence[str] = ORDERS,
+    seed: int = 0,
+    effort: Effort = "quick",
+    case: str | None = None,
+) -> list[Outcome]:
+    """Runs `check_op` on each op and dtype, in each order, with `environment` added to ours."""
+    jobs = [
+        _Job(op.root, op.name, op.selected, dtype, order)
+        for op, dtype in instances
+        for order in orders
+    ]
+    options = {"device": device, "seed": seed, "effort": effort, "case": case}
+    outcomes: list[Outcome] = []
+    while left := jobs[len(outcomes) :]:
+        found, crash = _run_worker((package, left, options), environment)
+        if crash:
+            del found[len(left) - 1 :]  # a process that fails as it ends fails its last job
+        outcomes += [
+            Outcome(job.op, job.dtype.name, job.order, differences)
+            for job, differences in zip(left, found, strict=False)
+        ]
+        if crash:
+            job = left[len(found)]
+            outcomes.append(Outcome(job.op, job.dtype.name, job.order, crash=crash))
+    return outcomes
+
+
+def _run_worker(
+    request: object, environment: Mapping[str, str]
+) -> tuple[list[list[Difference]], str | None]:
+    """What each job that finished found, and why the process ended if it did so badly."""
+    with tempfile.TemporaryDirectory() as folder:
+        done = subprocess.run(
+            [sys.executable, "-c", _START, str(Path(__file__).parents[2]), folder],
+            input=pickle.dumps(request),
+            env={**os.environ, **environment},
+            capture_output=True,
+        )
+        paths = sorted(Path(folder).glob("*.found"), key=lambda path: int(path.stem))
+        found = [pickle.loads(path.read_bytes()) for path in paths]
+    for entry in found:
+        if isinstance(entry, AuthorError):
+            raise entry
+    if done.returncode == 0 and found:
+        return found, None
+    said = done.stderr.decode(errors="replace").partition("\nShadow bytes")[0].strip()
+    return found, f"the process ended with status {done.returncode}\n{said}".strip()
+
+
+def _work(folder: str) -> None:
+    name, jobs, options = pickle.load(sys.stdin.buffer)
+    package, load = importlib.import_module(name), cache(load_ops)
+    for index, job in enumerate(jobs):
+        os.environ["KERNELWRIGHT_SIM_ORDER"] = job.order
+        found: Any
+        try:
+            (op,) = load(job.root, (job.op,), job.selected)
+            found = check_op(package, op, job.dtype, **options)
+        except AuthorError as mistake:
+            found = mistake
+        Path(folder, f"{index}.found").write_bytes(pickle.dumps(found))
