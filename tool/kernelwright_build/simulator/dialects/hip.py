@@ -1,0 +1,28 @@
+"""HIP: the dialect's text runs as it stands, with clang's builtins given by csrc/sim/hip/."""
+
+from pathlib import Path
+
+from ... import resources
+from ...render import Source
+from ..dialect import Dialect, Target
+from ..lowering import declare_shared, kernel_table, with_checks
+from ..toolchain import compile_object, kernel_flags
+
+_FAMILIES = {64: "__GFX9__", 32: "__GFX11__"}
+
+
+def host_text(source: Source) -> str:
+    """The source as the host compiles it, given `host_flags`."""
+    return '#include "sim/hip/builtins.h"\n' + with_checks(declare_shared(source.text))
+
+
+def host_flags(target: Target) -> list[str]:
+    headers = resources.CSRC / "sim/hip/include"
+    return [*kernel_flags(target.sanitize), f"-D{_FAMILIES[target.warp]}", f"-I{headers}"]
+
+
+def _compile(source: Source, target: Target) -> list[Path]:
+    return [compile_object(host_text(source) + kernel_table(source), host_flags(target))]
+
+
+DIALECT = Dialect(warps=tuple(_FAMILIES), shared_bytes=64 << 10, compile=_compile)
