@@ -19,15 +19,6 @@ struct KwSimIndex {
   unsigned x, y, z;
 };
 
-struct KwSimKernel {
-  const char* symbol;
-  // Runs one thread. Each of `arguments` points to one argument's value: a pointer, for a buffer.
-  void (*thread)(void* const* arguments);
-  int max_threads;  // in a block
-  int argument_count;
-  const unsigned* argument_sizes;  // in bytes; 0 for a buffer
-};
-
 extern "C" {
 
 KwSimIndex kw_sim_thread_id();
@@ -43,9 +34,18 @@ bool kw_sim_share(const volatile void* variable, unsigned long bytes);
 void* kw_sim_launch_shared();
 }
 
+#ifndef __OPENCL_CPP_VERSION__  // which has no pointers to functions
+struct KwSimKernel {
+  const char* symbol;
+  // Runs one thread. Each of `arguments` points to one argument's value: a pointer, for a buffer.
+  void (*thread)(void* const* arguments);
+  int max_threads;  // in a block
+  int argument_count;
+  const unsigned* argument_sizes;  // in bytes; 0 for a buffer
+};
+
 // For dialects whose kernels are plain functions, a row of the table:
 //   extern "C" const KwSimKernel kw_sim_kernels[] = {kw_sim_entry<f>("f", 256), {}};
-#ifndef __OPENCL_CPP_VERSION__
 template <class A>
 constexpr unsigned kw_sim_size = sizeof(A);
 template <class A>
