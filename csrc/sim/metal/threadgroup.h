@@ -1,0 +1,9 @@
+// What a threadgroup variable is lowered to, once its type has been named.
+#pragma once
+
+#define KW_SIM_ALIGNED(bytes) __attribute__((aligned(bytes)))
+
+#define KW_SIM_THREADGROUP(name)                                                          \
+  static __global char kw_memory_of_##name[sizeof(kw_type_of_##name)] KW_SIM_ALIGNED(64); \
+  kw_sim_share(kw_memory_of_##name, sizeof kw_memory_of_##name);                          \
+  kw_type_of_##name& name = *(kw_type_of_##name*)kw_sim_address(kw_memory_of_##name)

@@ -1,0 +1,1 @@
+"""Turns Metal Shading Language into C++ for OpenCL, in which clang checks address spaces."""
