@@ -1,6 +1,7 @@
 """The `@op` decorator, and the checked declaration that it makes."""
 
 import inspect
+import re
 import typing
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -80,6 +81,16 @@ class Declaration:
     @property
     def outputs(self) -> list[Parameter]:
         return [operand for operand in self.operands if operand.written]
+
+    @property
+    def steps(self) -> list[str | Requirement]:
+        """The derived sizes by name, and each requirement as soon as its sizes are known."""
+        steps: list[str | Requirement] = list(self.derived)
+        for requirement in reversed(self.requirements):
+            used = re.findall(r"\w+", requirement.text)
+            last = [i for i, step in enumerate(steps) if step in used]
+            steps.insert(last[-1] + 1 if last else 0, requirement)
+        return steps
 
     @property
     def space(self) -> str | None:

@@ -2,29 +2,63 @@
 
 import json
 import math
+import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from . import __version__, resources
-from .backends import BACKENDS
+from .backends import BACKENDS, Backend
 from .dtypes import ELEMENTS
 from .library import Op
 from .parameters import Kind
+from .render import render
 from .source_map import c_string, line_directives, mark_lines
 from .templating import make_environment, read_text
 
 MANIFEST = "runtime/manifest.json"
 MANIFEST_FORMAT = 1
+# The run-time names that a package has beside its ops. Later ones are only in PACKAGE.runtime.
+RUNTIME_NAMES = [
+    *("Array", "Backend", "BackendUnavailable", "Coverage", "NotCovered"),
+    *("asarray", "backend", "backends", "coverage", "empty", "synchronize"),
+]
+_STANDARD_INCLUDE = re.compile(r"^[ \t]*#[ \t]*include[ \t]*<.*>", re.MULTILINE)
 
 
 def op_table(ops: Sequence[Op]) -> str:
     """The C++ that tells the core of each op."""
+    return _render(
+        "op_table.cpp.j2",
+        ops=ops,
+        plan_function=_plan_function,
+        plan_includes=_plan_includes,
+        plan_text=_plan_text,
+    )
 
-    def plan_text(op: Op) -> str:
-        assert op.plan
-        return line_directives(mark_lines(read_text(op.plan), str(op.plan)), "")
 
-    return _render("op_table.cpp.j2", ops=ops, plan_text=plan_text)
+def _plan_function(op: Op, backend: Backend) -> str:
+    if not op.dtypes(backend):
+        return "nullptr"
+    skeleton = op.implementations[backend.name].skeleton
+    if skeleton is None:
+        return "plan"
+    sizes = [len(op.declaration.operands)]
+    if skeleton.tells_plan:
+        sizes += render(replace(op, selected=(op.dtypes(backend)[0],)), backend).plan_constants
+    return f"{skeleton.plan}<{', '.join(map(str, sizes))}>"
+
+
+def _plan_includes(op: Op) -> str:
+    """A plan is put inside its op's namespace, so the standard headers that it uses go first."""
+    assert op.plan
+    return "\n".join(_STANDARD_INCLUDE.findall(read_text(op.plan)))
+
+
+def _plan_text(op: Op) -> str:
+    assert op.plan
+    text = _STANDARD_INCLUDE.sub("", read_text(op.plan)).replace("#pragma once", "")
+    return line_directives(mark_lines(text, str(op.plan)), "")
 
 
 def python_files(
@@ -84,14 +118,15 @@ def _python_literal(value: object) -> str:
 def _docstring(text: str) -> str:
     """A string literal that holds exactly `text`, and keeps its lines readable."""
     escaped = "".join(
-        c if c == "\n" or c.isprintable() and c != "\\" else ascii(c)[1:-1] for c in text
+        c if c == "\n" or (c.isprintable() and c != "\\") else ascii(c)[1:-1] for c in text
     )
     return '"""' + escaped.replace('"', '\\"') + '"""'
 
 
 def _render(template: str, **context: Any) -> str:
     environment = make_environment([resources.TEMPLATES / "package"], mark_origins=False)
-    environment.filters.update(literal=_python_literal, docstring=_docstring, c_string=c_string)
+    environment.filters.update(literal=_python_literal, docstring=_docstring)
+    environment.filters["c_string"] = lambda text: "nullptr" if text is None else c_string(text)
     return environment.get_template(template).render(
-        context, Kind=Kind, BACKENDS=BACKENDS, ELEMENTS=ELEMENTS
+        context, Kind=Kind, BACKENDS=BACKENDS, ELEMENTS=ELEMENTS, RUNTIME_NAMES=RUNTIME_NAMES
     )

@@ -69,6 +69,7 @@ class Kernel:
 class Source:
     text: str
     kernels: list[Kernel]
+    plan_constants: list[int]  # what the skeleton tells its plan of the body
 
 
 def instances(op: Op, backend: Backend) -> list[Instance]:
@@ -83,7 +84,14 @@ def render(op: Op, backend: Backend, *, for_compiler: bool = True) -> Source:
     implementation = op.implementations[backend.name]
     environment = _environment(op.root, implementation.template.parent)
     kernels: list[Kernel] = []
+    plan_constants: list[int] = []
+
+    def tell_plan(*constants: int) -> str:
+        plan_constants[:] = constants
+        return ""
+
     context = {
+        "tell_plan": tell_plan,
         "op": op.declaration,
         "backend": backend,
         "kind": "gpu" if backend.is_gpu else "cpu",
@@ -116,8 +124,10 @@ def render(op: Op, backend: Backend, *, for_compiler: bool = True) -> Source:
         else:
             text = template.render(context)
     if for_compiler:
-        return Source(line_directives(text, f"{resources.TEMPLATES}{os.sep}"), kernels)
-    return Source(strip_marks(text), kernels)
+        return Source(
+            line_directives(text, f"{resources.TEMPLATES}{os.sep}"), kernels, plan_constants
+        )
+    return Source(strip_marks(text), kernels, plan_constants)
 
 
 @cache

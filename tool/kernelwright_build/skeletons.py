@@ -16,6 +16,7 @@ class Skeleton:
     check: Callable[[Declaration], None]  # refuses a declaration that the loop cannot serve
     in_place: bool = False  # `out` may be an input's identical view
     keeps_order: bool = False  # results follow the first unbroadcast input's memory order
+    tells_plan: bool = False  # its template calls tell_plan(), to add to the plan's arguments
 
 
 def _check_spans(skeleton: str, loop: Parameter, operands: list[Parameter]) -> None:
@@ -69,6 +70,7 @@ SKELETONS = {
             "plan_rows",
             (*_LOOP, "teams/{kind}.h", "rows/layout.h", "rows/reductions.h"),
             _check_rows,
+            tells_plan=True,
             in_place=True,
         ),
         Skeleton(

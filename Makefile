@@ -1,0 +1,66 @@
+# Every target needs only Python, make and a C++ compiler; the rest goes into $(VENV).
+# With VENV= empty, the active environment is used as it is, and nothing is downloaded.
+PYTHON ?= python3
+VENV ?= .venv
+# CMake flags, as in: make test FLAGS='-DKERNELWRIGHT_HIP=OFF'
+FLAGS ?=
+PYTEST_FLAGS ?= -n 2 --dist loadgroup
+
+ifneq ($(VENV),)
+export PATH := $(abspath $(VENV))/bin:$(PATH)
+override BASE_PYTHON := $(PYTHON)
+override PYTHON := $(abspath $(VENV))/bin/python
+needs = $(VENV)/$(1).installed
+endif
+
+HAS_NVIDIA := $(wildcard /dev/nvidiactl /dev/dxg)
+HAS_AMD := $(wildcard /dev/kfd)
+SOURCES = $(shell git ls-files '*.h' '*.cpp')
+
+.PHONY: demo install test test-full benchmark lint format clean
+
+# $(call build,NAME,CMAKE FLAGS) builds a wheel in build/NAME and installs it in build/NAME/site.
+define build
+	rm -rf build/$(1)/wheel build/$(1)/site
+	CMAKE_ARGS='$(2) $(FLAGS)' "$(PYTHON)" -m build --wheel --no-isolation --skip-dependency-check \
+		--outdir build/$(1)/wheel '-Cbuild-dir=build/$(1)/{wheel_tag}'
+	"$(PYTHON)" -m pip install -q --no-deps --no-index --target build/$(1)/site build/$(1)/wheel/*.whl
+endef
+with = PYTHONPATH="$(CURDIR)/build/$(1)/site$${PYTHONPATH:+:$$PYTHONPATH}" "$(PYTHON)"
+
+demo: $(call needs,build)
+	$(call build,demo,$(if $(HAS_NVIDIA),,-DKERNELWRIGHT_CUDA=OFF) $(if $(HAS_AMD),,-DKERNELWRIGHT_HIP=OFF))
+	$(call with,demo) examples/demo.py
+
+install: $(call needs,build)
+	$(call build,library,)
+
+test: install $(call needs,test)
+	$(call with,library) -m pytest $(PYTEST_FLAGS)
+
+test-full: install $(call needs,test)
+	KERNELWRIGHT_TEST_FULL=1 $(call with,library) -m pytest $(PYTEST_FLAGS)
+
+benchmark: install $(call needs,test)
+	$(call with,library) benchmarks/ops.py
+
+lint: $(call needs,build) $(call needs,lint)
+	"$(PYTHON)" -m ruff check .
+	"$(PYTHON)" -m ruff format --check .
+	"$(PYTHON)" -m mypy
+	clang-format --dry-run --Werror $(SOURCES)
+
+format: $(call needs,lint)
+	"$(PYTHON)" -m ruff format .
+	clang-format -i $(SOURCES)
+
+clean:
+	rm -rf build dist
+
+$(VENV)/pyvenv.cfg:
+	$(BASE_PYTHON) -m venv $(VENV)
+
+$(VENV)/%.installed: requirements/%.txt | $(VENV)/pyvenv.cfg
+	"$(PYTHON)" -m pip install -r $<
+	$(if $(and $(filter build,$*),$(HAS_NVIDIA)),command -v nvcc || "$(PYTHON)" -m pip install -r requirements/cuda.txt)
+	touch $@

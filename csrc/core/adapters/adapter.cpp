@@ -1,0 +1,93 @@
+#include "core/adapters/adapter.h"
+
+#include <vector>
+
+#include "core/array.h"
+
+namespace kw {
+namespace {
+
+class OwnAdapter final : public Adapter {
+  void view(PyObject* array, Stream, View& view, Ref&) override { view = as_array(array).view; }
+  Ref allocate(PyObject*, const View&, View& view) override { return allocate_array(view); }
+};
+
+std::string dlpack_dtype_name(const dlpack::Tensor& tensor) {
+  const char* const kinds[] = {"int", "uint", "float", "handle", "bfloat", "complex", "bool"};
+  if (tensor.code == 6) return "bool";
+  return (tensor.code < 6 ? kinds[tensor.code] : "float") + std::to_string(tensor.bits) +
+         (tensor.lanes == 1 ? "" : "x" + std::to_string(tensor.lanes));
+}
+
+}  // namespace
+
+Adapter& own_adapter() {
+  static OwnAdapter adapter;
+  return adapter;
+}
+
+Adapter* adapter_for(PyObject* object) {
+  constexpr std::size_t kMostTypes = 64;  // each is kept alive
+  static auto& known = *new std::vector<std::pair<PyTypeObject*, Adapter*>>;
+  PyTypeObject* type = Py_TYPE(object);
+  for (const auto& entry : known)
+    if (entry.first == type) return entry.second;
+  Adapter* adapter =
+      PyType_IsSubtype(type, array_base_type()) ? &own_adapter() : numpy_adapter(type);
+  if (!adapter) adapter = torch_adapter(type);
+  if (!adapter) adapter = python_adapter(type);
+  if (known.size() < kMostTypes) {
+    Py_INCREF(type);
+    known.emplace_back(type, adapter);
+  }
+  return adapter;
+}
+
+void refuse_dtype(const std::string& name) {
+  fail(ErrorKind::type,
+       "has dtype " + name +
+           "; arrays hold float16, bfloat16, float32, float64, or as indices int32 or int64");
+}
+
+void view_dlpack(const dlpack::Tensor& tensor, View& view) {
+  int dtype = 0;
+  while (dtype < kDTypeCount &&
+         (kDTypes[dtype].dlpack_code != tensor.code || kDTypes[dtype].size * 8 != tensor.bits))
+    ++dtype;
+  if (dtype == kDTypeCount || tensor.lanes != 1) refuse_dtype(dlpack_dtype_name(tensor));
+  view.dtype = DType(dtype);
+  view.data = {tensor.data, i64(tensor.byte_offset)};
+  view.device = &Device::of(tensor.device_type, tensor.device_id);
+  view.writable = true;
+  view.shape.assign(tensor.shape, tensor.ndim);
+  if (tensor.strides)
+    view.strides.assign(tensor.strides, tensor.ndim);
+  else
+    view.strides = dense_strides(view.shape, view.dtype);
+  if (view.empty()) return;
+  if (!tensor.data) fail(ErrorKind::type, "has no memory: it is a fake or a lazy array");
+  if (view.device->address(view.data) & (size_of(view.dtype) - 1))
+    fail(ErrorKind::type, "is misaligned: its address is not a multiple of its element's size");
+}
+
+// The capsule is read and not taken, so its producer lets go of the array when it is dropped.
+void view_capsule(PyObject* capsule, View& view) {
+  if (PyCapsule_IsValid(capsule, dlpack::Versioned::kCapsule)) {
+    const auto& held = *static_cast<dlpack::Versioned*>(
+        PyCapsule_GetPointer(capsule, dlpack::Versioned::kCapsule));
+    if (held.major != dlpack::kMajor)
+      fail(ErrorKind::type,
+           "uses DLPack version " + std::to_string(held.major) + ", and only 1 is known");
+    view_dlpack(held.tensor, view);
+    view.writable = !(held.flags & (dlpack::kReadOnly | dlpack::kCopied));
+  } else if (PyCapsule_IsValid(capsule, dlpack::Managed::kCapsule)) {
+    view_dlpack(
+        static_cast<dlpack::Managed*>(PyCapsule_GetPointer(capsule, dlpack::Managed::kCapsule))
+            ->tensor,
+        view);
+  } else {
+    fail(ErrorKind::type, "did not give a DLPack capsule");
+  }
+}
+
+}  // namespace kw

@@ -1,0 +1,46 @@
+// What the core needs of an array library: to view its arrays, allocate one, and find its stream.
+#pragma once
+
+#include "core/device.h"
+#include "core/dlpack.h"
+#include "core/python.h"
+#include "core/view.h"
+
+namespace kw {
+
+class Adapter {
+ public:
+  virtual ~Adapter() = default;
+
+  // Refuses an array that is not plain memory, with a message that reads on from its name.
+  // `stream` is where it will be used. The view may depend on `keep`.
+  virtual void view(PyObject* array, Stream stream, View& view, Ref& keep) = 0;
+
+  // A new array of the dtype, shape and dense strides in `view`, whose data it fills in.
+  virtual Ref allocate(PyObject* like, const View& like_view, View& view) = 0;
+  // What the caller gets for an array from allocate(), once its work has been launched.
+  virtual Ref deliver(PyObject* /*like*/, Ref array) { return array; }
+
+  // A library without streams orders its work before the stream that view() is given, and its
+  // arrays are kept alive until ours is done.
+  virtual bool has_streams() const { return true; }
+  virtual Stream stream(Device&) { return nullptr; }
+
+  // Waits for the library's work on an array, on a backend that has no streams.
+  virtual void settle(PyObject*) {}
+  virtual void wrote(PyObject*) {}
+};
+
+// Null for an object that is not an array.
+Adapter* adapter_for(PyObject* object);
+
+Adapter* numpy_adapter(PyTypeObject* type);
+Adapter* torch_adapter(PyTypeObject* type);
+Adapter* python_adapter(PyTypeObject* type);
+Adapter& own_adapter();
+
+void view_dlpack(const dlpack::Tensor& tensor, View& view);
+void view_capsule(PyObject* capsule, View& view);
+[[noreturn]] void refuse_dtype(const std::string& name);
+
+}  // namespace kw

@@ -1,0 +1,100 @@
+// NumPy's arrays are read in place: that is quickest, and the only way that bfloat16 allows.
+#include <cstring>
+
+#include "core/adapters/adapter.h"
+#include "core/numpy_abi.h"
+
+namespace kw {
+namespace {
+
+void** numpy_table() {
+  static void** table = nullptr;
+  if (!table)
+    table =
+        static_cast<void**>(PyCapsule_GetPointer(invoke(hook("numpy_table").get()).get(), nullptr));
+  if (!table) throw PythonError{};
+  return table;
+}
+
+PyTypeObject* ndarray_type() {
+  return static_cast<PyTypeObject*>(numpy_table()[numpy::kArrayType]);
+}
+
+class NumPyAdapter final : public Adapter {
+  void view(PyObject* object, Stream, View& view, Ref&) override {
+    const auto& array = *reinterpret_cast<numpy::Array*>(object);
+    if (Py_TYPE(object) != ndarray_type()) refuse_masked(object);
+    view.dtype = dtype_of(*array.descriptor);
+    view.data = {array.data, 0};
+    view.device = &Device::host();
+    view.writable = array.flags & numpy::kWriteable;
+    view.shape.assign(array.shape, array.rank);
+    view.strides.clear();
+    const int shift = __builtin_ctz(size_of(view.dtype));
+    auto low_bits = reinterpret_cast<u64>(array.data);
+    for (int axis = 0; axis < array.rank; ++axis) {
+      if (array.shape[axis] > 1) low_bits |= array.strides[axis];
+      view.strides.push_back(array.strides[axis] >> shift);
+    }
+    if (low_bits & (size_of(view.dtype) - 1) && !view.empty())
+      fail(ErrorKind::type,
+           "is misaligned: its address or a stride is not a multiple of its element's size");
+  }
+
+  Ref allocate(PyObject*, const View&, View& view) override {
+    PyObject*& descriptor = descriptors_[int(view.dtype)];
+    if (!descriptor)
+      descriptor =
+          Ref::own(PyObject_CallFunction(hook("numpy_dtype").get(), "s", info(view.dtype).name))
+              .release();
+    Py_ssize_t shape[kMaxRank], strides[kMaxRank];
+    for (int axis = 0; axis < view.shape.size(); ++axis) {
+      shape[axis] = view.shape[axis];
+      strides[axis] = view.strides[axis] * size_of(view.dtype);
+    }
+    const auto make = reinterpret_cast<numpy::NewFromDescr>(numpy_table()[numpy::kNewFromDescr]);
+    Ref array = Ref::own(make(ndarray_type(), Py_NewRef(descriptor), view.shape.size(), shape,
+                              strides, nullptr, 0, nullptr));
+    view.data = {reinterpret_cast<numpy::Array*>(array.get())->data, 0};
+    return array;
+  }
+
+  static DType dtype_of(numpy::Descriptor& descriptor) {
+    if (descriptor.byte_order == '>')
+      fail(ErrorKind::type, "has a foreign byte order; convert it with astype()");
+    switch (descriptor.number) {
+      case numpy::kHalf:
+        return DType::f16;
+      case numpy::kFloat:
+        return DType::f32;
+      case numpy::kDouble:
+        return DType::f64;
+      case numpy::kInt:
+        return DType::i32;
+      case numpy::kLong:
+      case numpy::kLongLong:
+        return DType::i64;
+    }
+    const char* name = std::strrchr(descriptor.scalar_type->tp_name, '.');
+    if (std::strcmp(name ? name + 1 : descriptor.scalar_type->tp_name, "bfloat16") == 0)
+      return DType::bf16;
+    refuse_dtype(text_of(reinterpret_cast<PyObject*>(&descriptor)));
+  }
+
+  static void refuse_masked(PyObject* object) {
+    const Ref masked = imported("numpy.ma");
+    if (masked && PyObject_IsInstance(object, masked.attribute("MaskedArray").get()) == 1)
+      fail(ErrorKind::type, "is a masked array, whose mask would be lost; pass its .filled()");
+  }
+
+  PyObject* descriptors_[kDTypeCount] = {};
+};
+
+}  // namespace
+
+Adapter* numpy_adapter(PyTypeObject* type) {
+  static NumPyAdapter adapter;
+  return PyType_IsSubtype(type, ndarray_type()) ? &adapter : nullptr;
+}
+
+}  // namespace kw

@@ -1,0 +1,145 @@
+// PyTorch's tensors are read through its DLPack exchange table, or in versions before that through
+// a capsule. Neither looks at what a tensor means besides its memory, so this does.
+#include "core/adapters/adapter.h"
+#include "core/sizes.h"
+
+namespace kw {
+namespace {
+
+class TorchAdapter final : public Adapter {
+ public:
+  explicit TorchAdapter(Ref module) : torch_(std::move(module)) {
+    for (int dtype = 0; dtype < kDTypeCount; ++dtype)
+      dtypes_[dtype] = torch_.attribute(kDTypes[dtype].name);
+    if (!PyObject_HasAttrString(tensor_.get(), "__dlpack_c_exchange_api__")) return;
+    const Ref capsule = tensor_.attribute("__dlpack_c_exchange_api__");
+    if (PyCapsule_IsValid(capsule.get(), dlpack::Exchange::kCapsule))
+      exchange_ = static_cast<const dlpack::Exchange*>(
+          PyCapsule_GetPointer(capsule.get(), dlpack::Exchange::kCapsule));
+    while (exchange_ && exchange_->major != dlpack::kMajor) exchange_ = exchange_->previous;
+    if (exchange_ && !exchange_->view) exchange_ = nullptr;
+  }
+
+  bool claims(PyTypeObject* type) const {
+    return PyType_IsSubtype(type, reinterpret_cast<PyTypeObject*>(tensor_.get()));
+  }
+
+ private:
+  void view(PyObject* tensor, Stream, View& view, Ref&) override {
+    refuse_hidden_state(tensor);
+    view_memory(tensor, view);
+  }
+
+  void refuse_hidden_state(PyObject* tensor) const {
+    PyObject* type = reinterpret_cast<PyObject*>(Py_TYPE(tensor));
+    if (type != tensor_.get() &&
+        Ref::share(type).attribute("__torch_dispatch__").get() != plain_dispatch_.get())
+      fail(ErrorKind::type,
+           std::string("is a ") + Py_TYPE(tensor)->tp_name + ", which is not plain memory");
+    const Ref requires_grad =
+        Ref::own(Py_TYPE(requires_grad_.get())->tp_descr_get(requires_grad_.get(), tensor, type));
+    if (requires_grad.get() == Py_True && invoke(is_grad_enabled_.get()).get() == Py_True)
+      fail(ErrorKind::type,
+           "requires a gradient, which this op cannot give; detach() it or use torch.no_grad()");
+    if (invoke(is_neg_.get(), tensor).get() == Py_True)
+      fail(ErrorKind::type, "is lazily negated; pass its .resolve_neg()");
+    PyObject* level = PyDict_GetItem(PyModule_GetDict(forward_ad_.get()), level_name_.get());
+    if ((!level || integer_of(level) >= 0) &&
+        invoke(forward_ad_.attribute("unpack_dual").get(), tensor).attribute("tangent").get() !=
+            Py_None)
+      fail(ErrorKind::type, "is a dual tensor, whose forward gradient this op cannot give");
+  }
+
+  void view_memory(PyObject* tensor, View& view) const {
+    dlpack::Tensor described;
+    if (exchange_) {
+      if (exchange_->view(tensor, &described) == 0) return view_dlpack(described, view);
+    } else if (PyObject* capsule =
+                   PyObject_CallOneArg(native_.attribute("_to_dlpack").get(), tensor)) {
+      return view_capsule(Ref::own(capsule).get(), view);
+    }
+    try {
+      fail_with_cause(ErrorKind::type, "is not plain memory: ");
+    } catch (Error& error) {
+      error.message +=
+          " (its layout is " + text_of(Ref::share(tensor).attribute("layout").get()) + ")";
+      throw;
+    }
+  }
+
+  Ref allocate(PyObject* like, const View& like_view, View& view) override {
+    PyObject* made;
+    if (view.dtype == like_view.dtype && view.shape == like_view.shape &&
+        view.strides == like_view.strides) {
+      made = PyObject_CallOneArg(empty_like_.get(), like);
+    } else {
+      const Ref shape = tuple_of(view.shape), strides = tuple_of(view.strides);
+      PyObject* const arguments[] = {like, shape.get(), strides.get(),
+                                     dtypes_[int(view.dtype)].get()};
+      made = PyObject_Vectorcall(new_empty_strided_.get(), arguments, 3, dtype_keyword_.get());
+    }
+    if (!made) fail_with_cause(ErrorKind::memory, "PyTorch could not allocate the result: ");
+    Ref tensor = Ref::own(made);
+    view_memory(made, view);
+    return tensor;
+  }
+
+  Stream stream(Device& device) override {
+    Stream current = nullptr;
+    if (!exchange_) {
+      const Ref raw = Ref::own(
+          PyObject_CallMethod(native_.get(), "_cuda_getCurrentRawStream", "i", device.index));
+      return reinterpret_cast<Stream>(integer_of(raw.get()));
+    }
+    if (exchange_->current_stream(device.backend.dlpack_device, device.index, &current) != 0)
+      throw PythonError{};
+    return current;
+  }
+
+  void settle(PyObject*) override {
+    invoke(torch_.attribute("mps").attribute("synchronize").get());
+  }
+
+  // Autograd must see the write, or it would use a saved tensor that has changed.
+  void wrote(PyObject* tensor) override {
+    invoke(increment_version_.get(), exchange_ ? Ref::own(PyTuple_Pack(1, tensor)).get() : tensor);
+  }
+
+  const Ref torch_;
+  const Ref native_ = torch_.attribute("_C");
+  const Ref tensor_ = torch_.attribute("Tensor");
+  const Ref plain_dispatch_ = tensor_.attribute("__torch_dispatch__");
+  const Ref requires_grad_ = tensor_.attribute("requires_grad");
+  const Ref is_neg_ = tensor_.attribute("is_neg");
+  const Ref new_empty_strided_ = tensor_.attribute("new_empty_strided");
+  const Ref empty_like_ = torch_.attribute("empty_like");
+  const Ref is_grad_enabled_ = torch_.attribute("is_grad_enabled");
+  const Ref forward_ad_ = torch_.attribute("autograd").attribute("forward_ad");
+  const Ref level_name_ = Ref::own(PyUnicode_InternFromString("_current_level"));
+  const Ref dtype_keyword_ = Ref::own(Py_BuildValue("(N)", PyUnicode_InternFromString("dtype")));
+  // The public function is a Python wrapper, which older versions need: their own takes no tuple.
+  const Ref increment_version_ =
+      PyObject_HasAttrString(tensor_.get(), "__dlpack_c_exchange_api__")
+          ? native_.attribute("_increment_version")
+          : torch_.attribute("autograd").attribute("graph").attribute("increment_version");
+  Ref dtypes_[kDTypeCount];
+  const dlpack::Exchange* exchange_ = nullptr;
+};
+
+}  // namespace
+
+Adapter* torch_adapter(PyTypeObject* type) {
+  static TorchAdapter* adapter = nullptr;
+  if (!adapter) {
+    // A tensor's type descends from one in torch._C; any other type must not touch a half-imported
+    // torch.
+    PyTypeObject* base = type;
+    while (base && std::string(base->tp_name).rfind("torch._C.", 0) != 0) base = base->tp_base;
+    Ref torch = base ? imported("torch") : Ref();
+    if (!torch) return nullptr;
+    adapter = new TorchAdapter(std::move(torch));
+  }
+  return adapter->claims(type) ? adapter : nullptr;
+}
+
+}  // namespace kw

@@ -1,0 +1,52 @@
+// The package's own arrays. The run-time package's `Array` adds views and conversion to this type.
+//
+// They live on their device's home stream. Work on them from any other stream is ordered after the
+// home stream's, and the home stream's later work after that, so an array needs no state of its own
+// to be used or dropped safely.
+#pragma once
+
+#include <memory>
+
+#include "core/device.h"
+#include "core/python.h"
+#include "core/view.h"
+
+namespace kw {
+
+// Memory from the device's allocator, or another library's array.
+class Storage {
+ public:
+  Storage(Device& device, std::size_t bytes) : device_(device), block_(device.allocate(bytes)) {}
+  Storage(Device& device, Ref owner) : device_(device), owner_(std::move(owner)) {}
+  Storage(const Storage&) = delete;
+  ~Storage();
+
+  void* base() const { return block_.base; }
+  // Another library uses the memory on a stream that we cannot follow, so it must not be cached.
+  void escape() { escaped_ = true; }
+
+ private:
+  Device& device_;
+  Device::Block block_ = {};
+  Ref owner_;
+  bool escaped_ = false;
+};
+
+struct ArrayObject {
+  PyObject_HEAD View view;
+  std::shared_ptr<Storage> storage;
+};
+
+PyTypeObject* array_base_type();
+ArrayObject& as_array(PyObject* object);
+
+Ref make_array(const View& view, std::shared_ptr<Storage> storage);
+// Gives `view`, which is dense, new memory on its device.
+Ref allocate_array(View& view);
+// Another library's array without a copy.
+Ref adopt_array(PyObject* object);
+
+// `stream` is the consumer's, or null if it asks for no ordering.
+Ref export_array(const ArrayObject& array, const Stream* stream, bool versioned);
+
+}  // namespace kw

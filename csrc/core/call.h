@@ -1,0 +1,137 @@
+// One call of an op, with its arguments read and checked. A plan gets this, and launches kernels.
+#pragma once
+
+#include <string>
+#include <type_traits>
+
+#include "core/op.h"
+#include "core/sizes.h"
+#include "core/view.h"
+
+namespace kw {
+
+constexpr int kMaxArguments = 24;
+constexpr int kMaxSymbols = 16;
+constexpr int kMaxSpaceAxes = 4;
+
+struct Argument {
+  bool given;    // it is not None, nor a number in place of an array
+  View view;     // an array
+  double real;   // a float, or a number in place of an array
+  i64 integer;   // an int, a flag, an axis, or the number of a choice
+  AxisSet axes;  // Axes
+  Dims entries;  // PerAxis, or Padding's before
+  Dims after;    // Padding
+};
+
+struct Kernel {
+  void* handle;
+};
+
+// The arguments of one launch, in order.
+class KernelArguments {
+ public:
+  void add(Buffer buffer) { push({buffer, nullptr, 0}); }
+  void add(const View& view) { add(view.data); }
+  // A number or a plain struct, which has to outlive the launch.
+  template <class Value>
+  void add(const Value& value) {
+    static_assert(
+        std::is_trivially_copyable_v<Value> && !std::is_pointer_v<Value>,
+        "a kernel's argument is an array, a buffer, a number or a struct without pointers");
+    add_bytes(&value, sizeof value);
+  }
+  void add_bytes(const void* bytes, std::size_t size) { push({{}, bytes, size}); }
+
+  const KernelArgument* data() const { return list_; }
+  int size() const { return count_; }
+
+ private:
+  void push(KernelArgument argument) {
+    if (count_ == kMaxKernelArguments) overflow();
+    list_[count_++] = argument;
+  }
+  [[noreturn]] static void overflow();
+
+  KernelArgument list_[kMaxKernelArguments];
+  int count_ = 0;
+};
+
+class Call {
+ public:
+  const Op& op;
+  DType dtype;   // T
+  DType chosen;  // the value of the op's DType parameter, if it has one
+  bool has_chosen = false;
+  Argument arguments[kMaxArguments];  // as op.parameters
+  Dims symbols[kMaxSymbols];          // the signature's named sizes
+
+  const Argument& argument(const char* name) const;
+  const View& array(const char* name) const { return argument(name).view; }
+  // The dtype that a declaration gives an array in this call; T where it may be acc too.
+  DType declared_dtype(const Parameter& parameter) const;
+  // The sizes that a term of the signature stands for.
+  Dims sizes_of(const Term& term) const;
+  // An array's address, as far as its alignment goes.
+  u64 address(const View& view) const;
+
+  bool on_cpu() const;
+  const DeviceInfo& device_info() const;
+
+  // A ValueError with this message, unless the condition holds.
+  void require(bool condition, const char* message) const {
+    if (!condition) unmet(message);
+  }
+
+  // The op's kernel OP_NAME_DTYPE for this call's dtype. `name` has to be a literal.
+  Kernel kernel(const char* name) { return find_kernel(name, true); }
+  // The kernel whose extern "C" symbol is exactly this literal.
+  Kernel symbol(const char* name) { return find_kernel(name, false); }
+
+  // Memory from the caller's allocator, for this call's kernels.
+  virtual Buffer workspace(i64 bytes) = 0;
+
+  // Adds what a rendered kernel starts with: each array, then `more` if there is one, then the
+  // struct of the other parameters.
+  void add_operands(KernelArguments& list, const Buffer* more = nullptr);
+
+  // A grid with no blocks does nothing.
+  void launch_with(Kernel kernel, Dim3 grid, Dim3 block, u32 shared_bytes,
+                   const KernelArguments& list);
+
+  template <class... Values>
+  void launch(Kernel kernel, Dim3 grid, Dim3 block, const Values&... values) {
+    KernelArguments list;
+    (list.add(values), ...);
+    launch_with(kernel, grid, block, 0, list);
+  }
+
+  // Launches a rendered kernel on any number of blocks, in as many grids as that takes. Its last
+  // argument is `layout`, whose `first_block` is what it adds to its block's index.
+  template <class Layout>
+  void launch_blocks(const char* name, i64 blocks, int threads, Layout& layout,
+                     const Buffer* more = nullptr) {
+    KernelArguments list;
+    add_operands(list, more);
+    list.add(layout);
+    launch_grids(kernel(name), blocks, threads, layout.first_block, list);
+  }
+
+ protected:
+  explicit Call(const Op& op) : op(op) {}
+  ~Call() = default;
+
+  Device* device_ = nullptr;
+  Stream stream_ = nullptr;
+
+ private:
+  Kernel find_kernel(const char* name, bool decorated);
+  void launch_grids(Kernel kernel, i64 blocks, int threads, i64& first_block,
+                    const KernelArguments& list);
+  std::size_t pack_scalars();
+  [[noreturn]] void unmet(const char* message) const;
+
+  alignas(8) unsigned char scalars_[8 + kMaxArguments * 2 * kMaxSpaceAxes * sizeof(i64)];
+};
+
+}  // namespace kw

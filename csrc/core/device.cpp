@@ -1,0 +1,132 @@
+#include "core/device.h"
+
+#include <memory>
+#include <vector>
+
+#include "core/dlpack.h"
+
+namespace kw {
+namespace {
+
+struct KnownDevice {
+  i32 dlpack_type, index;
+  Device* device;  // never freed: arrays may outlive the module
+};
+
+// Sizes are rounded up to eight steps for each doubling, so that near sizes share blocks.
+std::size_t size_class(std::size_t bytes) {
+  std::size_t step = 512;
+  while (step * 16 <= bytes) step *= 2;
+  return bytes == 0 ? step : (bytes + step - 1) / step * step;
+}
+
+}  // namespace
+
+const Backend& backend_in(PyObject* capsule) {
+  const void* table = PyCapsule_GetPointer(capsule, kBackendCapsule);
+  if (!table) throw PythonError{};
+  return *static_cast<const Backend*>(table);
+}
+
+Device::Device(const Backend& backend, int slot, i32 index, const std::string& backend_name)
+    : backend(backend),
+      slot(slot),
+      index(index),
+      backend_name(backend_name),
+      name(backend.is_host ? backend_name : backend_name + ":" + std::to_string(index)) {
+  check(backend.describe(index, &info));
+}
+
+Device& Device::of(i32 dlpack_type, i32 index) {
+  static auto& known = *new std::vector<KnownDevice>;
+  for (const KnownDevice& entry : known)
+    if (entry.dlpack_type == dlpack_type && entry.index == index) return *entry.device;
+
+  const Ref found =
+      Ref::own(PyObject_CallFunction(hook("find_backend").get(), "ii", dlpack_type, index));
+  const char* name;
+  int slot;
+  PyObject* table;
+  if (!PyArg_ParseTuple(found.get(), "siO", &name, &slot, &table)) throw PythonError{};
+  const Backend& backend = backend_in(table);
+  // Pinned and managed memory have numbers of their own, on a device that may be known already.
+  const i32 own_index = backend.is_host ? 0 : index;
+  Device* device = nullptr;
+  for (const KnownDevice& entry : known)
+    if (entry.device->slot == slot && entry.device->index == own_index) device = entry.device;
+  if (!device) device = new Device(backend, slot, own_index, name);
+  known.push_back({dlpack_type, index, device});
+  return *device;
+}
+
+Device& Device::host() {
+  static Device* device = nullptr;
+  if (!device) device = &of(dlpack::kCpu, 0);
+  return *device;
+}
+
+void Device::raise(Status status) const {
+  fail(status.code == Code::out_of_memory ? ErrorKind::memory
+       : status.code == Code::failed      ? ErrorKind::runtime
+                                          : ErrorKind::unavailable,
+       name + ": " + status.message);
+}
+
+Device::Block Device::allocate(std::size_t wanted) {
+  collect();
+  Block block = {nullptr, backend.is_host ? wanted : size_class(wanted)};
+  if (const auto cached = cache_.find(block.bytes); cached != cache_.end()) {
+    block.base = cached->second;
+    cache_.erase(cached);
+    return block;
+  }
+  Status status = backend.allocate(index, block.bytes, &block.base);
+  if (status.code == Code::out_of_memory) {
+    empty_cache();
+    status = backend.allocate(index, block.bytes, &block.base);
+  }
+  if (status.code == Code::out_of_memory)
+    fail(ErrorKind::memory, name + " has no room for " + std::to_string(wanted) + " more bytes");
+  check(status);
+  return block;
+}
+
+void Device::recycle(Block block) {
+  if (backend.is_host) return release(block);
+  cache_.emplace(block.bytes, block.base);
+}
+
+void Device::empty_cache() {
+  for (const auto& [bytes, base] : std::exchange(cache_, {})) release({base, bytes});
+}
+
+void Device::retire(Ref owner, Stream stream) {
+  if (backend.is_host) return;
+  void* fence = nullptr;
+  // Without a fence the only safe time to let go is after the work itself.
+  if (backend.fence(index, stream, &fence).code != Code::ok)
+    backend.wait(index);
+  else if (fence)
+    retired_.push_back({fence, std::move(owner)});
+}
+
+void Device::collect_passed() {
+  bool passed = true;
+  while (!retired_.empty() &&
+         backend.poll(index, retired_.front().fence, &passed).code == Code::ok && passed) {
+    const Ref owner = std::move(retired_.front().owner);  // dropping it may run any Python code
+    retired_.pop_front();
+  }
+}
+
+void Device::wait() {
+  Status status;
+  {
+    const WithoutGil unlocked;
+    status = backend.wait(index);
+  }
+  check(status);
+  collect();
+}
+
+}  // namespace kw

@@ -1,0 +1,68 @@
+// One device of a backend. Its functions are called with Python's lock held, which guards it.
+#pragma once
+
+#include <deque>
+#include <map>
+#include <string>
+
+#include "core/backend.h"
+#include "core/python.h"
+
+namespace kw {
+
+class Device {
+ public:
+  // The device that DLPack numbers so. Its backend is imported and probed if this is the first use.
+  static Device& of(i32 dlpack_type, i32 index);
+  static Device& host();
+
+  const Backend& backend;
+  const int slot;  // the backend's row in the table of backends
+  const i32 index;
+  const std::string backend_name;
+  const std::string name;  // "cpu" or "cuda:0"
+  DeviceInfo info = {};
+
+  void check(Status status) const {
+    if (status.code != Code::ok) raise(status);
+  }
+
+  // An address that shows a buffer's alignment, and its overlap with others of the same memory.
+  u64 address(Buffer buffer) const {
+    return (backend.opaque_buffers ? 0 : reinterpret_cast<u64>(buffer.base)) + buffer.offset;
+  }
+
+  // Memory for use on the home stream. It is kept when given back, so that neither step waits.
+  struct Block {
+    void* base;
+    std::size_t bytes;
+  };
+  Block allocate(std::size_t bytes);
+  void recycle(Block block);
+  void release(Block block) { backend.release(index, block.base); }
+  void empty_cache();
+
+  // Keeps another library's array alive until the stream's work so far is done.
+  void retire(Ref owner, Stream stream);
+  void collect() {
+    if (!retired_.empty()) collect_passed();
+  }
+
+  void wait();
+
+ private:
+  Device(const Backend& backend, int slot, i32 index, const std::string& backend_name);
+  [[noreturn]] void raise(Status status) const;
+  void collect_passed();
+
+  struct Retired {
+    void* fence;
+    Ref owner;
+  };
+  std::multimap<std::size_t, void*> cache_;
+  std::deque<Retired> retired_;
+};
+
+const Backend& backend_in(PyObject* capsule);
+
+}  // namespace kw

@@ -1,0 +1,298 @@
+// A call from start to end. Every check comes before the first launch.
+#include "core/dispatch.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "core/adapters/adapter.h"
+#include "core/call.h"
+#include "core/overlap.h"
+#include "core/scalars.h"
+#include "core/signature.h"
+
+namespace kw {
+namespace {
+
+class Dispatch final : public Call {
+ public:
+  Dispatch(const Op& op, PyObject* const* objects)
+      : Call(op), objects_(objects), inputs_(op.parameter_count()), out_(objects[inputs_]) {}
+
+  Ref run() {
+    for (int i = 0; i < inputs_; ++i) named(i, [&] { read_array(i); });
+    match_dtypes(*this);
+    match_shapes(*this);
+    for (int i = 0; i < inputs_; ++i) named(i, [&] { read_other(i); });
+    check_coverage(*this, *device_);
+    op.find_shapes(*this);
+    if (out_ != Py_None) read_out();
+    for (int i : op.arrays)
+      if (op.parameters[i].written && sources_[i].object) named(i, [&] { check_writable(i); });
+    if (out_ == Py_None) allocate_results();
+    if (has_work()) launch_plan();
+    return results();
+  }
+
+  Buffer workspace(i64 bytes) override {
+    View view;
+    view.device = device_;
+    view.dtype = DType::f32;
+    view.shape = {(bytes + 3) / 4};
+    view.strides = {1};
+    workspaces_.push_back(allocate(view));
+    return view.data;
+  }
+
+ private:
+  // Where an array argument came from.
+  struct Source {
+    PyObject* object;
+    Adapter* adapter;
+  };
+
+  std::string name_of(int index) const {
+    if (index < inputs_) return op.parameters[index].name;
+    return op.result_count == 1 ? "out" : "out[" + std::to_string(index - inputs_) + "]";
+  }
+
+  // Puts the argument's name before the message of what goes wrong.
+  template <class Step>
+  void named(int index, Step step) {
+    try {
+      step();
+    } catch (Error& error) {
+      if (error.kind == ErrorKind::type || error.kind == ErrorKind::value)
+        error.message = name_of(index) + " " + error.message;
+      throw;
+    }
+  }
+
+  void read_array(int index) {
+    const Parameter& parameter = op.parameters[index];
+    Argument& argument = arguments[index];
+    PyObject* object = objects_[index];
+    argument.given = !(parameter.optional && object == Py_None);
+    argument.real = 0;
+    argument.integer = 0;
+    sources_[index] = {};
+    if (parameter.kind != Kind::array || !argument.given) return;
+    if (Adapter* adapter = adapter_for(object)) return view(index, object, *adapter);
+    argument.given = false;
+    if (!parameter.or_number || !read_number(object, argument.real))
+      fail(ErrorKind::type, std::string("must be an array") +
+                                (parameter.or_number ? " or a real number" : "") + ", not " +
+                                Py_TYPE(object)->tp_name);
+  }
+
+  // The first array decides the device, the stream and the results' library.
+  void view(int index, PyObject* object, Adapter& adapter) {
+    View& view = arguments[index].view;
+    Ref keep;
+    adapter.view(object, stream_, view, keep);
+    if (keep) borrowed_.push_back(std::move(keep));
+    sources_[index] = {object, &adapter};
+    sizes::product(view.shape);  // refuses a count that overflows
+    if (!device_) {
+      first_ = index;
+      device_ = view.device;
+      if (has_streams() && adapter.has_streams()) stream_ = adapter.stream(*device_);
+    } else if (view.device != device_) {
+      fail(ErrorKind::value, "is on " + view.device->name + ", but " + name_of(first_) + " is on " +
+                                 device_->name + "; nothing is moved unasked");
+    }
+  }
+
+  void read_other(int index) {
+    const Parameter& parameter = op.parameters[index];
+    if (parameter.kind == Kind::array || !arguments[index].given) return;
+    const bool is_spatial = parameter.kind == Kind::per_axis || parameter.kind == Kind::padding;
+    read_scalar(parameter, objects_[index], is_spatial ? symbols[op.space].size() : loop_rank(),
+                arguments[index]);
+    if (parameter.kind == Kind::dtype) {
+      chosen = DType(arguments[index].integer);
+      has_chosen = true;
+    }
+  }
+
+  // The first array's rank, once it has been broadcast.
+  int loop_rank() const {
+    int rank = 0;
+    for (const Term& term : op.parameters[first_].terms)
+      rank += term.form == Term::number ? 1 : symbols[term.value].size();
+    return rank;
+  }
+
+  void read_out() {
+    const bool is_several = op.result_count != 1;
+    if (is_several && !PyTuple_Check(out_))
+      fail(ErrorKind::type, "out must be a tuple of " + std::to_string(op.result_count) +
+                                " arrays, not " + Py_TYPE(out_)->tp_name);
+    if (is_several && PyTuple_GET_SIZE(out_) != op.result_count)
+      fail(ErrorKind::value, "out must be a tuple of " + std::to_string(op.result_count) +
+                                 " arrays, not of " + std::to_string(PyTuple_GET_SIZE(out_)));
+    for (int i = inputs_; i < op.parameters.count; ++i)
+      named(i, [&] { read_result(i, is_several ? PyTuple_GET_ITEM(out_, i - inputs_) : out_); });
+  }
+
+  void read_result(int index, PyObject* object) {
+    const View& found = arguments[index].view;
+    const Dims shape = found.shape;
+    const DType wanted = declared_dtype(op.parameters[index]);
+    Adapter* adapter = adapter_for(object);
+    if (!adapter)
+      fail(ErrorKind::type, std::string("must be an array, not ") + Py_TYPE(object)->tp_name);
+    view(index, object, *adapter);
+    arguments[index].given = true;
+    if (found.dtype != wanted)
+      fail(ErrorKind::type, std::string("has dtype ") + info(found.dtype).name +
+                                ", but the result's is " + info(wanted).name);
+    if (found.shape != shape)
+      fail(ErrorKind::value,
+           "has shape " + to_string(found.shape) + ", but the result's is " + to_string(shape));
+  }
+
+  void check_writable(int index) const {
+    const View& view = arguments[index].view;
+    if (!view.writable) fail(ErrorKind::value, "is read-only");
+    if (overlaps_itself(view))
+      fail(ErrorKind::value, "overlaps itself: some of its elements share memory");
+    if (op.parameters[index].read && view.shape != declared_shape(index))
+      fail(ErrorKind::value,
+           "is updated in place, so it cannot be broadcast to " + to_string(declared_shape(index)));
+    for (int other : op.arrays) {
+      if (other == index || !sources_[other].object) continue;
+      const View& theirs = arguments[other].view;
+      const bool may_be_same = op.in_place && !op.parameters[other].written;
+      if (may_be_same && identical(view, theirs) && same_terms(index, other)) continue;
+      if (overlap(view, theirs))
+        fail(ErrorKind::value, "overlaps " + name_of(other) +
+                                   (may_be_same ? " without being the identical view" : ""));
+    }
+  }
+
+  // Equal shapes are not enough to pair elements off: [n, m] and [m, n] may be equal too.
+  bool same_terms(int a, int b) const {
+    const List<Term>&first = op.parameters[a].terms, &second = op.parameters[b].terms;
+    if (arguments[a].view.shape.size() <= 1) return true;
+    return std::equal(first.begin(), first.end(), second.begin(), second.end(),
+                      [](const Term& x, const Term& y) { return x.value == y.value; });
+  }
+
+  Dims declared_shape(int index) const {
+    Dims shape;
+    for (const Term& term : op.parameters[index].terms) sizes::append(shape, sizes_of(term));
+    return shape;
+  }
+
+  // The first input that a result of this rank may follow and that is not broadcast.
+  const View* leader(const Dims& shape) const {
+    const bool is_only = (op.follows & (op.follows - 1)) == 0 && !op.in_place;
+    for (int i = 0; i < inputs_ && shape.size() > 1; ++i) {
+      const View& view = arguments[i].view;
+      if (!(op.follows >> i & 1) || !arguments[i].given) continue;
+      bool fits = is_only ? view.shape.size() == shape.size() : view.shape == shape;
+      for (int axis = 0; fits && axis < shape.size(); ++axis)
+        fits = view.shape[axis] <= 1 || view.strides[axis] != 0;
+      if (fits) return &view;
+    }
+    return nullptr;
+  }
+
+  void allocate_results() {
+    for (int i = inputs_; i < op.parameters.count; ++i) {
+      View& view = arguments[i].view;
+      view.device = device_;
+      view.dtype = declared_dtype(op.parameters[i]);
+      const View* followed = leader(view.shape);
+      const Dims order = followed ? memory_order(*followed) : Dims();
+      view.strides = dense_strides(view.shape, view.dtype, followed ? &order : nullptr);
+      made_[i - inputs_] = allocate(view);
+      arguments[i].given = true;
+    }
+  }
+
+  Ref allocate(View& view) {
+    return sources_[first_].adapter->allocate(sources_[first_].object, arguments[first_].view,
+                                              view);
+  }
+
+  bool has_streams() const { return !device_->backend.is_host && !device_->backend.opaque_buffers; }
+
+  bool has_work() const {
+    for (int i : op.arrays)
+      if (op.parameters[i].written && arguments[i].given && !arguments[i].view.empty()) return true;
+    return false;
+  }
+
+  // Each other library's stream is ordered before ours, and after it: then that library may go on
+  // to overwrite or free its array as if the op had run on its own stream.
+  void launch_plan() {
+    Stream others[kMaxArguments];
+    int other_count = 0;
+    bool must_wait = false;
+    for (int i : op.arrays) {
+      Adapter* adapter = sources_[i].object ? sources_[i].adapter : nullptr;
+      if (!adapter || device_->backend.is_host) continue;
+      if (!has_streams()) {
+        must_wait |= adapter != &own_adapter();
+        adapter->settle(sources_[i].object);
+      } else if (adapter != sources_[first_].adapter &&
+                 (adapter->has_streams() || op.parameters[i].written)) {
+        const Stream theirs = adapter->has_streams() ? adapter->stream(*device_) : nullptr;
+        if (theirs != stream_ && std::count(others, others + other_count, theirs) == 0)
+          others[other_count++] = theirs;
+      }
+    }
+    for (int i = 0; i < other_count; ++i)
+      device_->check(device_->backend.order(device_->index, others[i], stream_));
+    device_->collect();
+    op.plans[device_->slot](*this);
+    for (int i = 0; i < other_count; ++i)
+      device_->check(device_->backend.order(device_->index, stream_, others[i]));
+    if (must_wait) device_->wait();
+    for (Ref& array : borrowed_) device_->retire(std::move(array), stream_);
+    for (int i : op.arrays)
+      if (op.parameters[i].written && sources_[i].object)
+        sources_[i].adapter->wrote(sources_[i].object);
+  }
+
+  Ref results() {
+    if (out_ != Py_None || op.result_count == 0) return Ref::share(out_);
+    const auto deliver = [&](int i) {
+      return sources_[first_].adapter->deliver(sources_[first_].object, std::move(made_[i]));
+    };
+    if (op.result_count == 1) return deliver(0);
+    Ref tuple = Ref::own(PyTuple_New(op.result_count));
+    for (int i = 0; i < op.result_count; ++i)
+      PyTuple_SET_ITEM(tuple.get(), i, deliver(i).release());
+    return tuple;
+  }
+
+  PyObject* const* const objects_;
+  const int inputs_;
+  PyObject* const out_;
+  int first_ = 0;
+  Source sources_[kMaxArguments] = {};
+  Ref made_[kMaxArguments];
+  std::vector<Ref> borrowed_, workspaces_;
+};
+
+PyObject* call_op(PyObject* self, PyObject* const* objects, Py_ssize_t count) {
+  const Op& op = *static_cast<const Op*>(PyCapsule_GetPointer(self, nullptr));
+  return for_python(op.name, [&] {
+    if (count != op.parameter_count() + 1) fail(ErrorKind::type, "takes every parameter and out");
+    return Dispatch(op, objects).run();
+  });
+}
+
+}  // namespace
+
+Ref function_of(const Op& op) {
+  static PyMethodDef method = {"op",
+                               reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(call_op)),
+                               METH_FASTCALL, nullptr};
+  return Ref::own(PyCFunction_New(
+      &method, Ref::own(PyCapsule_New(const_cast<Op*>(&op), nullptr, nullptr)).get()));
+}
+
+}  // namespace kw

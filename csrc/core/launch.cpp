@@ -1,0 +1,179 @@
+// What a plan can ask of a call.
+#include <algorithm>
+#include <cstring>
+#include <unordered_map>
+
+#include "core/call.h"
+#include "core/device.h"
+
+namespace kw {
+namespace {
+
+struct KernelKey {
+  const Op* op;
+  const char* name;  // a literal, so its address stands for it
+  const Device* device;
+  int dtypes;
+
+  bool operator==(const KernelKey& other) const {
+    return op == other.op && name == other.name && device == other.device && dtypes == other.dtypes;
+  }
+  std::size_t operator()(const KernelKey& key) const noexcept {
+    return (reinterpret_cast<std::size_t>(key.op) * 31 + reinterpret_cast<std::size_t>(key.name)) *
+               67 +
+           key.dtypes;
+  }
+};
+
+// Lays fields out as a C compiler does.
+class StructWriter {
+ public:
+  explicit StructWriter(unsigned char* bytes) : bytes_(bytes) {}
+
+  template <class Field>
+  void add(Field value) {
+    size_ = (size_ + sizeof value - 1) / sizeof value * sizeof value;
+    alignment_ = std::max(alignment_, sizeof value);
+    std::memcpy(bytes_ + size_, &value, sizeof value);
+    size_ += sizeof value;
+  }
+
+  void add_per_axis(const Dims& entries) {
+    for (int i = 0; i < kMaxSpaceAxes; ++i) add(i < entries.size() ? entries[i] : i64{0});
+  }
+
+  std::size_t size() const { return (size_ + alignment_ - 1) & -alignment_; }
+
+ private:
+  unsigned char* bytes_;
+  std::size_t size_ = 0, alignment_ = 1;
+};
+
+// Handing Python's lock over and taking it back costs more than a small op does.
+bool is_long(const Call& call) {
+  constexpr i64 kElements = 1 << 14;
+  for (int index : call.op.arrays)
+    if (call.arguments[index].given && sizes::product(call.arguments[index].view.shape) > kElements)
+      return true;
+  return false;
+}
+
+}  // namespace
+
+void KernelArguments::overflow() {
+  fail(ErrorKind::runtime,
+       "a kernel has at most " + std::to_string(kMaxKernelArguments) + " arguments");
+}
+
+const Argument& Call::argument(const char* name) const {
+  for (int i = 0; i < op.parameters.count; ++i)
+    if (std::strcmp(op.parameters[i].name, name) == 0) return arguments[i];
+  fail(ErrorKind::runtime,
+       std::string("its plan asks for an argument that it does not have: ") + name);
+}
+
+DType Call::declared_dtype(const Parameter& parameter) const {
+  switch (parameter.element) {
+    case Element::acc:
+      return acc_of(dtype);
+    case Element::fixed:
+      return parameter.fixed;
+    case Element::chosen:
+      return chosen;
+    default:
+      return dtype;
+  }
+}
+
+Dims Call::sizes_of(const Term& term) const {
+  return term.form == Term::number ? Dims{term.value} : symbols[term.value];
+}
+
+u64 Call::address(const View& view) const { return device_->address(view.data); }
+bool Call::on_cpu() const { return device_->backend.is_host; }
+const DeviceInfo& Call::device_info() const { return device_->info; }
+
+void Call::unmet(const char* message) const {
+  std::string shapes;
+  for (int index : op.arrays) {
+    if (op.parameters[index].read && arguments[index].given)
+      shapes +=
+          (shapes.empty() ? "" : ", ") +
+          (op.parameters[index].name + (" has shape " + to_string(arguments[index].view.shape)));
+  }
+  fail(ErrorKind::value, message + (" (" + shapes + ")"));
+}
+
+Kernel Call::find_kernel(const char* name, bool decorated) {
+  static auto& loaded = *new std::unordered_map<KernelKey, void*, KernelKey>;
+  const KernelKey key = {&op, name, device_,
+                         !decorated ? -1 : int(dtype) * 8 + (has_chosen ? int(chosen) : 0)};
+  if (const auto found = loaded.find(key); found != loaded.end()) return {found->second};
+
+  std::string symbol = name;
+  if (decorated) symbol = op.name + ("_" + symbol) + "_" + info(dtype).suffix;
+  if (decorated && has_chosen) symbol += std::string("_") + info(chosen).suffix;
+  void* handle = nullptr;
+  device_->check(device_->backend.load(device_->index, op.name, symbol.c_str(), &handle));
+  return {loaded[key] = handle};
+}
+
+// The struct `Scalars` of templates/skeletons/scalars.j2.
+std::size_t Call::pack_scalars() {
+  u32 given = 0, wide = 0;
+  for (int i = 0; i < op.parameter_count(); ++i) {
+    given |= u32(arguments[i].given) << i;
+    wide |= u32(arguments[i].given && op.parameters[i].element == Element::T_or_acc &&
+                arguments[i].view.dtype != dtype)
+            << i;
+  }
+  StructWriter writer(scalars_);
+  writer.add(given);
+  writer.add(wide);
+  for (int i = 0; i < op.parameter_count(); ++i) {
+    const Kind kind = op.parameters[i].or_number ? Kind::real : op.parameters[i].kind;
+    const Argument& argument = arguments[i];
+    if (kind == Kind::real && dtype == DType::f64)
+      writer.add(argument.real);
+    else if (kind == Kind::real)
+      writer.add(float(argument.real));
+    else if (kind == Kind::integer)
+      writer.add(argument.integer);
+    else if (kind == Kind::flag)
+      writer.add(bool(argument.integer));
+    else if (kind == Kind::choice)
+      writer.add(i32(argument.integer));
+    else if (kind == Kind::per_axis || kind == Kind::padding)
+      writer.add_per_axis(argument.entries);
+    if (kind == Kind::padding) writer.add_per_axis(argument.after);
+  }
+  return writer.size();
+}
+
+void Call::add_operands(KernelArguments& list, const Buffer* more) {
+  for (int index : op.arrays)
+    list.add(arguments[index].given ? arguments[index].view.data : Buffer{});
+  if (more) list.add(*more);
+  list.add_bytes(scalars_, pack_scalars());
+}
+
+void Call::launch_with(Kernel kernel, Dim3 grid, Dim3 block, u32 shared_bytes,
+                       const KernelArguments& list) {
+  if (grid.x == 0 || grid.y == 0 || grid.z == 0) return;
+  const Launch work = {kernel.handle, grid, block, shared_bytes, list.data(), list.size()};
+  Status status;
+  {
+    const WithoutGil unlocked(on_cpu() && is_long(*this));
+    status = device_->backend.launch(device_->index, stream_, &work);
+  }
+  device_->check(status);
+}
+
+void Call::launch_grids(Kernel kernel, i64 blocks, int threads, i64& first_block,
+                        const KernelArguments& list) {
+  const i64 most = device_->info.max_blocks;
+  for (first_block = 0; first_block < blocks; first_block += most)
+    launch_with(kernel, {i32(std::min(blocks - first_block, most))}, {threads}, 0, list);
+}
+
+}  // namespace kw

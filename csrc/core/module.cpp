@@ -1,0 +1,132 @@
+// The core's Python interface; runtime/_core.pyi describes it. This is the only unit with pybind11.
+#include <pybind11/pybind11.h>
+
+#include "core/array.h"
+#include "core/dispatch.h"
+#include "core/scalars.h"
+
+namespace py = pybind11;
+
+namespace kw {
+namespace {
+
+py::object taken(Ref reference) { return py::reinterpret_steal<py::object>(reference.release()); }
+
+Dims dims_of(const py::tuple& values) {
+  Dims dims;
+  for (py::handle value : values) dims.push_back(integer_of(value.ptr()));
+  return dims;
+}
+
+py::tuple probe(py::handle table) {
+  const char* const reasons[] = {"",          "failed",         "no_driver", "driver_too_old",
+                                 "no_device", "arch_not_built", "failed"};
+  const Backend& backend = backend_in(table.ptr());
+  i32 count = 0;
+  Status status;
+  {
+    const WithoutGil unlocked;
+    status = backend.probe(&count);
+  }
+  if (status.code != Code::ok)
+    return py::make_tuple(reasons[int(status.code)], status.message, py::list());
+  py::list devices;
+  for (i32 index = 0; index < count; ++index) {
+    DeviceInfo info = {};
+    const bool usable = backend.describe(index, &info).code == Code::ok;
+    devices.append(py::make_tuple(&info.name[0], &info.architecture[0], usable));
+  }
+  return py::make_tuple(py::none(), "", devices);
+}
+
+py::object empty(const py::tuple& shape, py::handle dtype, i32 dlpack_device, i32 index) {
+  View view;
+  view.dtype = read_dtype(dtype.ptr());
+  view.shape = dims_of(shape);
+  view.strides = dense_strides(view.shape, view.dtype);
+  view.device = &Device::of(dlpack_device, index);
+  return taken(allocate_array(view));
+}
+
+py::tuple layout(py::handle array) {
+  const View& view = as_array(array.ptr()).view;
+  const Device& device = *view.device;
+  return py::make_tuple(taken(tuple_of(view.shape)), taken(tuple_of(view.strides)),
+                        info(view.dtype).name, size_of(view.dtype), device.name,
+                        py::make_tuple(device.backend.dlpack_device, device.index), view.writable);
+}
+
+py::object restride(py::handle array, const py::tuple& shape, const py::tuple& strides,
+                    i64 offset) {
+  const ArrayObject& source = as_array(array.ptr());
+  View view = source.view;
+  view.shape = dims_of(shape);
+  view.strides = dims_of(strides);
+  if (!view.empty()) view.data.offset += offset * size_of(view.dtype);
+  return taken(make_array(view, source.storage));
+}
+
+py::object host_address(py::handle array) {
+  const View& view = as_array(array.ptr()).view;
+  void* address = view.device->backend.host_address(view.data);
+  return address ? py::int_(reinterpret_cast<std::uintptr_t>(address)) : py::object(py::none());
+}
+
+// Copies between the host and the bytes that an array with elements spans.
+void transfer(py::handle array, std::uintptr_t address, bool to_device) {
+  const View& view = as_array(array.ptr()).view;
+  const Device& device = *view.device;
+  const Reach reach = reach_of(view);
+  const Buffer start = {view.data.base, view.data.offset + reach.begin};
+  void* host = reinterpret_cast<void*>(address);
+  Status status;
+  {
+    const WithoutGil unlocked;
+    status = to_device
+                 ? device.backend.upload(device.index, start, host, reach.end - reach.begin)
+                 : device.backend.download(device.index, host, start, reach.end - reach.begin);
+  }
+  device.check(status);
+}
+
+py::object export_dlpack(py::handle object, py::handle stream, bool versioned) {
+  const ArrayObject& array = as_array(object.ptr());
+  const i64 home = array.view.device->backend.dlpack_home_stream;
+  const i64 number = stream.is_none() ? home : integer_of(stream.ptr());
+  const Stream consumer = number == home ? nullptr : reinterpret_cast<Stream>(number);
+  return taken(export_array(array, number == -1 ? nullptr : &consumer, versioned));
+}
+
+void translate(std::exception_ptr thrown) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const Error& error) {
+    set_python_error(error);
+  } catch (const PythonError&) {
+  }
+}
+
+}  // namespace
+}  // namespace kw
+
+PYBIND11_MODULE(_core, module) {
+  using namespace kw;
+  py::register_local_exception_translator(translate);
+  py::dict ops;
+  for (const Op* op : kOps) ops[op->name] = taken(function_of(*op));
+  module.attr("ops") = ops;
+  module.attr("ArrayBase") = py::handle(reinterpret_cast<PyObject*>(array_base_type()));
+  module.def("set_hooks", [](py::handle hooks) { set_hooks(hooks.ptr()); });
+  module.def("probe", probe);
+  module.def("wait", [](i32 dlpack_device, i32 index) { Device::of(dlpack_device, index).wait(); });
+  module.def("empty_cache",
+             [](i32 dlpack_device, i32 index) { Device::of(dlpack_device, index).empty_cache(); });
+  module.def("dtype_name", [](py::handle dtype) { return info(read_dtype(dtype.ptr())).name; });
+  module.def("empty", empty);
+  module.def("adopt", [](py::handle array) { return taken(adopt_array(array.ptr())); });
+  module.def("layout", layout);
+  module.def("restride", restride);
+  module.def("host_address", host_address);
+  module.def("transfer", transfer);
+  module.def("export_dlpack", export_dlpack);
+}

@@ -1,0 +1,79 @@
+// An op as its declaration describes it. The generated op table holds one of these for each.
+#pragma once
+
+#include "core/backend.h"
+#include "core/dtype.h"
+
+namespace kw {
+
+class Call;
+
+constexpr int kBackendCount = 4;
+
+enum class Kind : std::uint8_t {
+  array,
+  real,
+  integer,
+  flag,
+  choice,
+  dtype,
+  axis,
+  axes,
+  per_axis,
+  padding
+};
+
+// How an array's dtype follows from the call's.
+enum class Element : std::uint8_t { T, acc, T_or_acc, fixed, chosen };
+
+// One entry between a signature's brackets.
+struct Term {
+  enum Form : std::uint8_t { size, run, broadcast, number, expression } form;
+  i64 value;  // the number, or the symbol's place in Call::symbols
+  const char* text;
+};
+
+template <class Item>
+struct List {
+  const Item* items = nullptr;
+  int count = 0;
+
+  constexpr List() = default;
+  template <int N>
+  constexpr List(const Item (&array)[N]) : items(array), count(N) {}
+  const Item* begin() const { return items; }
+  const Item* end() const { return items + count; }
+  const Item& operator[](int i) const { return items[i]; }
+};
+
+// A parameter or a result.
+struct Parameter {
+  const char* name;
+  Kind kind;
+  bool optional, or_number, read, written;
+  Element element;
+  DType fixed;
+  List<Term> terms;
+  const char* pattern;
+  List<const char*> choices;  // a null one is None
+};
+
+struct Op {
+  const char* name;
+  List<Parameter> parameters;  // and after them the results
+  int result_count;
+  List<int> arrays;  // which of `parameters` are arrays, in the order that kernels take them
+  u32 follows;       // the parameters whose memory order the results may take
+  int space;         // the symbol that PerAxis parameters have an entry for each axis of, or -1
+  bool in_place;     // a result may be an input's identical view
+  void (*find_shapes)(Call&);
+  u32 declared;               // what T may be, with a bit for each DType
+  u32 dtypes[kBackendCount];  // what it may be in this build
+  void (*plans[kBackendCount])(Call&);
+
+  int parameter_count() const { return parameters.count - result_count; }
+};
+
+extern const List<const Op*> kOps;
+
+}  // namespace kw

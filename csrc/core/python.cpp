@@ -1,0 +1,66 @@
+#include "core/python.h"
+
+namespace kw {
+namespace {
+
+PyObject* hooks = nullptr;
+
+}  // namespace
+
+void fail(ErrorKind kind, std::string message) { throw Error{kind, std::move(message)}; }
+
+void set_hooks(PyObject* module) { hooks = Py_NewRef(module); }
+
+Ref hook(const char* name) { return Ref::own(PyObject_GetAttrString(hooks, name)); }
+
+Ref imported(const char* name) {
+  PyObject* module = PyDict_GetItemString(PyImport_GetModuleDict(), name);
+  return module && module != Py_None ? Ref::share(module) : Ref();
+}
+
+Ref tuple_of(const Dims& dims) {
+  Ref tuple = Ref::own(PyTuple_New(dims.size()));
+  for (int i = 0; i < dims.size(); ++i)
+    PyTuple_SET_ITEM(tuple.get(), i, Ref::own(PyLong_FromLongLong(dims[i])).release());
+  return tuple;
+}
+
+i64 integer_of(PyObject* object) {
+  const i64 value = PyLong_AsLongLong(object);
+  if (value == -1 && PyErr_Occurred()) throw PythonError{};
+  return value;
+}
+
+std::string text_of(PyObject* object) {
+  const Ref text = Ref::own(PyObject_Str(object));
+  const char* characters = PyUnicode_AsUTF8(text.get());
+  if (!characters) throw PythonError{};
+  return characters;
+}
+
+std::string repr_of(PyObject* object) { return text_of(Ref::own(PyObject_Repr(object)).get()); }
+
+void fail_with_cause(ErrorKind kind, const std::string& context) {
+  if (!PyErr_ExceptionMatches(PyExc_Exception)) throw PythonError{};
+  PyObject *type, *value, *traceback;
+  PyErr_Fetch(&type, &value, &traceback);
+  PyErr_NormalizeException(&type, &value, &traceback);
+  Py_XDECREF(type);
+  Py_XDECREF(traceback);
+  const std::string cause = text_of(Ref::own(value).get());
+  fail(kind, context + cause.substr(0, cause.find('\n')));
+}
+
+void set_python_error(const Error& error, const char* op) {
+  PyObject* const built_in[] = {PyExc_TypeError, PyExc_ValueError, PyExc_MemoryError,
+                                PyExc_RuntimeError};
+  PyObject* type =
+      error.kind == ErrorKind::unavailable   ? PyObject_GetAttrString(hooks, "BackendUnavailable")
+      : error.kind == ErrorKind::not_covered ? PyObject_GetAttrString(hooks, "NotCovered")
+                                             : Py_NewRef(built_in[int(error.kind)]);
+  if (!type) return;
+  PyErr_Format(type, "%s%s%s", op ? op : "", op ? ": " : "", error.message.c_str());
+  Py_DECREF(type);
+}
+
+}  // namespace kw

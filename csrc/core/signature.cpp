@@ -1,0 +1,120 @@
+#include "core/signature.h"
+
+#include "core/device.h"
+
+namespace kw {
+namespace {
+
+bool has(u32 dtypes, DType dtype) { return dtypes >> int(dtype) & 1; }
+
+std::string dtype_names(u32 dtypes) {
+  std::string names;
+  for (int dtype = 0; dtype < kDTypeCount; ++dtype)
+    if (has(dtypes, DType(dtype)))
+      names += (names.empty() ? "" : ", ") + std::string(kDTypes[dtype].name);
+  return names;
+}
+
+std::string shape_of(const Call& call, int index) {
+  return call.op.parameters[index].name +
+         (" has shape " + to_string(call.arguments[index].view.shape));
+}
+
+bool is_run(const Term& term) { return term.form == Term::run || term.form == Term::broadcast; }
+
+}  // namespace
+
+void match_dtypes(Call& call) {
+  const Op& op = call.op;
+  int source = 0;
+  while (op.parameters[source].kind != Kind::array || op.parameters[source].element != Element::T ||
+         !call.arguments[source].given)
+    ++source;
+  call.dtype = call.arguments[source].view.dtype;
+  const auto has_dtype = [&](int index) {
+    return op.parameters[index].name +
+           (" has dtype " + std::string(info(call.arguments[index].view.dtype).name));
+  };
+  if (!has(op.declared, call.dtype))
+    fail(ErrorKind::type, has_dtype(source) + ", but must be one of " + dtype_names(op.declared));
+
+  for (int index : op.arrays) {
+    const Parameter& parameter = op.parameters[index];
+    if (!parameter.read || !call.arguments[index].given) continue;
+    u32 wanted = 1u << int(call.declared_dtype(parameter));
+    if (parameter.element == Element::T_or_acc) wanted |= 1u << int(acc_of(call.dtype));
+    if (!has(wanted, call.arguments[index].view.dtype)) {
+      const std::string reason =
+          parameter.element == Element::fixed ? "" : ", since " + has_dtype(source);
+      fail(ErrorKind::type, has_dtype(index) + ", but must be " +
+                                (wanted & (wanted - 1) ? "one of " : "") + dtype_names(wanted) +
+                                reason);
+    }
+  }
+}
+
+void check_coverage(const Call& call, const Device& device) {
+  const u32 built = call.op.dtypes[device.slot];
+  if (call.has_chosen && !has(call.op.declared, call.chosen))
+    fail(ErrorKind::type, "dtype must be one of " + dtype_names(call.op.declared) + ", not " +
+                              info(call.chosen).name);
+  for (DType dtype : {call.dtype, call.has_chosen ? call.chosen : call.dtype}) {
+    if (!has(built, dtype)) {
+      fail(ErrorKind::not_covered,
+           "there is no " + device.backend_name + " kernel for " + info(dtype).name +
+               (built ? "; there are ones for " + dtype_names(built) : ", or any other dtype"));
+    }
+  }
+}
+
+void match_shapes(Call& call) {
+  u32 bound = 0;
+  int bound_by[kMaxSymbols];
+  for (int index : call.op.arrays) {
+    const Parameter& parameter = call.op.parameters[index];
+    if (!parameter.read || !call.arguments[index].given) continue;
+    const Dims& shape = call.arguments[index].view.shape;
+    const auto mismatch = [&](const std::string& reason) {
+      fail(ErrorKind::value, shape_of(call, index) + ", but must be " + parameter.pattern + reason);
+    };
+
+    int runs = 0;
+    for (const Term& term : parameter.terms) runs += is_run(term);
+    const int run_length = shape.size() - (parameter.terms.count - runs);
+    if (run_length < 0 || (run_length > 0 && !runs)) mismatch("");
+
+    const i64* next = shape.begin();
+    for (const Term& term : parameter.terms) {
+      Dims found;
+      found.assign(next, is_run(term) ? run_length : 1);
+      next += found.size();
+      if (term.form == Term::number) {
+        if (found[0] != term.value) mismatch("");
+        continue;
+      }
+      Dims& known = call.symbols[term.value];
+      if (!(bound >> term.value & 1)) {
+        known = found;
+        bound |= 1u << term.value;
+        bound_by[term.value] = index;
+      } else if (term.form == Term::broadcast) {
+        if (!sizes::broadcast_with(known, found))
+          fail(ErrorKind::value, shape_of(call, index) + ", which does not broadcast: " +
+                                     shape_of(call, bound_by[term.value]));
+      } else if (known != found) {
+        mismatch(
+            " with " +
+            (term.text + (" = " + (is_run(term) ? to_string(known) : std::to_string(known[0])))) +
+            ", since " + shape_of(call, bound_by[term.value]));
+      }
+    }
+  }
+  // A size that only absent arrays name is 0.
+  for (int index : call.op.arrays) {
+    if (!call.op.parameters[index].read || call.arguments[index].given) continue;
+    for (const Term& term : call.op.parameters[index].terms)
+      if (term.form == Term::size && !(bound >> term.value & 1)) call.symbols[term.value] = {0};
+  }
+}
+
+}  // namespace kw

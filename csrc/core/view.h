@@ -1,0 +1,40 @@
+// An array as the core sees it, whichever library holds it.
+#pragma once
+
+#include "core/backend.h"
+#include "core/dims.h"
+#include "core/dtype.h"
+
+namespace kw {
+
+class Device;
+
+struct View {
+  Buffer data;  // the element whose indices are all 0
+  Device* device;
+  DType dtype;
+  bool writable;
+  Dims shape;
+  Dims strides;  // in elements
+
+  bool empty() const {
+    for (i64 size : shape)
+      if (size == 0) return true;
+    return false;
+  }
+};
+
+// The bytes that a view with elements spans, counted from its `data`.
+struct Reach {
+  i64 begin, end;
+};
+
+Reach reach_of(const View& view);
+
+// The axes from the slowest to the fastest. Where strides do not tell, that is C's order.
+Dims memory_order(const View& view);
+
+// Strides with no gaps. Fails if the array's size in bytes would overflow.
+Dims dense_strides(const Dims& shape, DType dtype, const Dims* order = nullptr);
+
+}  // namespace kw

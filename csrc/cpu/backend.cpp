@@ -1,0 +1,97 @@
+// The CPU backend. A launch is done when it returns, so there is never anything to wait for.
+#include "core/backend_module.h"
+
+#include <sys/mman.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+
+#include "cpu/kernel.h"
+#include "cpu/levels.h"
+#include "cpu/threads.h"
+
+namespace kw::cpu {
+namespace {
+
+void describe(i32, DeviceInfo* info) {
+  info->processors = thread_count();
+  info->warp = 32;
+  info->max_blocks = 0x7fffffff;
+  std::snprintf(info->name, sizeof info->name, "CPU with %d thread%s", info->processors,
+                info->processors == 1 ? "" : "s");
+  std::snprintf(info->architecture, sizeof info->architecture, "%s", level());
+}
+
+void probe(i32* device_count) {
+  DeviceInfo info;
+  describe(0, &info);
+  *device_count = 1;
+}
+
+void load(i32, const char* op, const char* symbol, void** found) {
+  for (const Image* image = kImages; image->op; ++image) {
+    if (std::strcmp(image->op, op) != 0 || std::strcmp(image->architecture, level()) != 0) continue;
+    for (auto* kernel = static_cast<const KwKernel*>(image->begin); kernel->symbol; ++kernel) {
+      *found = const_cast<KwKernel*>(kernel);
+      if (std::strcmp(kernel->symbol, symbol) == 0) return;
+    }
+  }
+  throw Failure{Code::failed, std::string("there is no kernel ") + symbol};
+}
+
+void launch(i32, Stream, const Launch* work) {
+  ArgumentPointers arguments(*work);
+  const Dim3 grid = work->grid, size = work->block;
+  auto run_block = [&](i64 index) {
+    const bool is_line = index < grid.x;
+    const i64 line = is_line ? 0 : index / grid.x;
+    const KwBlock block = {{int(index - line * grid.x), is_line ? 0 : int(line % grid.y),
+                            is_line ? 0 : int(line / grid.y)},
+                           {grid.x, grid.y, grid.z},
+                           {size.x, size.y, size.z}};
+    static_cast<const KwKernel*>(work->kernel)->run(arguments.get(), block);
+  };
+  run_tasks(
+      i64(grid.x) * grid.y * grid.z,
+      [](void* context, i64 index) { (*static_cast<decltype(run_block)*>(context))(index); },
+      &run_block);
+}
+
+void allocate(i32, std::size_t bytes, void** base) {
+  constexpr std::size_t kHugePage = 2 << 20;
+  const bool is_large = bytes >= 2 * kHugePage;
+  if (posix_memalign(base, is_large ? kHugePage : 64, bytes ? bytes : 1) != 0)
+    throw std::bad_alloc();
+#if defined(MADV_HUGEPAGE)
+  if (is_large) madvise(*base, bytes, MADV_HUGEPAGE);
+#endif
+}
+
+void release(i32, void* base) { std::free(base); }
+void* host_address(Buffer buffer) { return static_cast<char*>(buffer.base) + buffer.offset; }
+void upload(i32, Buffer to, const void* from, std::size_t bytes) {
+  std::memcpy(host_address(to), from, bytes);
+}
+void download(i32, void* to, Buffer from, std::size_t bytes) {
+  std::memcpy(to, host_address(from), bytes);
+}
+void wait(i32) {}
+void order(i32, Stream, Stream) {}
+void fence(i32, Stream, void** made) { *made = nullptr; }
+void poll(i32, void*, bool* passed) { *passed = true; }
+
+constexpr Backend kBackend = {
+    /*is_host=*/true,
+    /*opaque_buffers=*/false,
+    /*dlpack_device=*/1,
+    /*dlpack_home_stream=*/0, guarded<probe>,    guarded<describe>, guarded<load>,
+    guarded<launch>,          guarded<allocate>, guarded<release>,  host_address,
+    guarded<upload>,          guarded<download>, guarded<wait>,     guarded<order>,
+    guarded<fence>,           guarded<poll>,
+};
+
+}  // namespace
+}  // namespace kw::cpu
+
+PyMODINIT_FUNC PyInit__cpu() { return kw::backend_module("_cpu", kw::cpu::kBackend); }

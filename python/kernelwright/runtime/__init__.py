@@ -1,0 +1,25 @@
+"""Everything in this package that is not an op."""
+
+from . import _core, _hooks
+from ._array import Array
+from ._backends import Backend, backend, backends
+from ._errors import BackendUnavailable, NotCovered
+from ._manifest import Coverage, coverage
+from ._memory import asarray, empty, empty_cache, synchronize
+
+__all__ = [
+    "Array",
+    "Backend",
+    "BackendUnavailable",
+    "Coverage",
+    "NotCovered",
+    "asarray",
+    "backend",
+    "backends",
+    "coverage",
+    "empty",
+    "empty_cache",
+    "synchronize",
+]
+
+_core.set_hooks(_hooks)

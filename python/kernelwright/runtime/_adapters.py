@@ -1,0 +1,68 @@
+"""The adapters of array libraries, other than NumPy's and PyTorch's, which are in the core."""
+
+import sys
+from typing import Any
+
+from ._dtypes import numpy_dtype
+from ._strides import Dims
+
+_DLPACK_VERSION = (1, 0)
+
+
+class DLPack:
+    """Any library that speaks DLPack. Its results are our own arrays, which it then takes."""
+
+    has_streams = False
+    writable = True
+
+    def export(self, array: Any, stream: int | None) -> object:
+        try:
+            return array.__dlpack__(stream=stream, max_version=_DLPACK_VERSION)
+        except TypeError:  # from before DLPack had versions
+            return array.__dlpack__(stream=stream)
+
+    def allocate(self, like: Any, shape: Dims, order: Dims, dtype: str) -> Any:
+        """A new array whose axes lie in `order`, slowest first; or None for one of our own."""
+        return None
+
+    def deliver(self, like: Any, result: Any) -> Any:
+        namespace = like.__array_namespace__() if hasattr(like, "__array_namespace__") else None
+        return namespace.from_dlpack(result) if hasattr(namespace, "from_dlpack") else result
+
+
+class Jax(DLPack):
+    writable = False  # though its capsules do not say so
+
+    def allocate(self, like: Any, shape: Dims, order: Dims, dtype: str) -> None:
+        if dtype in ("float64", "int64") and not sys.modules["jax"].config.jax_enable_x64:
+            raise TypeError(f"JAX would narrow a {dtype} result, since jax_enable_x64 is off")
+
+
+class CuPy(DLPack):
+    has_streams = True
+
+    def export(self, array: Any, stream: int | None) -> object:
+        return super().export(array, -1)  # the core does the ordering
+
+    def stream(self, index: int) -> int:
+        return int(sys.modules["cupy"].cuda.get_current_stream(index).ptr)
+
+    def allocate(self, like: Any, shape: Dims, order: Dims, dtype: str) -> Any:
+        with like.device:
+            array = sys.modules["cupy"].empty([shape[axis] for axis in order], numpy_dtype(dtype))
+        places = sorted(range(len(order)), key=order.__getitem__)
+        return array if places == sorted(places) else array.transpose(places)
+
+    def deliver(self, like: Any, result: Any) -> Any:
+        return result
+
+
+_BY_LIBRARY = {"cupy": CuPy(), "jax": Jax(), "jaxlib": Jax()}
+_PLAIN = DLPack()
+
+
+def adapter_for(kind: type) -> DLPack | None:
+    if not (hasattr(kind, "__dlpack__") and hasattr(kind, "__dlpack_device__")):
+        return None
+    libraries = (base.__module__.partition(".")[0] for base in kind.__mro__)
+    return next((_BY_LIBRARY[name] for name in libraries if name in _BY_LIBRARY), _PLAIN)

@@ -1,0 +1,137 @@
+"""The package's own array: enough to hold data on a device, and to view it."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _core
+from ._dtypes import numpy_dtype
+from ._strides import Dims, as_dims, indexed, numpy_at, reach, reshaped
+
+
+class _Layout(NamedTuple):
+    shape: Dims
+    strides: Dims
+    dtype: str
+    itemsize: int
+    device: str
+    dlpack_device: tuple[int, int]
+    writable: bool
+
+
+class Array(_core.ArrayBase):
+    """An array on one device, from `asarray`, `empty` or an op. Other libraries take it by DLPack."""
+
+    __slots__ = ("__weakref__",)
+
+    @property
+    def _layout(self) -> _Layout:
+        return _Layout(*_core.layout(self))
+
+    @property
+    def shape(self) -> Dims:
+        return self._layout.shape
+
+    @property
+    def strides(self) -> Dims:
+        """In bytes, as NumPy's are."""
+        layout = self._layout
+        return tuple(stride * layout.itemsize for stride in layout.strides)
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return numpy_dtype(self._layout.dtype)
+
+    @property
+    def device(self) -> str:
+        """Such as "cpu" or "cuda:0"."""
+        return self._layout.device
+
+    def numpy(self) -> NDArray[Any]:
+        """Waits for the device, and gives the values: in place if the host can read them there."""
+        return self._bits().view(self.dtype)
+
+    def _bits(self) -> NDArray[Any]:
+        """The elements on the host, as unsigned integers."""
+        shape, strides, _, size, _, device, writable = self._layout
+        _core.wait(*device)
+        if 0 in shape:
+            return np.empty(shape, f"u{size}")
+        address = _core.host_address(self)
+        if address is not None:
+            return numpy_at(address, shape, strides, size, self, writable)
+        before, span = reach(shape, strides)
+        memory = np.empty(span, f"u{size}")
+        _core.transfer(self, memory.ctypes.data, False)
+        view: NDArray[Any] = np.ndarray(shape, memory.dtype, memory, before * size, self.strides)
+        return view.copy() if span > view.size else view
+
+    def reshape(self, *shape: Any) -> "Array":
+        """A view with another shape. One size may be -1. It is a ValueError if that needs a copy."""
+        wanted = as_dims(shape[0] if len(shape) == 1 else shape)
+        return _core.restride(self, *reshaped(*self._layout[:2], wanted), 0)
+
+    def transpose(self, *axes: Any) -> "Array":
+        """A view with its axes in another order, by default reversed."""
+        shape, strides = self._layout[:2]
+        rank = len(shape)
+        listed = axes[0] if len(axes) == 1 else axes or None
+        order = as_dims(reversed(range(rank)) if listed is None else listed)
+        if sorted(axis + rank * (axis < 0) for axis in order) != list(range(rank)):
+            raise ValueError(f"transpose: {order} does not name each of {rank} axes once")
+        return _core.restride(
+            self, tuple(shape[axis] for axis in order), tuple(strides[axis] for axis in order), 0
+        )
+
+    @property
+    def T(self) -> "Array":
+        return self.transpose()
+
+    def __getitem__(self, key: object) -> "Array":
+        return _core.restride(self, *indexed(*self._layout[:2], key))
+
+    def __len__(self) -> int:
+        if not self.shape:
+            raise TypeError("an array with no axes has no len()")
+        return self.shape[0]
+
+    def __bool__(self) -> bool:
+        raise TypeError("an Array has no truth value; test its .numpy()")
+
+    def __repr__(self) -> str:
+        layout = self._layout
+        return f"Array(shape={layout.shape}, dtype={layout.dtype}, device={layout.device!r})"
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        if self.device != "cpu":
+            raise TypeError(f"this Array is on {self.device}; .numpy() brings it to the host")
+        return np.array(self.numpy(), dtype) if copy else np.asarray(self.numpy(), dtype)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return self._layout.dlpack_device
+
+    def __dlpack__(
+        self,
+        *,
+        stream: int | None = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any:
+        layout = self._layout
+        versioned = max_version is not None and max_version[0] >= 1
+        if copy or (dl_device is not None and tuple(dl_device) != layout.dlpack_device):
+            raise BufferError(f"an Array is shared where it is, on {layout.device}, and not copied")
+        if not (versioned or layout.writable):
+            raise BufferError("a read-only Array needs DLPack 1.0, which can say that it is")
+        return _core.export_dlpack(self, stream, versioned)

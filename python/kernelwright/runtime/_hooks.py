@@ -1,0 +1,31 @@
+"""The Python that the core calls."""
+
+import sys
+
+from ._adapters import adapter_for
+from ._array import Array
+from ._backends import find_backend
+from ._dtypes import dtype_name, is_flag, is_number, numpy_dtype
+from ._errors import BackendUnavailable, NotCovered
+from ._overlap import overlap, overlaps_itself
+
+__all__ = [
+    "Array",
+    "BackendUnavailable",
+    "NotCovered",
+    "adapter_for",
+    "dtype_name",
+    "find_backend",
+    "is_flag",
+    "is_number",
+    "numpy_dtype",
+    "numpy_table",
+    "overlap",
+    "overlaps_itself",
+]
+
+
+def numpy_table() -> object:
+    """The capsule of NumPy's C interface, from NumPy 2's module or NumPy 1's."""
+    module = sys.modules.get("numpy._core._multiarray_umath")
+    return (module or sys.modules["numpy.core._multiarray_umath"])._ARRAY_API

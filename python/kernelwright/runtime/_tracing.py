@@ -1,0 +1,125 @@
+"""An op's results from its arguments' shapes alone, as the core would find them. Sizes may be symbolic."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from . import _core, _sizes
+from ._sizes import Sizes
+
+
+class Spec(NamedTuple):
+    """An array without its data. Strides are in elements."""
+
+    shape: Sizes
+    strides: Sizes
+    dtype: str
+
+
+class Parameter(NamedTuple):
+    name: str
+    kind: str
+    optional: bool
+    or_number: bool
+    written: bool
+    element: str
+    terms: list[str]
+
+
+class Padding(NamedTuple):
+    before: Sizes
+    after: Sizes
+
+
+class Rule(NamedTuple):
+    name: str
+    parameters: tuple[Parameter, ...]
+    results: tuple[Parameter, ...]
+    follows: list[str]
+    in_place: bool
+    space: str | None
+    shapes: Callable[..., list[Sizes]]
+
+    def trace(self, arguments: Sequence[Any]) -> list[Spec]:
+        """The results of a call whose arrays are given as Specs."""
+        given = {p.name: value for p, value in zip(self.parameters, arguments, strict=True)}
+        arrays = [p for p in self.parameters if isinstance(given[p.name], Spec)]
+        bound = _bind(self.parameters, given)
+        rank = len(_sizes.join(*(bound.get(term.lstrip("*"), 1) for term in arrays[0].terms)))
+        space = len(bound[self.space]) if self.space else 0
+        shapes = self.shapes(
+            bound, *(_plain(p, given[p.name], rank, space) for p in self.parameters)
+        )
+
+        dtype = next(given[p.name].dtype for p in arrays if p.element == "T")
+        named = {"T": dtype, "acc": "f64" if dtype == "float64" else "f32"}
+        named |= {p.name: given[p.name] for p in self.parameters if p.kind == "dtype"}
+        leaders = [given[name] for name in self.follows if isinstance(given[name], Spec)]
+        by_rank = len(self.follows) == 1 and not self.in_place
+        return [
+            Spec(
+                shape,
+                _dense_strides(shape, _order(shape, leaders, by_rank)),
+                _core.dtype_name(named.get(result.element, result.element)),
+            )
+            for result, shape in zip(self.results, shapes, strict=True)
+        ]
+
+
+def _bind(parameters: Sequence[Parameter], given: Mapping[str, Any]) -> dict[str, Any]:
+    """The signature's named sizes. That the arrays agree on them is checked when the op runs."""
+    bound: dict[str, Any] = {}
+    absent: dict[str, Any] = {}
+    for parameter in parameters:
+        array = given[parameter.name]
+        rest = array.shape if isinstance(array, Spec) else None
+        for place, term in enumerate(parameter.terms):
+            name, is_run = term.lstrip("*"), term[0] in "*."
+            if rest is None:
+                absent[name] = () if is_run else 0
+                continue
+            length = len(rest) - (len(parameter.terms) - place - 1) if is_run else 1
+            _sizes.require(0 <= length <= len(rest), f"{parameter.name} has too few axes")
+            sizes, rest = rest[:length], rest[length:]
+            if name == "...":
+                bound[name] = _sizes.broadcast(bound.get(name, ()), sizes)
+            else:
+                bound.setdefault(name, sizes if is_run else sizes[0])
+    return absent | bound
+
+
+def _plain(parameter: Parameter, value: Any, rank: int, space: int) -> Any:
+    """An argument in the form that shape expressions take."""
+    entries = tuple(value) if isinstance(value, list | tuple) else None
+    if parameter.kind == "array":
+        return value.shape if isinstance(value, Spec) else None
+    if parameter.kind == "axis":
+        return value % max(rank, 1)
+    if parameter.kind == "axes":
+        listed = range(rank) if value is None else (value,) if entries is None else entries
+        return [axis % max(rank, 1) for axis in listed]
+    if parameter.kind == "per_axis" and value is not None:
+        return entries or (value,) * space
+    if parameter.kind == "padding":
+        pairs = [e if isinstance(e, list | tuple) else (e, e) for e in entries or (value,) * space]
+        return Padding(tuple(pair[0] for pair in pairs), tuple(pair[1] for pair in pairs))
+    return value
+
+
+def _order(shape: Sizes, leaders: Sequence[Spec], by_rank: bool) -> list[int]:
+    """The axes from the slowest to the fastest."""
+    order = list(range(len(shape)))
+    for leader in leaders:
+        fits = len(leader.shape) == len(shape) if by_rank else leader.shape == shape
+        long = [axis for axis in order if fits and leader.shape[axis] > 1]
+        if fits and all(leader.strides[axis] != 0 for axis in long):
+            by_stride = iter(sorted(long, key=lambda axis: -abs(leader.strides[axis])))
+            return [next(by_stride) if axis in long else axis for axis in order]
+    return order
+
+
+def _dense_strides(shape: Sizes, order: Sequence[int]) -> Sizes:
+    strides, count = [1] * len(shape), 1
+    for axis in reversed(order):
+        strides[axis] = count
+        count = count * max(shape[axis], 1)
+    return tuple(strides)

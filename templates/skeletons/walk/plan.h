@@ -1,0 +1,161 @@
+// The axes that a skeleton loops over, as a plan rearranges them before it makes a Walk.
+#pragma once
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "core/call.h"
+
+namespace kw {
+
+#include "walk/layout.h"
+
+constexpr i64 divide_up(i64 a, i64 b) { return (a + b - 1) / b; }
+
+// The logarithm of the smallest power of two that is at least n.
+inline int ceiling_log2(i64 n) { return n <= 1 ? 0 : 64 - __builtin_clzll(u64(n - 1)); }
+
+// The smallest power of two that is at least n, or `most` if that is smaller.
+inline int power_up_to(i64 n, int most) { return n >= most ? most : 1 << ceiling_log2(n); }
+
+inline Extent extent_of(i64 size) {
+  if (size <= 1 || size >> 31) return {size, 0, 0};
+  const int shift = ceiling_log2(size);
+  return {size, u32((((u64(1) << shift) - size) << 32) / size + 1), u32(shift)};
+}
+
+template <int ARRAYS>
+struct Loop {
+  struct Axis {
+    i64 size;
+    Offsets<ARRAYS> step;
+  };
+  int rank = 0;
+  Axis axes[MAX_AXES];
+
+  void add(const Axis& axis) { axes[rank++] = axis; }
+
+  Axis take(int index) {
+    if (index >= rank) return {1, {}};
+    const Axis axis = axes[index];
+    std::copy(axes + index + 1, axes + rank--, axes + index);
+    return axis;
+  }
+
+  i64 count() const {
+    i64 elements = 1;
+    for (int i = 0; i < rank; ++i) elements *= axes[i].size;
+    return elements;
+  }
+
+  // Puts array k's fastest axis first, and joins the axes that every array steps through as one.
+  // At least one axis is left.
+  void simplify(int k) {
+    if (count() == 0) {
+      rank = 0;
+      return add({0, {}});
+    }
+    rank = int(std::remove_if(axes, axes + rank, [](const Axis& axis) { return axis.size == 1; }) -
+               axes);
+    std::reverse(axes, axes + rank);
+    const auto pace = [k](const Axis& axis) {
+      return u64(std::abs(axis.step.of[k])) - 1;
+    };  // broadcast is slowest
+    for (int i = 1; i < rank; ++i)
+      for (int j = i; j > 0 && pace(axes[j]) < pace(axes[j - 1]); --j)
+        std::swap(axes[j], axes[j - 1]);
+    for (int i = rank - 1; i > 0; --i) {
+      bool continues = true;
+      for (int a = 0; a < ARRAYS; ++a)
+        continues &= axes[i].step.of[a] == axes[i - 1].step.of[a] * axes[i - 1].size;
+      if (continues) axes[i - 1].size *= take(i).size;
+    }
+    if (rank == 0) add({1, {}});
+  }
+
+  // The axis along which array k moves least, or 0 if it does not move.
+  int fastest(int k) const {
+    int best = 0;
+    for (int i = 1; i < rank; ++i)
+      if (u64(std::abs(axes[i].step.of[k])) - 1 < u64(std::abs(axes[best].step.of[k])) - 1)
+        best = i;
+    return best;
+  }
+
+  void fill(Walk<ARRAYS>& walk) const {
+    walk.count = count();
+    walk.rank = std::max(rank, 1);
+    u64 bits = walk.count, reach[ARRAYS] = {};
+    for (int i = 0; i < walk.rank; ++i) {
+      const Axis axis = i < rank ? axes[i] : Axis{1, {}};
+      walk.extents[i] = extent_of(axis.size);
+      walk.strides[i] = axis.step;
+      for (int k = 0; k < ARRAYS; ++k) bits |= reach[k] += std::abs(axis.step.of[k]) * axis.size;
+    }
+    walk.narrow = bits >> 31 == 0;
+  }
+};
+
+// The call's array number k, in the order that kernels take them.
+inline const Parameter& parameter_of(const Call& call, int k) {
+  return call.op.parameters[call.op.arrays[k]];
+}
+inline const Argument& array_of(const Call& call, int k) {
+  return call.arguments[call.op.arrays[k]];
+}
+
+// The axes of array `leader` as its signature names them, with every array's steps along them. An
+// array that is absent, is broadcast along an axis or lacks it, has the step 0. Only the first
+// `arrays` arrays are looked at.
+template <int ARRAYS>
+Loop<ARRAYS> loop_over(const Call& call, int leader, int arrays = ARRAYS) {
+  Loop<ARRAYS> loop;
+  int end_of[kMaxSymbols];  // the axis after each symbol's last
+  for (const Term& term : parameter_of(call, leader).terms) {
+    for (i64 size : call.symbols[term.value]) loop.add({size, {}});
+    end_of[term.value] = loop.rank;
+  }
+  for (int k = 0; k < arrays; ++k) {
+    if (!array_of(call, k).given) continue;
+    const View& view = array_of(call, k).view;
+    const List<Term>& terms = parameter_of(call, k).terms;
+    int axis = 0;
+    for (const Term& term : terms) {
+      const int length = term.form == Term::size ? 1 : view.shape.size() - (terms.count - 1);
+      for (int i = length; i > 0; --i, ++axis)
+        if (view.shape[axis] != 1)
+          loop.axes[end_of[term.value] - i].step.of[k] = view.strides[axis];
+    }
+  }
+  return loop;
+}
+
+// The axes that the op's Axis or Axes parameter names, or null if it has none.
+inline const Argument* axis_argument(const Call& call) {
+  for (int i = 0; i < call.op.parameter_count(); ++i)
+    if (call.op.parameters[i].kind == Kind::axis || call.op.parameters[i].kind == Kind::axes)
+      return &call.arguments[i];
+  return nullptr;
+}
+
+// A GPU kernel's VECTOR (operands/gpu.j2).
+inline int vector_length(const Call& call) {
+  int widest = 2;
+  for (int index : call.op.arrays)
+    widest = std::max(widest, size_of(call.declared_dtype(call.op.parameters[index])));
+  return 16 / widest;
+}
+
+// Whether array k is contiguous along `line`, and each line of it in `outer` starts on a vector.
+template <int ARRAYS>
+bool has_aligned_lines(const Call& call, int k, const typename Loop<ARRAYS>::Axis& line,
+                       const Loop<ARRAYS>& outer, int vector) {
+  if (!array_of(call, k).given) return true;
+  const View& view = array_of(call, k).view;
+  const int bytes = std::min(16, vector * size_of(view.dtype));
+  u64 low_bits = call.address(view);
+  for (int i = 0; i < outer.rank; ++i) low_bits |= outer.axes[i].step.of[k] * size_of(view.dtype);
+  return (line.step.of[k] == 1 || line.size == 1) && (low_bits & (bytes - 1)) == 0;
+}
+
+}  // namespace kw
