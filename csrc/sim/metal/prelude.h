@@ -2,6 +2,7 @@
 // OpenCL after preprocessing.
 #pragma once
 
+#define __METAL__ 1
 #define __METAL_VERSION__ 310
 #define __HAVE_BFLOAT__ 1
 #define KW_LITERAL const __constant char*

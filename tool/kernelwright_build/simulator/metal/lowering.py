@@ -13,7 +13,10 @@ from .syntax import ADDRESS_SPACES, Statement, Token, attributes, depths, outlin
 MAX_BUFFERS = 31
 
 # Words that only OpenCL reserves.
-_OPENCL = {"global", "local", "generic", "pipe", "read_only", "write_only", "read_write"}
+_OPENCL = {
+    *("global", "local", "generic", "pipe", "read_only", "write_only", "read_write"),
+    *("atomic_int", "atomic_uint", "atomic_float"),
+}
 _VECTOR = re.compile(r"(u?(char|short|int|long)|half|float)[234]")
 _POSITIONS = {
     *("thread_position_in_threadgroup", "thread_position_in_grid", "threadgroup_position_in_grid"),
@@ -59,18 +62,26 @@ def lower(statements: Sequence[Statement]) -> Lowered:
 
 
 def _in_opencl(tokens: Sequence[Token]) -> Iterator[Token]:
-    for token, after in zip(tokens, [*tokens[1:], None], strict=True):
-        text = token.text
+    words = [token.text for token in tokens]
+    for index, token in enumerate(tokens):
+        text, after = token.text, words[index + 1 : index + 2]
         if text.startswith("#") and "OPENCL" not in text:
             continue  # unrolling would only slow the compiler
         if text in _OPENCL:
             text += "_in_metal"
-        elif _VECTOR.fullmatch(text) and after and after.text == "(":
+        elif _VECTOR.fullmatch(text) and after == ["("]:
             text = f"kw_sim_vector<{text}>"
+        elif text == "thread" and _qualifies_member_function(words, index):
+            continue  # a member function's default, which in OpenCL would shut out temporaries
         # The executor's header is plain C++, in which `thread` is a name.
         if not token.file.endswith("cpu/executor.h"):
             text = ADDRESS_SPACES.get(text, text)
         yield replace(token, text=text)
+
+
+def _qualifies_member_function(words: Sequence[str], index: int) -> bool:
+    before = words[index - 2] if words[index - 1] == "const" else words[index - 1]
+    return before == ")" and words[index + 1] in (":", "{", "=", ";")
 
 
 def _at(token: Token, text: str) -> Token:
@@ -157,7 +168,7 @@ def _declares_threadgroup_variable(words: Sequence[str]) -> bool:
 
 def _threadgroup_variables(tokens: Sequence[Token]) -> Iterator[Token]:
     """`threadgroup float a[4], b;` names two types, and then static memory for each."""
-    names = []
+    names: list[str] = []
     yield _at(tokens[0], "typedef")
     for declarator in split_at_commas(tokens[:-1]):
         name = [word for word in outline(declarator) if word.isidentifier()][-1]
