@@ -50,6 +50,7 @@ _DEFAULT_TYPES: dict[Kind, tuple[type, ...]] = {
     Kind.padding: (int, tuple),
 }
 REQUIRED = inspect.Parameter.empty
+_NO_PATTERN = Pattern("", ())
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ class Parameter:
     read: bool = True
     written: bool = False
     choices: tuple[str | None, ...] = ()
-    pattern: Pattern = Pattern("", ())
+    pattern: Pattern = _NO_PATTERN
 
     @property
     def required(self) -> bool:

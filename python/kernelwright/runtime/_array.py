@@ -22,7 +22,7 @@ class _Layout(NamedTuple):
 
 
 class Array(_core.ArrayBase):
-    """An array on one device, from `asarray`, `empty` or an op. Other libraries take it by DLPack."""
+    """An array on one device, from `asarray`, `empty` or an op. DLPack shares it."""
 
     __slots__ = ("__weakref__",)
 
@@ -77,7 +77,7 @@ class Array(_core.ArrayBase):
         return view.copy() if span > view.size else view
 
     def reshape(self, *shape: Any) -> "Array":
-        """A view with another shape. One size may be -1. It is a ValueError if that needs a copy."""
+        """A view with another shape. One size may be -1. If no view has it, a ValueError."""
         wanted = as_dims(shape[0] if len(shape) == 1 else shape)
         return _core.restride(self, *reshaped(*self._layout[:2], wanted), 0)
 

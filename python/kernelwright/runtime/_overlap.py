@@ -1,4 +1,4 @@
-"""Whether views whose bytes interleave share any element. NumPy solves this without reading them."""
+"""Whether views whose bytes interleave share any element. NumPy solves this exactly."""
 
 from typing import Any, TypeAlias
 
@@ -26,7 +26,7 @@ def overlap(a: Layout, b: Layout) -> bool:
 
 
 def overlaps_itself(layout: Layout) -> bool:
-    # Two elements first differ at some axis, and may be moved together to the start of those before.
+    # Two elements first differ at some axis, and both may be moved to 0 on the earlier ones.
     view = _view(layout)
     while view.ndim:
         if _share(view[:1], view[1:]):

@@ -1,7 +1,7 @@
 """Registers the ops with PyTorch. An op imports this when torch.compile first traces it.
 
-Operators take an op's name, its arrays and its floats in lists, and every other argument in the text
-of a Python literal. So three serve every declaration: `call` gives new results, `write` updates
+Operators take an op's name, its arrays and its floats in lists, and every other argument as the
+text of a literal. So three serve every declaration: `call` gives new results, `write` updates
 arrays, and `allocate` makes the results of an op that does both.
 """
 
@@ -93,11 +93,12 @@ def _allocate(name: str, *packed: Any) -> list[Any]:
 
 def _register(name: str, function: Any, fake: Any, *, writes: bool = False) -> None:
     written, results = ("Tensor(a!)[]", "()") if writes else ("Tensor[]", "Tensor[]")
+    parameters = f"str op, Tensor[] read, {written} written, Scalar[] numbers, str rest"
     torch.library.custom_op(
         f"{_NAMESPACE}::{name}",
         function,
         mutates_args=["written"] if writes else [],
-        schema=f"(str op, Tensor[] read, {written} written, Scalar[] numbers, str rest) -> {results}",
+        schema=f"({parameters}) -> {results}",
     ).register_fake(fake)
 
 

@@ -1,4 +1,4 @@
-"""An op's results from its arguments' shapes alone, as the core would find them. Sizes may be symbolic."""
+"""An op's results from its arguments' shapes alone, which may be symbolic."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple

@@ -1,0 +1,55 @@
+"""Times rivals in alternation, so that throttling and noise fall on all of them alike."""
+
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Sequence
+
+import torch
+
+Work = Callable[[], object]
+
+
+def on_gpu(rivals: Sequence[Work], rounds: int = 7, calls: int = 5) -> list[float]:
+    """The median seconds of device time for one call of each rival."""
+    times: list[list[float]] = [[] for _ in rivals]
+    for _ in range(rounds):
+        for work, record in zip(rivals, times, strict=True):
+            start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
+            work()  # keeps the device busy while the timed calls are queued
+            start.record()
+            for _ in range(calls):
+                work()
+            end.record()
+            end.synchronize()
+            record.append(start.elapsed_time(end) / calls / 1e3)
+    return [statistics.median(record) for record in times]
+
+
+def on_host(
+    rivals: Sequence[Work], rounds: int, calls: int, settle: Work = lambda: None
+) -> list[float]:
+    """The median wall-clock seconds for one call of each rival. `settle` ends each round."""
+    times: list[list[float]] = [[] for _ in rivals]
+    for _ in range(rounds):
+        for work, record in zip(rivals, times, strict=True):
+            time.sleep(0.02)  # lets the other side's threads stop spinning
+            work()
+            start = time.perf_counter()
+            for _ in range(calls):
+                work()
+            settle()
+            record.append((time.perf_counter() - start) / calls)
+    return [statistics.median(record) for record in times]
+
+
+def processes(programs: Sequence[str], rounds: int) -> list[float]:
+    """The median seconds from starting Python to the end of each program, before it cleans up."""
+    times: list[list[float]] = [[] for _ in programs]
+    for _ in range(rounds):
+        for program, record in zip(programs, times, strict=True):
+            command = [sys.executable, "-c", f"{program}\nimport time; print(time.time())"]
+            start = time.time()
+            record.append(float(subprocess.check_output(command)) - start)
+    return [statistics.median(record) for record in times]
