@@ -39,9 +39,10 @@ struct Status {
 struct DeviceInfo {
   char name[128];
   char architecture[32];
-  i32 processors;  // multiprocessors, compute units or threads
-  i32 warp;        // lanes
-  i32 max_blocks;  // along a grid's first axis, at any block size
+  i32 processors;      // multiprocessors, compute units or threads
+  i32 warp;            // lanes
+  i32 max_blocks;      // along a grid's first axis, at any block size
+  bool checks_bounds;  // of each allocation, so none is rounded up or used again
 };
 
 struct Dim3 {

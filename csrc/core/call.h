@@ -90,6 +90,8 @@ class Call {
 
   // Memory from the caller's allocator, for this call's kernels.
   virtual Buffer workspace(i64 bytes) = 0;
+  // Where a kernel leaves the code of one of its op's faults.
+  Buffer fault_record();
 
   // Adds what a rendered kernel starts with: each array, then `more` if there is one, then the
   // struct of the other parameters.
@@ -117,6 +119,10 @@ class Call {
     launch_grids(kernel(name), blocks, threads, layout.first_block, list);
   }
 
+  // The same for any arguments, one of which holds `first_block`.
+  void launch_grids(Kernel kernel, i64 blocks, int threads, i64& first_block,
+                    const KernelArguments& list);
+
  protected:
   explicit Call(const Op& op) : op(op) {}
   ~Call() = default;
@@ -126,8 +132,6 @@ class Call {
 
  private:
   Kernel find_kernel(const char* name, bool decorated);
-  void launch_grids(Kernel kernel, i64 blocks, int threads, i64& first_block,
-                    const KernelArguments& list);
   std::size_t pack_scalars();
   [[noreturn]] void unmet(const char* message) const;
 

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "core/dlpack.h"
+#include "core/op.h"
 
 namespace kw {
 namespace {
@@ -74,7 +75,7 @@ void Device::raise(Status status) const {
 
 Device::Block Device::allocate(std::size_t wanted) {
   collect();
-  Block block = {nullptr, backend.is_host ? wanted : size_class(wanted)};
+  Block block = {nullptr, backend.is_host || info.checks_bounds ? wanted : size_class(wanted)};
   if (const auto cached = cache_.find(block.bytes); cached != cache_.end()) {
     block.base = cached->second;
     cache_.erase(cached);
@@ -92,7 +93,7 @@ Device::Block Device::allocate(std::size_t wanted) {
 }
 
 void Device::recycle(Block block) {
-  if (backend.is_host) return release(block);
+  if (backend.is_host || info.checks_bounds) return release(block);
   cache_.emplace(block.bytes, block.base);
 }
 
@@ -127,6 +128,26 @@ void Device::wait() {
   }
   check(status);
   collect();
+}
+
+Buffer Device::fault_record() {
+  if (!fault_record_.base) fault_record_.base = allocate(sizeof(u64)).base;
+  return fault_record_;
+}
+
+void Device::raise_fault() {
+  if (!fault_record_.base) return;
+  u64 code;
+  check(backend.download(index, &code, fault_record_, sizeof code));
+  for (const Op* op : kOps) {
+    for (const Fault& fault : op->faults) {
+      if (fault.code != code) continue;
+      code = 0;
+      check(backend.upload(index, fault_record_, &code, sizeof code));
+      wait();  // or the clearing could overtake a fault on another stream
+      fail(ErrorKind::value, fault.message);
+    }
+  }
 }
 
 }  // namespace kw

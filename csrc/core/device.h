@@ -50,6 +50,12 @@ class Device {
 
   void wait();
 
+  // A word to which kernels write the code of a Fault. It is never freed, since a graph may hold
+  // it.
+  Buffer fault_record();
+  // After a wait, raises the fault in the record, if there is one, and clears it.
+  void raise_fault();
+
  private:
   Device(const Backend& backend, int slot, i32 index, const std::string& backend_name);
   [[noreturn]] void raise(Status status) const;
@@ -61,6 +67,7 @@ class Device {
   };
   std::multimap<std::size_t, void*> cache_;
   std::deque<Retired> retired_;
+  Buffer fault_record_ = {};
 };
 
 const Backend& backend_in(PyObject* capsule);

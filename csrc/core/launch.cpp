@@ -90,6 +90,7 @@ Dims Call::sizes_of(const Term& term) const {
 }
 
 u64 Call::address(const View& view) const { return device_->address(view.data); }
+Buffer Call::fault_record() { return device_->fault_record(); }
 bool Call::on_cpu() const { return device_->backend.is_host; }
 const DeviceInfo& Call::device_info() const { return device_->info; }
 

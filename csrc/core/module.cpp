@@ -118,7 +118,11 @@ PYBIND11_MODULE(_core, module) {
   module.attr("ArrayBase") = py::handle(reinterpret_cast<PyObject*>(array_base_type()));
   module.def("set_hooks", [](py::handle hooks) { set_hooks(hooks.ptr()); });
   module.def("probe", probe);
-  module.def("wait", [](i32 dlpack_device, i32 index) { Device::of(dlpack_device, index).wait(); });
+  module.def("wait", [](i32 dlpack_device, i32 index) {
+    Device& device = Device::of(dlpack_device, index);
+    device.wait();
+    device.raise_fault();
+  });
   module.def("empty_cache",
              [](i32 dlpack_device, i32 index) { Device::of(dlpack_device, index).empty_cache(); });
   module.def("dtype_name", [](py::handle dtype) { return info(read_dtype(dtype.ptr())).name; });

@@ -31,6 +31,7 @@ struct Term {
   enum Form : std::uint8_t { size, run, broadcast, number, expression } form;
   i64 value;  // the number, or the symbol's place in Call::symbols
   const char* text;
+  bool many = false;  // it stands for a run of axes
 };
 
 template <class Item>
@@ -58,6 +59,12 @@ struct Parameter {
   List<const char*> choices;  // a null one is None
 };
 
+// An error that only a kernel can see.
+struct Fault {
+  u64 code;
+  const char* message;
+};
+
 struct Op {
   const char* name;
   List<Parameter> parameters;  // and after them the results
@@ -70,6 +77,7 @@ struct Op {
   u32 declared;               // what T may be, with a bit for each DType
   u32 dtypes[kBackendCount];  // what it may be in this build
   void (*plans[kBackendCount])(Call&);
+  List<Fault> faults;
 
   int parameter_count() const { return parameters.count - result_count; }
 };

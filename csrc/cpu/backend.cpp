@@ -3,6 +3,7 @@
 
 #include <sys/mman.h>
 
+#include <atomic>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -43,19 +44,26 @@ void load(i32, const char* op, const char* symbol, void** found) {
 void launch(i32, Stream, const Launch* work) {
   ArgumentPointers arguments(*work);
   const Dim3 grid = work->grid, size = work->block;
+  std::atomic<bool> failed{false};
+  char report[1024];
   auto run_block = [&](i64 index) {
+    if (failed.load(std::memory_order_relaxed)) return;
+    const char* failure = nullptr;
     const bool is_line = index < grid.x;
     const i64 line = is_line ? 0 : index / grid.x;
     const KwBlock block = {{int(index - line * grid.x), is_line ? 0 : int(line % grid.y),
                             is_line ? 0 : int(line / grid.y)},
                            {grid.x, grid.y, grid.z},
-                           {size.x, size.y, size.z}};
+                           {size.x, size.y, size.z},
+                           &failure};
     static_cast<const KwKernel*>(work->kernel)->run(arguments.get(), block);
+    if (failure && !failed.exchange(true)) std::snprintf(report, sizeof report, "%s", failure);
   };
   run_tasks(
       i64(grid.x) * grid.y * grid.z,
       [](void* context, i64 index) { (*static_cast<decltype(run_block)*>(context))(index); },
       &run_block);
+  if (failed) throw Failure{Code::failed, report};
 }
 
 void allocate(i32, std::size_t bytes, void** base) {

@@ -53,9 +53,10 @@ void kw_require_lane(int lane);
 }
 
 // The `value` of another lane, of up to 8 bytes. Every lane in `mask` calls this. A lane that did
-// not take part gives all ones, which is NaN.
+// not take part gives all ones, which is NaN. It is static since the CPU backend compiles it
+// for several instruction sets, and the linker must not choose among those.
 template <class V>
-inline V kw_shuffle(V value, int lane, unsigned long mask = ~0ul) {
+static inline V kw_shuffle(V value, int lane, unsigned long mask = ~0ul) {
   static_assert(sizeof(V) <= 8, "a shuffle moves at most 8 bytes");
   union {
     unsigned long bits;

@@ -5,6 +5,7 @@ struct KwBlock {
   int id[3];
   int grid_size[3];
   int size[3];
+  const char** failure;  // where a kernel may leave the reason that it stopped
 };
 
 struct KwKernel {

@@ -17,3 +17,5 @@ FUNCTION void store_aligned_words(GLOBAL u32* to, Words<N> words) {
 
 #define load_words load_aligned_words
 #define store_words store_aligned_words
+
+#define CHECK_INDEX(array, term, index, size) kw_sim_check_index(array, term, index, size)

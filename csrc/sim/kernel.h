@@ -30,6 +30,9 @@ KwSimIndex kw_sim_grid_size();
 // block finds it full of NaN. Every thread may call this, and the block's first call counts.
 bool kw_sim_share(const volatile void* variable, unsigned long bytes);
 
+// Stops the block unless `index` is below `size`. The rest is for the report.
+void kw_sim_check_index(KW_LITERAL array, int term, long index, long size);
+
 // The shared memory whose size the launch gives. The address never changes.
 void* kw_sim_launch_shared();
 }

@@ -111,6 +111,12 @@ bool kw_sim_share(const volatile void* variable, unsigned long bytes) {
   return true;
 }
 
+void kw_sim_check_index(const char* array, int term, long index, long size) {
+  if (index >= 0 && index < size) return;
+  kw_at(nullptr, 0, true);
+  kw_stop(report("index %d of %s is %ld, and its size is %ld", term, array, index, size));
+}
+
 void* kw_sim_allocate(std::size_t bytes) {
   void* memory = nullptr;
   if (posix_memalign(&memory, kAlignment, bytes) != 0) return nullptr;

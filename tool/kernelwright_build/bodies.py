@@ -7,10 +7,10 @@ from .dtypes import Element
 from .errors import AuthorError
 from .source_map import MARK
 
-_OPAQUE = rf"""{MARK.pattern}|//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'"""
+OPAQUE = rf"""{MARK.pattern}|//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'"""
 _FLOATING = r"(?P<digits>(?:\d+\.\d*|\.\d+)(?:[eE][-+]?\d+)?|\d+[eE][-+]?\d+)[fF]?(?![\w.])"
-_LITERALS = re.compile(rf"{_OPAQUE}|{_FLOATING}|\w+", re.DOTALL)
-_CALLS = re.compile(rf"{_OPAQUE}|(?P<name>\w*)[ ]*(?P<open>\()|(?P<close>\))|\w+", re.DOTALL)
+_LITERALS = re.compile(rf"{OPAQUE}|{_FLOATING}|\w+", re.DOTALL)
+_CALLS = re.compile(rf"{OPAQUE}|(?P<name>\w*)[ ]*(?P<open>\()|(?P<close>\))|\w+", re.DOTALL)
 
 # What a body calls, and the type in skeletons/rows/reductions.h that does it.
 ROW_REDUCTIONS = {

@@ -10,9 +10,11 @@ from typing import Any
 from . import __version__, resources
 from .backends import BACKENDS, Backend
 from .dtypes import ELEMENTS
+from .launches import Launch
 from .library import Op
 from .parameters import Kind
 from .render import render
+from .skeletons import SKELETONS
 from .source_map import c_string, line_directives, mark_lines
 from .templating import make_environment, read_text
 
@@ -31,17 +33,29 @@ def op_table(ops: Sequence[Op]) -> str:
     return _render(
         "op_table.cpp.j2",
         ops=ops,
+        launches=_launches,
         plan_function=_plan_function,
         plan_includes=_plan_includes,
         plan_text=_plan_text,
     )
 
 
+def _launches(op: Op) -> tuple[dict[str, Launch], dict[int, str]]:
+    """The launch of each backend on which the op extends kernel.j2, and the faults of them all."""
+    launches, faults = {}, {}
+    for name, implementation in op.implementations.items():
+        if implementation.skeleton is SKELETONS["kernel"]:
+            for staged in render(op, BACKENDS[name]).staged:
+                launches[name] = staged.launch
+                faults.update(staged.faults)
+    return launches, faults
+
+
 def _plan_function(op: Op, backend: Backend) -> str:
     if not op.dtypes(backend):
         return "nullptr"
     skeleton = op.implementations[backend.name].skeleton
-    if skeleton is None:
+    if skeleton is None or not skeleton.plan:
         return "plan"
     sizes = [len(op.declaration.operands)]
     if skeleton.tells_plan:

@@ -3,7 +3,7 @@
 import itertools
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
@@ -13,6 +13,8 @@ from . import resources
 from .backends import Backend
 from .bodies import stage_row_body, typed_literals
 from .dtypes import ELEMENTS, Element
+from .errors import AuthorError
+from .launches import StagedKernel, stage_kernel
 from .library import Op, template_folders
 from .parameters import Kind, Parameter
 from .source_map import line_directives, strip_marks
@@ -69,7 +71,8 @@ class Kernel:
 class Source:
     text: str
     kernels: list[Kernel]
-    plan_constants: list[int]  # what the skeleton tells its plan of the body
+    plan_constants: list[int] = field(default_factory=list)  # what a skeleton tells its plan
+    staged: list[StagedKernel] = field(default_factory=list)  # from kernel.j2, for each instance
 
 
 def instances(op: Op, backend: Backend) -> list[Instance]:
@@ -90,7 +93,16 @@ def render(op: Op, backend: Backend, *, for_compiler: bool = True) -> Source:
         plan_constants[:] = constants
         return ""
 
+    staged: list[StagedKernel] = []
+
+    def stage(*blocks: str) -> StagedKernel:
+        staged.append(stage_kernel(op.declaration, op.plan is not None, *blocks))
+        if staged[-1].launch != staged[0].launch:
+            raise AuthorError("grid and threads are the same for every dtype")
+        return staged[-1]
+
     context = {
+        "stage_kernel": stage,
         "tell_plan": tell_plan,
         "op": op.declaration,
         "backend": backend,
@@ -123,11 +135,9 @@ def render(op: Op, backend: Backend, *, for_compiler: bool = True) -> Source:
             text = unit.render(context, headers=headers, sections=sections, kernels=kernels)
         else:
             text = template.render(context)
-    if for_compiler:
-        return Source(
-            line_directives(text, f"{resources.TEMPLATES}{os.sep}"), kernels, plan_constants
-        )
-    return Source(strip_marks(text), kernels, plan_constants)
+    prefix = f"{resources.TEMPLATES}{os.sep}"
+    text = line_directives(text, prefix) if for_compiler else strip_marks(text)
+    return Source(text, kernels, plan_constants, staged)
 
 
 @cache

@@ -57,7 +57,17 @@ def _check_reduce(op: Declaration) -> None:
     _check_spans("reduce", op.inputs[0], op.inputs if chooses_axes else op.operands)
 
 
+def _check_kernel(op: Declaration) -> None:
+    for result in op.results:
+        if sum(term.many and not term.is_name for term in result.pattern.terms) > 1:
+            raise AuthorError(
+                f"kernel.j2 cannot tell where the runs of {result.pattern.shape} meet; "
+                "name them in sizes="
+            )
+
+
 _LOOP = ("walk/layout.h", "walk/locate.h", "operands/{kind}.h")
+_KERNEL = ("{kind}.j2", "layout.h", "indices.h", "elements.h")
 
 SKELETONS = {
     skeleton.name: skeleton
@@ -75,6 +85,12 @@ SKELETONS = {
         ),
         Skeleton(
             "reduce", "plan_reduce", (*_LOOP, "teams/{kind}.h", "reduce/layout.h"), _check_reduce
+        ),
+        Skeleton(
+            "kernel",
+            "",  # the op table has each op's own
+            (*_LOOP[:2], *(f"kernel/{name}" for name in _KERNEL)),
+            _check_kernel,
         ),
     )
 }

@@ -1,0 +1,59 @@
+"""A package of the ops in ops/, built once for the CPU, and its copies on simulated GPUs."""
+
+import importlib
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import prerequisites
+import pytest
+from kernelwright_build import resources, simulator
+from kernelwright_build.backends import BACKENDS
+from kernelwright_build.library import load_ops
+
+HERE = Path(__file__).resolve().parent
+BUILD = HERE.parents[1] / "build" / "tests" / "sim"
+
+
+class Blocks:
+    """The package `blocks`."""
+
+    def __init__(self):
+        self.ops = {op.name: op for op in load_ops(HERE / "ops")}
+        self.folder = BUILD / "site" / "blocks"
+        shutil.rmtree(self.folder, ignore_errors=True)
+        configure = [
+            *("-S", HERE, "-B", BUILD / "cmake", "-GNinja", "-DCMAKE_CXX_FLAGS=-O1"),
+            "-DKERNELWRIGHT_CPU_ARCHITECTURES=",  # the baseline alone
+            *(f"-Dkernelwright_DIR={resources.CMAKE}", f"-DPython_EXECUTABLE={sys.executable}"),
+            *(f"-DKERNELWRIGHT_{name.upper()}=OFF" for name in BACKENDS if name != "cpu"),
+        ]
+        install = ["--install", BUILD / "cmake", "--prefix", self.folder.parent]
+        path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+        for step in (configure, ["--build", BUILD / "cmake", "-j1"], install):
+            command, environment = ["cmake", *map(str, step)], os.environ | {"PATH": path}
+            done = subprocess.run(command, env=environment, capture_output=True, text=True)
+            assert done.returncode == 0, done.stdout + done.stderr
+        with pytest.MonkeyPatch.context() as patch:
+            patch.syspath_prepend(self.folder.parent)
+            self.on_cpu = importlib.import_module("blocks")
+
+    def simulate(self, backend, ops, **options):
+        """The environment of a process in which `ops` run on a simulated backend."""
+        if backend != "cuda" and not shutil.which("clang++-20"):
+            prerequisites.missing("clang++-20 is not installed")
+        site = BUILD / "simulated"
+        return simulator.simulate_package(self.folder, ops, BACKENDS[backend], site, **options)
+
+    def check(self, backend, op, *, settings=(), **options):
+        """The generated checks' outcomes, in each of the op's dtypes and both orders."""
+        environment = self.simulate(backend, [op], **options) | dict(settings)
+        instances = [(op, dtype) for dtype in op.dtypes(BACKENDS[backend])]
+        return simulator.check_simulated("blocks", instances, backend, environment)
+
+
+@pytest.fixture(scope="session")
+def blocks():
+    return Blocks()

@@ -1,0 +1,95 @@
+"""A body of kernel.j2 runs on all four backends, whatever its arrays' strides and its grid."""
+
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from kernelwright_build.backends import BACKENDS
+from kernelwright_build.check import check_op
+from kernelwright_build.dtypes import FLOATS
+from prerequisites import FULL
+
+pytestmark = pytest.mark.xdist_group("sim")
+
+NAMES = sorted(path.stem for path in Path(__file__).with_name("ops").glob("right/*.py"))
+GPUS = [("cuda", 32), ("hip", 64), ("metal", 32)]
+
+
+@pytest.mark.parametrize("dtype", FLOATS, ids=lambda dtype: dtype.name)
+@pytest.mark.parametrize("name", NAMES)
+def test_on_the_cpu(blocks, name, dtype):
+    differences = check_op(blocks.on_cpu, blocks.ops[name], dtype, "cpu")
+    assert not differences, "\n".join(map(str, differences))
+
+
+@pytest.mark.parametrize(("backend", "warp"), GPUS)
+@pytest.mark.parametrize("name", NAMES)
+def test_on_a_gpu_whose_grids_have_at_most_five_blocks(blocks, name, backend, warp):
+    op = blocks.ops[name]
+    dtypes = op.dtypes(BACKENDS[backend])
+    if not FULL:
+        turn = NAMES.index(name) + GPUS.index((backend, warp))
+        op = replace(op, selected=(dtypes[turn % len(dtypes)],))
+    outcomes = blocks.check(backend, op, warp=warp, settings={"KERNELWRIGHT_SIM_MAX_BLOCKS": "5"})
+    assert outcomes and all(o.passed for o in outcomes), "\n".join(map(str, outcomes))
+
+
+def test_a_grid_s_second_axis_may_pass_65535(blocks):
+    table, rows = np.arange(3.0).reshape(3, 1), np.arange(70_000) % 3
+    assert np.array_equal(blocks.on_cpu.take_rows(table, rows), table[rows])
+
+
+def test_a_run_of_sixteen_axes_that_no_stride_steps_through(blocks):
+    x = np.arange(2.0**16).reshape([2] * 16).T
+    total, _, first = blocks.on_cpu.row_summary(x)
+    assert np.array_equal(total, x.sum(-1)) and np.array_equal(first, x[..., 0])
+
+
+FAULTS = """
+import blocks, numpy as np, pytest
+
+table, bad = np.ones((3, 2), np.float32), np.array([0, 3, 2])
+result = blocks.take_rows(blocks.asarray(table), blocks.asarray(bad))
+with pytest.raises(ValueError, match="^take_rows: a row is past the end$"):
+    result.numpy()
+np.testing.assert_array_equal(result.numpy(), [[1, 1], [np.nan, np.nan], [1, 1]])
+
+blocks.take_rows(blocks.asarray(table), blocks.asarray(np.array([-1])))
+blocks.take_rows(blocks.asarray(table), blocks.asarray(np.array([1])))
+with pytest.raises(ValueError, match=r'^take_rows: a row is "negative" \\*/$'):
+    blocks.synchronize()
+blocks.synchronize()
+
+assert np.isnan(blocks.take_rows(table, bad)[1]).all()
+with pytest.raises(ValueError, match="past the end"):
+    blocks.synchronize()
+"""
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_a_fault_gives_nan_and_is_raised_once_by_the_next_wait(blocks, backend, monkeypatch):
+    environment = {"PYTHONPATH": str(blocks.folder.parent), "KERNELWRIGHT_BACKEND": "cpu"}
+    if backend != "cpu":
+        op = replace(blocks.ops["take_rows"], selected=FLOATS[2:3])
+        environment = blocks.simulate(backend, [op])
+    for name, value in environment.items():
+        monkeypatch.setenv(name, value)
+    done = subprocess.run([sys.executable, "-c", FAULTS], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "report"),
+    [
+        ("early_return", r"divergent barrier: .*early_return.j2:5, but thread 100 has returned"),
+        ("assumes_64_lanes", r"assumes_64_lanes.j2:3: thread 0: shuffle outside the warp"),
+    ],
+)
+def test_the_cpu_reports_a_misuse_at_its_line_and_carries_on(blocks, name, report):
+    x = np.arange(128, dtype=np.float32)
+    with pytest.raises(RuntimeError, match=report):
+        getattr(blocks.on_cpu, name)(x)
+    assert blocks.on_cpu.row_summary(x)[0] == x.sum()

@@ -1,0 +1,141 @@
+"""Reads what a template of kernel.j2 says besides C++: its launch shape, and its faults."""
+
+import ast
+import math
+import re
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from .bodies import OPAQUE
+from .declaration import Declaration
+from .errors import AuthorError
+from .expressions import Expression, Scope
+from .source_map import MARK, strip_marks
+
+MOST_THREADS = 1024
+# The high half of every fault's code. Memory that no kernel has written does not hold it, so a
+# device's record needs no clearing before its first use, which may be in a graph's capture.
+_FAULT_MARK = 0x3C6EF372
+_FAULT = re.compile(
+    rf'{OPAQUE}|\bfault\s*\((?P<message>(?:\s|{MARK.pattern}|"(?:\\.|[^"\\\n])*")*\))?|\w+',
+    re.DOTALL,
+)
+_WAITS = re.compile(r"\b(?:barrier|shuffle|warp_)|#\s*include")
+
+
+@dataclass(frozen=True)
+class Launch:
+    grid: Expression | None  # None where the op's plan launches
+    threads: Expression | None
+    block: tuple[int, ...] | None  # the three sizes of a block, if they are plain numbers
+    layout: str  # the C++ type of the kernel's last argument
+
+    @property
+    def most_threads(self) -> int:
+        return math.prod(self.block) if self.block else MOST_THREADS
+
+    @property
+    def block_arguments(self) -> str:
+        """What follows the layout among the template arguments of BodyLauncher."""
+        return "".join(f", {size}" for size in self.block or ())
+
+
+@dataclass(frozen=True)
+class StagedKernel:
+    launch: Launch
+    body: str
+    faults: Mapping[int, str]  # each message, by its code
+    waits: bool  # whether a thread may wait for another
+
+
+class _LaunchScope(Scope):
+    """A launch shape may also use `warp` and `ceil_div`, which no result's shape can."""
+
+    def _visit(self, node: ast.expr) -> Expression:
+        match node:
+            case ast.Name(id="warp") if "warp" not in (*self.symbols, *self._parameters):
+                return Expression("number", "i64{call.device_info().warp}", "")
+            case ast.Call(ast.Name(id="ceil_div"), [a, b], []):
+                floor = ast.BinOp(ast.UnaryOp(ast.USub(), a), ast.FloorDiv(), b)
+                return self._visit(ast.UnaryOp(ast.USub(), floor))
+        return super()._visit(node)
+
+
+def stage_kernel(
+    op: Declaration, has_plan: bool, grid: str, threads: str, functions: str, body: str
+) -> StagedKernel:
+    """From the rendered text of the template's blocks."""
+    if not strip_marks(grid).strip() and not has_plan:
+        raise AuthorError(f"kernel.j2 needs the blocks grid and threads, or {op.name}.plan.h")
+    if strip_marks(grid).strip() and not strip_marks(threads).strip():
+        raise AuthorError("kernel.j2 needs the block threads, to go with grid")
+    terms = [term for operand in op.operands for term in operand.pattern.terms]
+    counts = (len(terms), sum(term.many for term in terms), len(op.symbols))
+    launch = Launch(
+        _read_shape(op, "grid", grid),
+        _read_shape(op, "threads", threads),
+        _constant_block(threads),
+        f"KernelLayout<{', '.join(map(str, counts))}>",
+    )
+    body, faults = _number_faults(op, body)
+    return StagedKernel(launch, body, faults, bool(_WAITS.search(strip_marks(functions + body))))
+
+
+def _as_list(marked: str) -> str:
+    return f"[{strip_marks(marked).strip()}\n]"
+
+
+def _read_shape(op: Declaration, block: str, marked: str) -> Expression | None:
+    if not strip_marks(marked).strip():
+        return None
+    try:
+        shape = _LaunchScope(op.parameters, op.symbols).parse(_as_list(marked), "sizes")
+    except AuthorError as mistake:
+        raise _mistake(f"{block}: {mistake.message}", marked) from None
+    entries = ast.parse(_as_list(marked), mode="eval").body
+    if not isinstance(entries, ast.List) or len(entries.elts) > 3:
+        raise _mistake(f"{block} is up to three sizes: x, y and z", marked)
+    return shape
+
+
+def _constant_block(marked: str) -> tuple[int, ...] | None:
+    try:
+        sizes = ast.literal_eval(_as_list(marked))
+    except ValueError:
+        return None
+    if not sizes:
+        return None
+    if min(sizes) < 1 or math.prod(sizes) > MOST_THREADS:
+        raise _mistake(f"threads: a block has from 1 to {MOST_THREADS}, not {sizes}", marked)
+    return tuple(map(int, (*sizes, 1, 1)[:3]))
+
+
+def _number_faults(op: Declaration, body: str) -> tuple[str, dict[int, str]]:
+    """A code depends on nothing but its op and message, so all backends and dtypes agree on it."""
+    faults = {}
+
+    def number(match: re.Match[str]) -> str:
+        if not re.match(r"fault\s*\(", match[0]):
+            return match[0]
+        try:
+            message = f"{op.name}: " + ast.literal_eval("(" + strip_marks(match["message"] or ""))
+        except (SyntaxError, TypeError):
+            wanted = 'fault takes a message, as in fault("an index is out of range")'
+            raise _mistake(wanted, body[: match.start()], last=True) from None
+        code = _FAULT_MARK << 32 | zlib.crc32(message.encode())
+        faults[code] = message
+        line_ends = "".join(re.findall(r"\n", match[0]))
+        return f"acc(report_fault(kw_faults, {code:#x}ul)){line_ends}"
+
+    return _FAULT.sub(number, body), faults
+
+
+def _mistake(message: str, marked: str, *, last: bool = False) -> AuthorError:
+    """An error at the first line of some rendered text, or at its last."""
+    marks = MARK.findall(marked)
+    if not marks:
+        return AuthorError(message)
+    path, line = marks[-1 if last else 0]
+    return AuthorError(message, Path(path), int(line))
