@@ -12,8 +12,9 @@ function(kernelwright_find_cuda)
   elseif(NOT "$ENV{CUDACXX}" STREQUAL "")
     set(nvcc "$ENV{CUDACXX}")
   else()
+    # pip's isolation takes the environment's own packages off sys.path, and nvcc may be among them.
     execute_process(
-      COMMAND "${Python_EXECUTABLE}" -c "import sys; print(*(p + '/nvidia/cu13/bin' for p in sys.path), sep=chr(59), end='')"
+      COMMAND "${Python_EXECUTABLE}" -c "import sys, sysconfig; print(*(p + '/nvidia/cu13/bin' for p in (*sys.path, sysconfig.get_path('purelib'))), sep=chr(59), end='')"
       OUTPUT_VARIABLE from_pip)
     find_program(nvcc nvcc HINTS ${from_pip} "$ENV{CUDA_HOME}/bin" "$ENV{CUDA_PATH}/bin"
                  PATHS /usr/local/cuda/bin /opt/cuda/bin NO_CACHE)
@@ -76,7 +77,8 @@ endfunction()
 
 function(kernelwright_build_cuda target sources ops architectures)
   # Unreachable code and unused names are normal here: one text serves every dtype and op.
-  set(flags -fatbin -std=c++17 -Xfatbin=-compress-all -diag-suppress=128,177,550)
+  # ccache takes a command without -c for a link, and sccache goes by the last of -c and -fatbin.
+  set(flags -c -fatbin --resource-usage -std=c++17 -Xfatbin=-compress-all -diag-suppress=128,177,550)
   foreach(architecture IN LISTS architectures)
     string(REPLACE "sm_" "compute_" virtual ${architecture})
     list(APPEND flags "-gencode=arch=${virtual},code=${architecture}")
@@ -85,6 +87,8 @@ function(kernelwright_build_cuda target sources ops architectures)
     list(APPEND flags -ccbin "${CMAKE_CUDA_HOST_COMPILER}")
   endif()
   separate_arguments(extra NATIVE_COMMAND "${CMAKE_CUDA_FLAGS}")
+  # Keeps the command's messages in the file $0, and shows all but the report of registers.
+  set(keep_report [["$@" 2>"$0"; status=$?; grep -Ev '^ptxas info|bytes stack frame' "$0" >&2; exit $status]])
 
   set(folder "${CMAKE_CURRENT_BINARY_DIR}/images/${target}")
   file(MAKE_DIRECTORY "${folder}")
@@ -96,7 +100,9 @@ function(kernelwright_build_cuda target sources ops architectures)
     endif()
     add_custom_command(
       OUTPUT "${folder}/${op}.fatbin"
-      COMMAND ${CMAKE_CUDA_COMPILER_LAUNCHER} "${KW_NVCC}" ${flags} ${exact} ${extra}
+      BYPRODUCTS "${folder}/${op}.fatbin.log"
+      COMMAND sh -c "${keep_report}" "${folder}/${op}.fatbin.log"
+              ${CMAKE_CUDA_COMPILER_LAUNCHER} "${KW_NVCC}" ${flags} ${exact} ${extra}
               "${sources}/${op}.cu" -o "${folder}/${op}.fatbin"
       DEPENDS "${sources}/${op}.cu"
       COMMENT "Compiling ${op} for CUDA"

@@ -1,0 +1,131 @@
+"""The step that CMake runs once a backend's images are compiled: records what they hold.
+
+`kernelwright inspect` shows the record. The digest goes into the source that embeds the images,
+since a compiler cache sees the name in an `.incbin` and not the bytes.
+"""
+
+import argparse
+import hashlib
+import json
+import re
+import struct
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+_FATBIN = b"\x50\xed\x55\xba"
+_ELF = b"\x7fELF\x02\x01"  # 64 bits, little-endian
+_PTXAS = re.compile(
+    r"Compiling entry function '(?P<name>[^']+)' for '(?P<architecture>\w+)'"
+    r".*?(?P<spilled>\d+) bytes spill stores.*?Used (?P<registers>\d+) registers",
+    re.DOTALL,
+)
+
+
+def describe(op: str, architecture: str, path: Path) -> list[dict[str, Any]]:
+    """An entry for each architecture in an image, with its bytes and any reported kernels."""
+    content = path.read_bytes()
+    if content.startswith(_FATBIN):
+        report = Path(f"{path}.log")
+        sizes = dict(_fatbin_entries(content))
+        kernels = list(_ptxas_kernels(report.read_text(errors="replace")))
+    elif architecture.startswith("gfx"):
+        sizes = {architecture: len(content)}
+        kernels = [(architecture, kernel) for kernel in _amd_kernels(content)]
+    else:
+        sizes = {architecture: _loaded_bytes(content) if content.startswith(_ELF) else len(content)}
+        kernels = []
+    return [
+        {
+            "op": op,
+            "architecture": name,
+            "bytes": size,
+            "kernels": [kernel for target, kernel in kernels if target == name],
+        }
+        for name, size in sizes.items()
+    ]
+
+
+def _fatbin_entries(content: bytes) -> Iterator[tuple[str, int]]:
+    """An entry's header has its kind at byte 0, sizes at 4 and 8, target at 28 and flags at 40."""
+    offset, length = struct.unpack_from("<HQ", content, 6)
+    end = offset + length
+    while offset < end:
+        kind, header, payload, target, flags = struct.unpack_from("<H2xIQ12xI8xQ", content, offset)
+        variant = "a" if flags & 1 << 20 else "f" if flags & 1 << 21 else ""
+        yield f"{'compute' if kind == 1 else 'sm'}_{target}{variant}", header + payload
+        offset += header + payload
+
+
+def _ptxas_kernels(report: str) -> Iterator[tuple[str, dict[str, Any]]]:
+    for found in _PTXAS.finditer(report):
+        yield found["architecture"], _kernel(found["name"], found["registers"], found["spilled"])
+
+
+def _amd_kernels(content: bytes) -> Iterator[dict[str, Any]]:
+    """A code object's note is a MessagePack map, whose first key is "amdhsa.kernels"."""
+    key = b"\xaeamdhsa.kernels"
+    if key in content:
+        kernels, _ = _unpack(content, content.index(key) + len(key))
+        for kernel in kernels:
+            spilled = 4 * kernel.get(".vgpr_spill_count", 0)
+            yield _kernel(kernel[".name"], kernel[".vgpr_count"], spilled)
+
+
+def _kernel(name: str, registers: str | int, spilled: str | int) -> dict[str, Any]:
+    return {"name": name, "registers": int(registers), "spill_bytes": int(spilled)}
+
+
+def _unpack(data: bytes, at: int) -> tuple[Any, int]:
+    """The MessagePack value at an offset, and the offset after it. No number here is negative."""
+    tag, at = data[at], at + 1
+    if tag in (0xC2, 0xC3):
+        return tag == 0xC3, at
+    if tag < 0xC0:
+        kind = "int" if tag < 0x80 else "map" if tag < 0x90 else "list" if tag < 0xA0 else "str"
+        count = tag & {"int": 0x7F, "str": 0x1F}.get(kind, 0x0F)
+    else:
+        kind, width = _WIDE_TAGS[tag]
+        count, at = int.from_bytes(data[at : at + width], "big"), at + width
+    if kind == "int":
+        return count, at
+    if kind == "str":
+        return data[at : at + count].decode(), at + count
+    items = []
+    for _ in range(count * (2 if kind == "map" else 1)):
+        item, at = _unpack(data, at)
+        items.append(item)
+    return dict(zip(items[::2], items[1::2], strict=True)) if kind == "map" else items, at
+
+
+_WIDE_TAGS = {
+    **{0xCC + i: ("int", width) for i, width in enumerate((1, 2, 4, 8))},
+    **{0xD9 + i: ("str", width) for i, width in enumerate((1, 2, 4))},
+    **{0xDC + i: ("list", width) for i, width in enumerate((2, 4))},
+    **{0xDE + i: ("map", width) for i, width in enumerate((2, 4))},
+}
+
+
+def _loaded_bytes(elf: bytes) -> int:
+    """The size of an object file's code and data, without its symbols and relocations."""
+    table, entry, count = struct.unpack_from("<Q10xHH", elf, 40)
+    sections = (struct.unpack_from("<8xQ16xQ", elf, table + i * entry) for i in range(count))
+    return sum(size for flags, size in sections if flags & 2)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--record", type=Path, required=True)
+    parser.add_argument("--digest", type=Path, required=True)
+    parser.add_argument("images", nargs="*", metavar="OP ARCHITECTURE FILE")
+    options = parser.parse_args(arguments)
+    record, digest = [], hashlib.sha256()
+    for op, architecture, file in zip(*[iter(options.images)] * 3, strict=True):
+        record += describe(op, architecture, Path(file))
+        digest.update(Path(file).read_bytes())
+    options.record.write_text(json.dumps(record, separators=(",", ":")) + "\n")
+    options.digest.write_text(f'static_assert(true, "{digest.hexdigest()}");\n')
+
+
+if __name__ == "__main__":
+    main()
