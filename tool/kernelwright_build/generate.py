@@ -9,6 +9,7 @@ from .backends import BACKENDS
 from .dtypes import FLOATS, float_named
 from .errors import AuthorError
 from .library import Op, load_ops
+from .names import check_package_name
 from .package import op_table, python_files
 from .render import render
 
@@ -60,6 +61,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     backends = (entry.partition("=") for entry in options.backend)
     architectures = {name: _words(listed) for name, _, listed in backends}
     try:
+        check_package_name(options.package)
         dtypes = [float_named(name) for name in options.dtypes] or FLOATS
         ops = load_ops(options.ops_dir.resolve(), options.ops, dtypes)
         write_changed(options.output, generated_files(options.package, ops, architectures))

@@ -6,13 +6,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from types import ModuleType
 
-from jinja2 import nodes
+from jinja2 import Environment, nodes
 
 from . import resources
 from .backends import BACKENDS, Backend
 from .declaration import Declaration
 from .dtypes import FLOATS, Element
 from .errors import AuthorError
+from .names import check_names
 from .skeletons import SKELETONS, Skeleton
 from .templating import make_environment, read_text, template_errors
 
@@ -139,6 +140,7 @@ def _assemble(declaration: Declaration, root: Path) -> Op:
     try:
         if not skeletons:
             raise AuthorError(f"{name} has no template; write {portable.name} beside this file")
+        check_names(declaration, [skeleton.name for skeleton in skeletons.values() if skeleton])
         for template, skeleton in skeletons.items():
             if skeleton:
                 skeleton.check(declaration)
@@ -170,6 +172,7 @@ def _skeleton_of(template: Path, root: Path) -> Skeleton | None:
             return None
         parent = extends.template.value if isinstance(extends.template, nodes.Const) else ""
         if parent.endswith(".j2") and parent.removesuffix(".j2") in SKELETONS:
+            _check_blocks(environment, [*seen, folders[0] / parent])
             return SKELETONS[parent.removesuffix(".j2")]
         found = [folder / parent for folder in folders if (folder / parent).is_file()]
         if not found or found[0] in seen:
@@ -177,3 +180,15 @@ def _skeleton_of(template: Path, root: Path) -> Skeleton | None:
             message = f"cannot extend {parent!r}; the skeletons are {known}"
             raise AuthorError(message, seen[-1], extends.lineno)
         seen.append(found[0])
+
+
+def _check_blocks(environment: Environment, chain: list[Path]) -> None:
+    """Jinja drops a block that no parent has, so a misspelt one would leave a default in force."""
+    known: set[str] = set()
+    for template in reversed(chain):
+        tree = environment.parse(read_text(template))
+        for block in (node for node in tree.body if isinstance(node, nodes.Block)):
+            if known and block.name not in known:
+                message = f"there is no block {block.name!r}; there are {', '.join(sorted(known))}"
+                raise AuthorError(message, template, block.lineno)
+        known |= {block.name for block in tree.find_all(nodes.Block)}

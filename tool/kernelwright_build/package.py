@@ -12,6 +12,7 @@ from .backends import BACKENDS, Backend
 from .dtypes import ELEMENTS
 from .launches import Launch
 from .library import Op
+from .names import RUNTIME_NAMES
 from .parameters import Kind
 from .render import render
 from .skeletons import SKELETONS
@@ -20,11 +21,6 @@ from .templating import make_environment, read_text
 
 MANIFEST = "runtime/manifest.json"
 MANIFEST_FORMAT = 1
-# The run-time names that a package has beside its ops. Later ones are only in PACKAGE.runtime.
-RUNTIME_NAMES = [
-    *("Array", "Backend", "BackendUnavailable", "Coverage", "NotCovered"),
-    *("asarray", "backend", "backends", "coverage", "empty", "synchronize"),
-]
 _STANDARD_INCLUDE = re.compile(r"^[ \t]*#[ \t]*include[ \t]*<.*>", re.MULTILINE)
 
 
