@@ -83,6 +83,9 @@ class Call {
     if (!condition) unmet(message);
   }
 
+  // A ValueError unless every array is C-contiguous, for kernels that take no strides.
+  void require_dense() const;
+
   // The op's kernel OP_NAME_DTYPE for this call's dtype. `name` has to be a literal.
   Kernel kernel(const char* name) { return find_kernel(name, true); }
   // The kernel whose extern "C" symbol is exactly this literal.

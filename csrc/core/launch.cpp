@@ -105,6 +105,20 @@ void Call::unmet(const char* message) const {
   fail(ErrorKind::value, message + (" (" + shapes + ")"));
 }
 
+void Call::require_dense() const {
+  for (int index : op.arrays) {
+    const View& view = arguments[index].view;
+    if (!arguments[index].given || view.empty()) continue;
+    const Dims dense = dense_strides(view.shape, view.dtype);
+    for (int axis = 0; axis < dense.size(); ++axis) {
+      if (view.shape[axis] == 1 || view.strides[axis] == dense[axis]) continue;
+      const std::string name = op.parameters[index].name;
+      fail(ErrorKind::value,
+           name + " must be C-contiguous, but has strides " + to_string(view.strides));
+    }
+  }
+}
+
 Kernel Call::find_kernel(const char* name, bool decorated) {
   static auto& loaded = *new std::unordered_map<KernelKey, void*, KernelKey>;
   const KernelKey key = {&op, name, device_,

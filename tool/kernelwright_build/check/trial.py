@@ -69,6 +69,8 @@ class Trial:
                 return fault
             on_cpu, fault = self._call("cpu", case, arguments, expected)
         except Exception as error:
+            if _may_refuse(case, error):
+                return None
             return Fault(f"the op raised {type(error).__name__}: {error}")
         if fault:
             return replace(fault, problem=f"on the CPU, {fault.problem}")
@@ -146,6 +148,13 @@ class Trial:
 
         parts = [spell(*entry) for entry in arguments.items()]
         return f"{self.op.name}({', '.join(parts + [f'out={case.out}'] * bool(case.out))})"
+
+
+def _may_refuse(case: Case, error: Exception) -> bool:
+    """A plan that calls `require_dense` refuses other views, but never dense arrays."""
+    views = {case.out or "dense", *(operand.view for operand in case.operands.values())}
+    is_refusal = isinstance(error, ValueError) and "must be C-contiguous" in str(error)
+    return is_refusal and not views <= {"dense", IN_PLACE}
 
 
 def _first_fault(expected: list[Expectation], got: Mapping[str, Any]) -> Fault | None:
