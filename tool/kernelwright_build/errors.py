@@ -19,3 +19,7 @@ class AuthorError(Exception):
     def __str__(self) -> str:
         place = "".join(f"{part}:" for part in (self.path, self.line) if part)
         return f"{place} error: {self.message}".lstrip()
+
+
+class MissingProgram(AuthorError):
+    """A program that only part of the work needs is not installed."""

@@ -114,6 +114,8 @@ def _run_worker(
 
 def _work(folder: str) -> None:
     name, jobs, options = pickle.load(sys.stdin.buffer)
+    # An editable install's finder would come before any path. Python's own finders are classes.
+    sys.meta_path.sort(key=lambda finder: not isinstance(finder, type))
     package, load = importlib.import_module(name), cache(load_ops)
     for index, job in enumerate(jobs):
         os.environ["KERNELWRIGHT_SIM_ORDER"] = job.order

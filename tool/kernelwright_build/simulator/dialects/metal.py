@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 from ... import resources
-from ...errors import AuthorError
+from ...errors import AuthorError, MissingProgram
 from ...render import Source
 from ...source_map import c_string
 from ..dialect import Dialect, Target
@@ -43,7 +43,9 @@ def _preprocess(clang: str, text: str, target: Target) -> str:
 def _compile(source: Source, target: Target) -> list[Path]:
     clang = find_clang()
     if not clang:
-        raise AuthorError("simulating Metal needs clang: install it, or set KERNELWRIGHT_SIM_CLANG")
+        raise MissingProgram(
+            "simulating Metal needs clang: install it, or set KERNELWRIGHT_SIM_CLANG"
+        )
     parsed = list(statements(tokenize(_preprocess(clang, with_checks(source.text), target))))
     simulator = c_string(str(resources.CSRC))[1:-1]
     for mistake in lint([s for s in parsed if not s.tokens[-1].file.startswith(simulator)]):
