@@ -1,0 +1,77 @@
+"""The examples build for every backend with a compiler, and agree with their references on all."""
+
+import json
+import shutil
+import sys
+
+import prerequisites
+import pytest
+from cli.shell import ROOT, TOOL, run
+from kernelwright_build.backends import BACKENDS
+from kernelwright_build.library import load_ops
+
+pytestmark = pytest.mark.xdist_group("examples")
+
+EXAMPLES = ROOT / "examples"
+BUILD = ROOT / "build" / "tests" / "examples"
+OPS = load_ops(EXAMPLES / "ops")
+DTYPES = ("f16", "bf16", "f32", "f64") if prerequisites.FULL else ("f32",)
+# Compiling for GPUs that are absent proves the text, so one architecture of each will do.
+COMPILE = [
+    *("-DKERNELWRIGHT_CUDA=AUTO", "-DKERNELWRIGHT_HIP=AUTO", "-DKERNELWRIGHT_METAL=AUTO"),
+    f"-DKERNELWRIGHT_DTYPES={';'.join(DTYPES)}",
+]
+
+
+@pytest.fixture(scope="module")
+def report():
+    options = ["-C", EXAMPLES, "--build-dir", BUILD, "--dtypes", ",".join(DTYPES), *COMPILE]
+    return json.loads(run(*TOOL, "check", "--json", *options).stdout)
+
+
+@pytest.fixture(scope="module")
+def site(report):
+    return BUILD / "trial" / "site"
+
+
+@pytest.mark.parametrize("op", OPS, ids=lambda op: op.name)
+def test_an_example_agrees_with_its_reference_wherever_it_runs(report, op):
+    for reason in report["skipped"].values():
+        prerequisites.missing(reason)
+    own = [result for result in report["results"] if result["op"] == op.name]
+    assert {(r["device"].partition(":")[0], r["dtype"]) for r in own if r["passed"]} == {
+        (name, dtype.name)
+        for name, backend in BACKENDS.items()
+        for dtype in op.dtypes(backend)
+        if dtype.name in DTYPES
+    }
+
+
+def test_the_readme_lists_every_file():
+    readme = (EXAMPLES / "README.md").read_text()
+    for path in filter(lambda path: path.is_file(), (EXAMPLES / "ops").iterdir()):
+        assert f"(ops/{path.name})" in readme
+
+
+def test_native_cuda_is_compiled_and_absent_from_other_backends(site):
+    if not shutil.which("nvcc"):
+        prerequisites.missing("nvcc is not on the path")
+    found = json.loads(run(*TOOL, "inspect", "--json", site / "kernelwright_examples").stdout)
+    assert found["ops"]["transpose"]["dtypes"] == {"cuda": ["float32"]}
+    machine_code = next(iter(found["backends"]["cuda"]["architectures"].values()))
+    assert "transpose_tiles" in [kernel["name"] for kernel in machine_code["kernels"]]
+
+
+def test_the_package_needs_neither_the_tool_nor_the_library(site):
+    script = """
+import sys
+sys.modules["kernelwright"] = sys.modules["kernelwright_build"] = sys.modules["jinja2"] = None
+import numpy as np, kernelwright_examples as examples
+x = np.float32([1, -2])
+print(examples.scale_shift(x, x, x, slope=0.5))
+try:
+    examples.transpose(np.eye(2, dtype=np.float32))
+except examples.NotCovered:
+    print("not covered")
+"""
+    assert run(sys.executable, "-c", script, PYTHONPATH=site).stdout == "[2. 2.]\nnot covered\n"
