@@ -15,9 +15,10 @@ endif
 
 HAS_NVIDIA := $(wildcard /dev/nvidiactl /dev/dxg)
 HAS_AMD := $(wildcard /dev/kfd)
+RELEASE_BACKENDS := $(if $(filter Darwin,$(shell uname)),metal,cuda,hip)
 SOURCES = $(shell git ls-files '*.h' '*.cpp')
 
-.PHONY: demo install test test-full benchmark lint format clean
+.PHONY: demo install test test-full benchmark release lint format clean
 
 # $(call build,NAME,CMAKE FLAGS) builds a wheel in build/NAME and installs it in build/NAME/site.
 define build
@@ -43,6 +44,10 @@ test-full: install $(call needs,test)
 
 benchmark: install $(call needs,test)
 	$(call with,library) benchmarks/ops.py
+
+# A wheel in dist/ with every architecture of every backend that this system can have.
+release: $(call needs,build) $(call needs,release)
+	PYTHONPATH="$(CURDIR)/tool" "$(PYTHON)" -m kernelwright_build build --backends $(RELEASE_BACKENDS) $(FLAGS)
 
 lint: $(call needs,build) $(call needs,lint)
 	"$(PYTHON)" -m ruff check .

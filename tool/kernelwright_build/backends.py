@@ -14,6 +14,8 @@ class Backend:
     dlpack_devices: tuple[int, ...]  # the DLPack device types whose memory it runs on
     platforms: tuple[str, ...]  # values of sys.platform
     device_nodes: tuple[str, ...] = ()  # files that show such a GPU is present, with no driver call
+    architecture_variable: str = ""  # the CMake variable that chooses its architectures
+    portable_architectures: tuple[str, ...] = ()  # its value in a wheel for other people's machines
 
     @property
     def is_gpu(self) -> bool:
@@ -23,10 +25,37 @@ class Backend:
 BACKENDS = {
     backend.name: backend
     for backend in (
-        Backend("cuda", ".cu", FLOATS, (2, 13), ("linux",), ("/dev/nvidiactl", "/dev/dxg")),
-        Backend("hip", ".hip", FLOATS, (10,), ("linux",), ("/dev/kfd",)),
+        Backend(
+            "cuda",
+            ".cu",
+            FLOATS,
+            (2, 13),
+            ("linux",),
+            ("/dev/nvidiactl", "/dev/dxg"),
+            "CMAKE_CUDA_ARCHITECTURES",
+            ("80", "90", "100", "120"),
+        ),
+        Backend(
+            "hip",
+            ".hip",
+            FLOATS,
+            (10,),
+            ("linux",),
+            ("/dev/kfd",),
+            "CMAKE_HIP_ARCHITECTURES",
+            ("gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1100", "gfx1201"),
+        ),
         Backend("metal", ".metal", FLOATS[:3], (8,), ("darwin", "ios")),
-        Backend("cpu", ".cpp", FLOATS, (1, 3, 11), ("linux", "darwin", "ios")),
+        Backend(
+            "cpu",
+            ".cpp",
+            FLOATS,
+            (1, 3, 11),
+            ("linux", "darwin", "ios"),
+            (),
+            "KERNELWRIGHT_CPU_ARCHITECTURES",
+            ("all",),
+        ),
     )
 }
 

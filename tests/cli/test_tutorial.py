@@ -1,0 +1,143 @@
+"""Follows docs/tutorial.md in a new environment, and then goes on using the project that it made.
+
+On that page an `sh` block is run. A block whose first line names a file under ops/ is written
+there, and any other `python` block is run. A `text` block is part of the last block's output, in
+which "..." stands for anything.
+"""
+
+import json
+import re
+import shlex
+import sys
+import xml.etree.ElementTree as xml
+from pathlib import Path
+
+import prerequisites
+import pytest
+from cli.shell import ROOT, copy_checkout, emptied, run
+
+pytestmark = pytest.mark.xdist_group("tutorial")
+
+_BLOCK = re.compile(r"^```(\w+)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+_FILE = re.compile(r"\{?# (ops/\S+)")
+# Six AMD targets would double the time to build, and test_release.py compiles for them.
+_WITHOUT_HIP = {} if prerequisites.FULL else {"HIPCXX": "absent"}
+
+
+class Terminal:
+    """A shell whose folder, and activated environment, last from one command to the next."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.activation = f'PATH={shlex.quote(str(Path(sys.executable).parent))}:"$PATH"'
+
+    def __call__(self, line, status=0):
+        if line.startswith("cd "):
+            self.folder = (self.folder / line[3:]).resolve()
+        elif line.startswith(". "):
+            self.activation = f". {shlex.quote(str(self.folder / line[2:]))}"
+        else:
+            script = f"{self.activation} && {line}"
+            return run("bash", "-c", script, cwd=self.folder, status=status, **_WITHOUT_HIP)
+
+
+@pytest.fixture(scope="module")
+def followed():
+    """The terminal afterwards, and each output that the page shows beside the real one."""
+    terminal = Terminal(copy_checkout(emptied("tutorial") / "with spaces" / "kernelwright"))
+    shown, output = [], ""
+    for language, text in _BLOCK.findall((ROOT / "docs" / "tutorial.md").read_text()):
+        if file := _FILE.match(text):
+            (terminal.folder / file[1]).write_text(text)
+        elif language == "python":
+            output = terminal(shlex.join(["python", "-c", text])).stdout
+        elif language == "text":
+            shown.append((text, output))
+        else:
+            done = [terminal(line, int(line.endswith("# fails"))) for line in text.splitlines()]
+            output = "".join(process.stdout for process in done if process)
+    return terminal, shown
+
+
+@pytest.fixture
+def terminal(followed):
+    """Whatever a test does to the ops is undone."""
+    terminal = followed[0]
+    files = {path: path.read_bytes() for path in (terminal.folder / "ops").iterdir()}
+    yield terminal
+    for path in (path for path, content in files.items() if path.read_bytes() != content):
+        path.write_bytes(files[path])
+
+
+def edit(terminal, name, old, new):
+    path = terminal.folder / "ops" / name
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))
+
+
+def test_the_commands_print_what_the_page_shows(followed):
+    assert followed[1]
+    for shown, output in followed[1]:
+        assert re.search(".*".join(map(re.escape, shown.strip().split("..."))), output), output
+
+
+def test_a_failure_comes_with_a_command_that_repeats_it(terminal):
+    edit(terminal, "scale_shift.j2", "slope * v", "slope * x")
+    command = "kernelwright check scale_shift --backend hip --dtype f32 --json"
+    report = json.loads(terminal(command, status=1).stdout)
+    difference = report["results"][0]["differences"][0]
+    again = json.loads(terminal(f"{difference['repeat']} --json", status=1).stdout)
+    assert not report["passed"]
+    assert again["results"][0]["differences"] == [difference]
+
+
+@pytest.mark.parametrize("command", ["check scale_shift", "build"])
+def test_a_compile_error_is_shown_once_at_the_templates_line(terminal, command):
+    edit(terminal, "scale_shift.j2", "slope * v", "slop * v")
+    said = terminal(f"kernelwright {command}", status=1).stderr
+    place = f"{terminal.folder}/ops/scale_shift.j2:5: error: "
+    assert said.count(place) == 1
+    assert "    5 | return v > 0 ? v : slop * v;" in said
+
+
+def test_bench_reports_consistent_figures_and_draws_them(terminal):
+    command = "kernelwright bench scale_shift --dtype f16,f64 --set ...=3x5 --set n=64 --json"
+    half, double = json.loads(terminal(f"{command} --backend cpu --plot chart.svg").stdout)
+    assert half["shape"] == [3, 5, 64]
+    assert half["bytes_per_second"] * half["seconds"] == pytest.approx(2 * 64 * (15 + 2 + 15))
+    assert double["bytes_per_second"] * double["seconds"] == pytest.approx(8 * 64 * (15 + 2 + 15))
+    assert half["reference_seconds"] > 0
+    assert "scale_shift f64 cpu" in xml.parse(terminal.folder / "chart.svg").getroot().itertext()
+
+
+def test_the_wheel_is_small_and_needs_only_numpy(terminal):
+    (wheel,) = (terminal.folder / "dist").glob("*.whl")
+    assert wheel.stat().st_size < 1_500_000
+    assert sys.platform != "linux" or "manylinux" in wheel.name
+    assert "Requires: numpy\n" in terminal("pip show my-ops").stdout
+    from_wheel = terminal("kernelwright inspect --json dist/*.whl").stdout
+    assert terminal("kernelwright inspect --json my_ops").stdout == from_wheel
+
+
+SMALL = (
+    "CMAKE_ARGS='-DKERNELWRIGHT_CUDA=OFF -DKERNELWRIGHT_HIP=OFF -DKERNELWRIGHT_OPS=axpy "
+    "-DKERNELWRIGHT_DTYPES=f32'"
+)
+
+
+def test_an_isolated_build_through_the_sdist_takes_cmake_flags(terminal):
+    terminal(f"pip install build && {SMALL} python -m build -o isolated")
+    report = json.loads(terminal("kernelwright inspect --json isolated/*.whl").stdout)
+    assert list(report["ops"]) == ["axpy"]
+    assert report["ops"]["axpy"]["dtypes"]["cpu"] == ["float32"]
+    assert not report["backends"]["cuda"]["compiled"]
+
+
+def test_an_editable_install_works_and_check_is_not_misled_by_it(terminal):
+    terminal(f"{SMALL} pip install --no-build-isolation -e .")
+    terminal("pytest tests/test_ops.py::test_axpy_scales_x_and_adds_y")
+    assert list(json.loads(terminal("kernelwright inspect --json my_ops").stdout)["ops"]) == [
+        "axpy"
+    ]
+    # The installed package lacks this op, so only check's own build can pass.
+    terminal("kernelwright check scale_shift --backend cpu --dtype f32")

@@ -1,0 +1,222 @@
+"""Compare ops with their references: on each device here, and in the simulator for the rest."""
+
+import argparse
+import json
+import math
+import os
+import shlex
+import sys
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, get_args
+
+from ..backends import BACKENDS, Backend
+from ..check import Difference, Effort
+from ..errors import AuthorError, MissingProgram
+from ..library import Op
+from ..package import MANIFEST
+from ..simulator import ORDERS, Outcome, check_simulated, simulate_package
+from . import options as shared
+from .compiling import claimed
+from .diagnostics import explain
+from .drivers import cores
+from .project import Project, find_project
+from .tables import table
+from .trial_build import backend_of, build_site, devices_present
+
+_CASE_LINE = "\n  case: "  # ends a difference's text; the command that repeats it says more
+
+
+@dataclass(frozen=True)
+class Target:
+    """A place where ops are checked, and what was found there."""
+
+    backend: Backend
+    device: str
+    simulated: bool
+    outcomes: list[Outcome] = field(default_factory=list)
+    skipped: str | None = None  # why nothing could be run
+
+    def __str__(self) -> str:
+        return f"{self.device} (simulated)" if self.simulated else self.device
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("ops", nargs="*", metavar="OP", help="default: all")
+    shared.add_project(parser)
+    parser.add_argument(
+        "--backends", "--backend", type=shared.backends, metavar="LIST", help="default: all"
+    )
+    shared.add_dtypes(parser)
+    parser.add_argument("--simulate", action="store_true", help="simulate even a GPU that is here")
+    parser.add_argument(
+        "--sanitize", action="store_true", help="simulate under AddressSanitizer, which is slower"
+    )
+    parser.add_argument(
+        "--effort",
+        choices=get_args(Effort),
+        help="how many cases, and how large (default: normal, and quick in the simulator)",
+    )
+    parser.add_argument("--seed", type=shared.at_least(0), default=0, help="default: 0")
+    parser.add_argument("--case", help="run only this case, as a failure names it")
+    shared.add_compiling(parser)
+    shared.add_json(parser)
+
+
+def run(options: argparse.Namespace) -> int:
+    project = find_project(options.project)
+    ops = project.rendered_ops(options.ops, options.dtypes)
+    if options.case is not None and len(ops) != 1:
+        raise AuthorError("a case belongs to one op; name it")
+    backends = [b for b in options.backends or BACKENDS.values() if any(op.dtypes(b) for op in ops)]
+    if not backends:
+        raise AuthorError("there is nothing to check: no op has these dtypes on these backends")
+    real = [backend for backend in backends if not (backend.is_gpu and options.simulate)]
+    devices = devices_present(real)
+    with claimed((options.build_dir or project.root / "build") / "trial") as folder:
+        built = build_site(project, folder, devices, options) / project.package
+        planned = _targets(built, backends, devices)
+        with ThreadPoolExecutor(_jobs()) as pool:
+            targets = list(pool.map(lambda t: _check(t, built, ops, folder, options), planned))
+
+    report = _report(project, targets, options)
+    print(json.dumps(report, indent=1) if options.json else _text(project, ops, targets, options))
+    return 0 if report["passed"] else 1
+
+
+def _jobs() -> int:
+    limit = os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL", "")
+    return max(int(limit), 1) if limit.isdecimal() else cores()
+
+
+def _targets(built: Path, backends: Sequence[Backend], devices: Sequence[str]) -> list[Target]:
+    manifest = json.loads((built / MANIFEST).read_text(encoding="utf-8"))
+    targets = []
+    for backend in backends:
+        own = [device for device in devices if backend_of(device) is backend]
+        if own and not manifest["backends"][backend.name]["compiled"]:
+            print(f"{backend.name} has a device here, but was not compiled", file=sys.stderr)
+            own = []
+        targets += [Target(backend, device, simulated=False) for device in own]
+        targets += [] if own else [Target(backend, backend.name, simulated=True)]
+    return targets
+
+
+def _check(
+    target: Target, built: Path, ops: Sequence[Op], folder: Path, options: argparse.Namespace
+) -> Target:
+    backend = target.backend
+    print(f"Checking on {target}\n", end="", file=sys.stderr, flush=True)
+    if target.simulated:
+        site = folder / f"simulated-{backend.name}"
+        try:
+            environment = simulate_package(built, ops, backend, site, sanitize=options.sanitize)
+        except MissingProgram as lack:
+            if options.backends:
+                raise
+            return replace(target, skipped=lack.message)
+        except AuthorError as mistake:
+            if mistake.path:
+                raise
+            raise AuthorError(
+                f"cannot simulate {backend.name}:\n{explain(mistake.message)}"
+            ) from None
+    else:
+        path = filter(None, [str(built.parent), os.environ.get("PYTHONPATH")])
+        environment = {"PYTHONPATH": os.pathsep.join(path), "KERNELWRIGHT_BACKEND": ""}
+    outcomes = check_simulated(
+        built.name,
+        [(op, dtype) for op in ops for dtype in op.dtypes(backend)],
+        target.device,
+        environment,
+        orders=ORDERS if target.simulated else ORDERS[:1],
+        seed=options.seed,
+        effort=_effort(target, options),
+        case=options.case,
+    )
+    return replace(target, outcomes=outcomes)
+
+
+def _effort(target: Target, options: argparse.Namespace) -> Effort:
+    return options.effort or ("quick" if target.simulated else "normal")
+
+
+def _repeat(
+    project: Project,
+    target: Target,
+    outcome: Outcome,
+    case: str | None,
+    options: argparse.Namespace,
+) -> str:
+    """The command that shows a failure again."""
+    words = ["kernelwright", "check", outcome.op, "--backend", target.backend.name]
+    words += ["--dtype", outcome.dtype]
+    words += [] if Path.cwd().is_relative_to(project.root) else ["-C", str(project.root)]
+    words += ["--build-dir", str(options.build_dir)] if options.build_dir else []
+    words += [f"-D{name}={value}" for name, value in options.definitions]
+    words += ["--simulate"] * target.simulated + ["--sanitize"] * options.sanitize
+    every_case = ["--seed", str(options.seed), "--effort", _effort(target, options)]
+    case = case or options.case
+    return shlex.join([*words, *(["--case", case] if case else every_case)])
+
+
+def _report(project: Project, targets: list[Target], options: argparse.Namespace) -> dict[str, Any]:
+    results = [
+        {
+            "op": outcome.op,
+            "dtype": outcome.dtype,
+            "device": target.device,
+            "simulated": target.simulated,
+            "thread_order": outcome.order if target.simulated else None,
+            "passed": outcome.passed,
+            "crash": outcome.crash,
+            "differences": [
+                {
+                    **found.as_json(),
+                    "repeat": _repeat(project, target, outcome, found.case, options),
+                }
+                for found in outcome.differences
+            ],
+        }
+        for target in targets
+        for outcome in target.outcomes
+    ]
+    skipped = {str(target): target.skipped for target in targets if target.skipped}
+    passed = bool(results) and all(result["passed"] for result in results)
+    return {"passed": passed, "results": results, "skipped": skipped}
+
+
+def _text(
+    project: Project, ops: Sequence[Op], targets: list[Target], options: argparse.Namespace
+) -> str:
+    """A table, and then each failing op's smallest failure on each target."""
+    parts = [table(["op", *map(str, targets)], [_row(op, targets) for op in ops])]
+    parts += [f"{target} was not checked: {target.skipped}" for target in targets if target.skipped]
+    for op, target in ((op, target) for op in ops for target in targets):
+        failed = [o for o in target.outcomes if o.op == op.name and not o.passed]
+        found = [(outcome, d) for outcome in failed for d in outcome.differences]
+        if found:
+            outcome, difference = min(found, key=lambda entry: _size(entry[1]))
+            command = _repeat(project, target, outcome, difference.case, options)
+            parts.append(f"{str(difference).rpartition(_CASE_LINE)[0]}\n  repeat: {command}")
+        for outcome in [outcome for outcome in failed if outcome.crash][:1]:
+            command = _repeat(project, target, outcome, None, options)
+            title = f"{op.name} ({outcome.dtype}, {target})"
+            parts.append(f"{title}: {outcome.crash}\n  repeat: {command}")
+    return "\n\n".join(parts)
+
+
+def _size(difference: Difference) -> int:
+    return sum(map(math.prod, difference.shapes.values()))
+
+
+def _row(op: Op, targets: list[Target]) -> list[str]:
+    cells = [op.name]
+    for target in targets:
+        own = [outcome for outcome in target.outcomes if outcome.op == op.name]
+        failed = dict.fromkeys(outcome.dtype for outcome in own if not outcome.passed)
+        nothing = "skipped" if op.dtypes(target.backend) else "-"
+        cells.append(f"FAILED in {' '.join(failed)}" if failed else "ok" if own else nothing)
+    return cells

@@ -1,0 +1,105 @@
+"""The call that `bench` times: dense arrays, default options, and sizes that outgrow any cache."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..check.case import Case, Operand
+from ..check.expectation import instance_of
+from ..check.generation import generate_cases
+from ..check.numbers import numpy_dtype
+from ..check.shapes import Shapes, resolve
+from ..check.values import draw_values
+from ..dtypes import Element
+from ..errors import AuthorError
+from ..library import Op
+from ..parameters import Kind
+
+_ROW = 4096
+_DISTINCT_VALUES = 1 << 20  # are drawn, and then repeated
+# Outside these skeletons work may grow faster than memory does, so sizes stay moderate.
+_LINEAR = ("map", "rows", "reduce")
+_MODERATE_ELEMENTS = 1 << 22
+
+
+@dataclass(frozen=True)
+class Workload:
+    arguments: dict[str, Any]
+    results: list[tuple[tuple[int, ...], np.dtype[Any]]]
+    shape: tuple[int, ...]  # of the first input
+    bytes: int  # if each element is read, or written, once
+
+
+def make_workload(op: Op, dtype: Element, given: Mapping[str, Any], elements: int) -> Workload:
+    """`given` holds sizes and scalar parameters. The largest array has up to `elements`."""
+    declared = op.declaration
+    if not all(skeleton and skeleton.name in _LINEAR for skeleton in op.skeletons):
+        elements = min(elements, _MODERATE_ELEMENTS)
+    case, shapes = _choose_case(op, dtype, given, elements)
+    arguments = dict(case.arguments)
+    instance = instance_of(declared, dtype, arguments)
+    moved = 0
+    for p in (p for p in declared.inputs if p.name in case.operands):
+        shape = shapes.inputs[p.name]
+        count = min(math.prod(shape), _DISTINCT_VALUES)
+        values = draw_values(declared, case, p, (count,), instance.element(p))
+        arguments[p.name] = np.resize(values, shape)
+        moved += arguments[p.name].nbytes * (1 + p.written)
+    results = [
+        (shape, numpy_dtype(instance.element(result)))
+        for result, shape in zip(declared.results, shapes.results, strict=True)
+    ]
+    moved += sum(math.prod(shape) * element.itemsize for shape, element in results)
+    return Workload(arguments, results, next(iter(shapes.inputs.values())), moved)
+
+
+def _choose_case(
+    op: Op, dtype: Element, given: Mapping[str, Any], elements: int
+) -> tuple[Case, Shapes]:
+    declared = op.declaration
+    arguments: dict[str, Any] = {p.name: Operand() for p in declared.inputs}
+    for p in (p for p in declared.parameters if p.kind is not Kind.array):
+        if p.name in given:
+            arguments[p.name] = given[p.name]
+        elif p.required:
+            accepted = generate_cases(op, [dtype], dtype, seed=0, effort="quick")
+            arguments[p.name] = accepted[0].arguments[p.name] if accepted else 1
+
+    free = {name: many for name, many in declared.symbols.items() if name not in declared.derived}
+    sizes = {name: _fitted(name, given[name], many) for name, many in free.items() if name in given}
+    # Sizes double in turn, the last first, each while it is short of a row and then without limit.
+    growing = [name for name in free if name not in given]
+    axes = {name: [1] * (2 if free[name] and len(free) == 1 else 1) for name in growing}
+    slots = [(name, axis) for name in growing for axis in range(len(axes[name]))][::-1]
+
+    def attempt() -> tuple[Case, Shapes] | None:
+        grown = {name: tuple(axes[name]) if free[name] else axes[name][0] for name in growing}
+        case = Case({name: (sizes | grown)[name] for name in free}, arguments)
+        shapes = resolve(declared, case)
+        return (case, shapes) if shapes else None
+
+    best = attempt()
+    for step in range(64 * len(slots)):
+        name, axis = slots[step % len(slots)]
+        if axes[name][axis] < _ROW or (name, axis) == slots[-1]:
+            axes[name][axis] *= 2
+            found = attempt()
+            if (found and found[1].largest > elements) or axes[name][axis] > elements:
+                axes[name][axis] //= 2
+            else:
+                best = found or best
+    if best is None:
+        message = f"found no sizes that {op.name} accepts; give some with --set, from {list(free)}"
+        raise AuthorError(message, declared.path, declared.line)
+    return best
+
+
+def _fitted(name: str, value: Any, many: bool) -> Any:
+    entries = value if isinstance(value, tuple) else (value,)
+    if not all(type(n) is int and n > 0 for n in entries) or (not many and len(entries) != 1):
+        wanted = "sizes, as in 64x64" if many else "one size"
+        raise AuthorError(f"--set: {name} is {wanted}, not {value!r}")
+    return entries if many else entries[0]
