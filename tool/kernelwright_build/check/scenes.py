@@ -47,6 +47,7 @@ SCENES = (
     Scene((5, 67), "sliced"),
     Scene((5, 67), "offset", "offset"),
     Scene((7, 33), "stepped", "stepped"),
+    Scene((133,), "stepped"),
     Scene((3, 5, 19), "reversed", "reversed", axis=None),
     Scene((4, 41), "repeated", broadcast="scalar"),
     Scene((6, 40), out="in_place"),

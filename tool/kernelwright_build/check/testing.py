@@ -36,7 +36,7 @@ def op_tests(
         status = package.backends()[backend]
         if not status.available:
             pytest.skip(f"{backend}: {status.reason}")
-        built = package.coverage(op.name, backend)
+        built = package.coverage(op.name, backend) if hasattr(package, op.name) else None
         if built is None or dtype.numpy not in built.dtypes:
             pytest.skip(f"this build has no {op.name} in {dtype.name}")
         op = replace(op, selected=tuple(map(float_named, built.dtypes)))

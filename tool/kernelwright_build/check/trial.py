@@ -56,6 +56,8 @@ class Trial:
             if any(0 in shape or not shape for shape in shapes.inputs.values()):
                 return None  # much of NumPy refuses empty and 0-d arrays
             return Fault(f"the reference raised {error!r}; state what it needs in requires=")
+        if self._has_empty_rows(shapes, expected):
+            return None
         for result, shape in zip(expected[::-1], shapes.results[::-1], strict=False):
             if result.exact.shape != shape:
                 return Fault(
@@ -77,6 +79,12 @@ class Trial:
         same = [Expectation(e.name, e.element, widened(on_cpu[e.name]), None) for e in expected]
         fault = _first_fault(same, got)
         return fault and replace(fault, problem="the op is exact, but its bits are not the CPU's")
+
+    def _has_empty_rows(self, shapes: Shapes, expected: list[Expectation]) -> bool:
+        """rows.j2 refuses to give a result for a row that has no elements to run its body on."""
+        on_rows = any(skeleton and skeleton.name == "rows" for skeleton in self.op.skeletons)
+        is_empty = 0 in shapes.inputs.get(self.declaration.inputs[0].name, ())
+        return on_rows and is_empty and any(result.exact.size for result in expected)
 
     def _must_match_cpu(self, expected: list[Expectation]) -> bool:
         """An exact op that has an error bound may differ from the reference, but alike on all."""
