@@ -1,0 +1,73 @@
+"""The core's own declarations of DLPack and NumPy agree with the real headers."""
+
+import importlib.util
+import re
+from pathlib import Path
+
+import numpy as np
+import prerequisites
+from cpp_checks import CSRC, assert_compiles, same_fields
+
+DLPACK = """
+#include <ATen/dlpack.h>
+#include "core/dlpack.h"
+#include "core/dtype.h"
+using namespace kw::dlpack;
+static_assert(kMajor == DLPACK_MAJOR_VERSION && kMinor <= DLPACK_MINOR_VERSION && kCpu == kDLCPU);
+static_assert(kReadOnly == DLPACK_FLAG_BITMASK_READ_ONLY);
+static_assert(kCopied == DLPACK_FLAG_BITMASK_IS_COPIED);
+static_assert(sizeof(Tensor) == sizeof(DLTensor) && sizeof(Managed) == sizeof(DLManagedTensor));
+static_assert(sizeof(Versioned) == sizeof(DLManagedTensorVersioned));
+static_assert(std::is_same_v<DLPackDLTensorFromPyObjectNoSync, int (*)(void*, DLTensor*)>);
+static_assert(std::is_same_v<DLPackCurrentWorkStream, int (*)(DLDeviceType, int32_t, void**)>);
+constexpr int code(kw::DType dtype) { return kw::kDTypes[int(dtype)].dlpack_code; }
+static_assert(code(kw::DType::f16) == kDLFloat && code(kw::DType::bf16) == kDLBfloat);
+static_assert(code(kw::DType::f32) == kDLFloat && code(kw::DType::f64) == kDLFloat);
+static_assert(code(kw::DType::i32) == kDLInt && code(kw::DType::i64) == kDLInt);
+"""
+DLPACK_STRUCTS = {
+    ("Tensor", "DLTensor"): """data device_type=device.device_type device_id=device.device_id ndim
+        code=dtype.code bits=dtype.bits lanes=dtype.lanes shape strides byte_offset""",
+    ("Managed", "DLManagedTensor"): "tensor=dl_tensor context=manager_ctx deleter",
+    ("Versioned", "DLManagedTensorVersioned"): """major=version.major minor=version.minor
+        context=manager_ctx deleter flags tensor=dl_tensor""",
+    ("Exchange", "DLPackExchangeAPI"): """major=header.version.major previous=header.prev_api
+        view=dltensor_from_py_object_no_sync current_stream=current_work_stream""",
+}
+NUMPY = """
+#include "core/numpy_abi.h"
+#include <numpy/ndarraytypes.h>
+using namespace kw::numpy;
+static_assert(kWriteable == NPY_ARRAY_WRITEABLE && kInt == NPY_INT && kLong == NPY_LONG);
+static_assert(kLongLong == NPY_LONGLONG && kHalf == NPY_HALF);
+static_assert(kFloat == NPY_FLOAT && kDouble == NPY_DOUBLE);
+"""
+NUMPY_STRUCTS = {
+    ("Descriptor", "PyArray_Descr"): """scalar_type=typeobj kind code=type byte_order=byteorder
+        number=type_num""",
+    ("Array", "PyArrayObject_fields"): """data rank=nd shape=dimensions strides base
+        descriptor=descr flags""",
+}
+
+
+def assertions(structs):
+    return "".join(same_fields(*names, fields) for names, fields in structs.items())
+
+
+def test_dlpack_is_declared_as_pytorchs_header_has_it():
+    torch = importlib.util.find_spec("torch")
+    if torch is None:
+        prerequisites.missing("PyTorch is not installed")
+    assert_compiles(DLPACK + assertions(DLPACK_STRUCTS), Path(torch.origin).parent / "include")
+
+
+def test_numpys_structs_are_declared_as_its_headers_have_them():
+    assert_compiles(NUMPY + assertions(NUMPY_STRUCTS), np.get_include())
+
+
+def test_the_entries_of_numpys_table_are_those_of_its_header():
+    theirs = (Path(np.get_include()) / "numpy" / "__multiarray_api.h").read_text()
+    ours = (CSRC / "core" / "numpy_abi.h").read_text()
+    for our_name, name in [("kArrayType", "Type"), ("kNewFromDescr", "NewFromDescr")]:
+        entry = re.search(rf"#define PyArray_{name}\s[^#]*?PyArray_API\[(\d+)\]", theirs)[1]
+        assert re.search(rf"{our_name} = {entry}\b", ours)

@@ -1,0 +1,18 @@
+"""Every op, in every dtype and on every device, on the cases that its declaration gives."""
+
+import kernelwright as kw
+from installed import OPS, for_instances
+from kernelwright_build.check import check_op
+from prerequisites import FULL
+
+
+@for_instances(OPS)
+def test_op_agrees_with_its_reference(op, dtype, device):
+    differences = check_op(kw, op, dtype, device, effort="full" if FULL else "normal")
+    assert not differences, "\n".join(map(str, differences))
+
+
+def test_every_op_is_built_for_the_cpu_in_every_declared_dtype():
+    for name, op in OPS.items():
+        declared = {dtype.numpy for dtype in op.declaration.dtypes}
+        assert set(kw.coverage(name, "cpu").dtypes) == declared

@@ -1,0 +1,156 @@
+"""Offsets and counts past 2^32. A GPU holds such arrays whole; on the CPU they are only mapped."""
+
+import mmap
+import sys
+
+import kernelwright as kw
+import numpy as np
+import pytest
+from installed import (
+    GPUS,
+    OPS,
+    assert_expected,
+    for_instances,
+    on_every_device,
+    on_every_gpu,
+    on_skeleton,
+    place,
+)
+from kernelwright_build.check.buffers import to_numpy
+from kernelwright_build.check.expectation import expect
+from kernelwright_build.dtypes import ELEMENTS
+from kernelwright_build.parameters import Kind
+
+pytestmark = pytest.mark.large
+
+LOOPS = on_skeleton("map", "rows", "reduce")
+F16 = ELEMENTS["f16"]
+NO_RESERVE = 0x4000 if sys.platform == "linux" else 0
+
+
+@pytest.fixture(autouse=True)
+def give_memory_back():
+    """Other test processes share the GPU."""
+    yield
+    for device in GPUS:
+        kw.runtime.empty_cache(device)
+
+
+def reserve(shape, device, dtype="float16"):
+    """Memory of which only the pages that are touched need to exist."""
+    if device != "cpu":
+        try:
+            return kw.empty(shape, dtype, device=device)
+        except MemoryError:
+            pytest.skip("the GPU has too little memory")
+    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    pages = mmap.mmap(-1, size, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | NO_RESERVE)
+    return np.frombuffer(pages, dtype).reshape(shape)
+
+
+def fetch(view):
+    return to_numpy(kw.copy(view))
+
+
+def arguments_for(op, x):
+    """`x` for each array that the op needs."""
+    arrays = {p.name: x for p in op.declaration.inputs if p.required}
+    return arrays | {p.name: "f16" for p in op.declaration.of_kind(Kind.dtype)}
+
+
+def random_halves(*shape):
+    return np.random.default_rng(0).uniform(-2, 2, shape).astype(np.float16)
+
+
+@for_instances(LOOPS, ["f16"])
+@pytest.mark.parametrize("far", ["rows", "columns"])
+def test_elements_may_lie_more_than_2_to_the_32_apart(op, dtype, device, far):
+    memory = reserve((3, 2**31 + 1024), device)
+    x, out, values = memory[:, :72], memory[:, 128:200], random_halves(3, 72)
+    if far == "columns":
+        x, out, values = x.transpose((1, 0)), out.transpose((1, 0)), values.T
+    kw.copy(place(values, device), out=x)
+    has_axis = op.declaration.of_kind(Kind.axis, Kind.axes)
+    for axis in [{"axis": 0}, {"axis": 1}] if has_axis else [{}]:
+        keywords = axis | ({"keepdims": True} if op.declaration.of_kind(Kind.axes) else {})
+        (expected,) = expect(op.declaration, dtype, arguments_for(op, values) | keywords)
+        target = out[tuple(map(slice, expected.exact.shape))]
+        kw.copy(place(np.full(expected.exact.shape, 999, np.float16), device), out=target)
+        getattr(kw, op.name)(**arguments_for(op, x), **keywords, out=target)
+        assert expected.fault_in(fetch(target)) is None
+
+
+@pytest.mark.parametrize("name", on_skeleton("reduce"))
+def test_the_cpu_reduces_more_than_2_to_the_32_terms(name):
+    # Windows that slide along one line. Only those past term 2^32 reach its end.
+    lines, width = 2**20 + 64, 2**12
+    line = np.zeros(lines + width - 1, np.float32)
+    line[-64:] = 1
+    x = np.lib.stride_tricks.sliding_window_view(line, width)
+    total = 64 * 65 // 2
+    wanted = {"sum": total, "mean": total / x.size, "amax": 1}[name]
+    assert getattr(kw, name)(x) == pytest.approx(wanted, rel=1e-6, abs=0)
+
+
+@on_every_device
+def test_a_result_that_cannot_fit_is_a_memory_error(device):
+    column = place(np.zeros((2**24, 1), np.float16), device)
+    with pytest.raises(MemoryError):
+        kw.add(column, column.reshape((1, 2**24)))
+
+
+def whole(device, rows, width, dtype="float16"):
+    """An array with no two neighbouring rows alike, and its last three rows."""
+    x = reserve((rows, width), device, dtype)
+    column, row = random_halves(rows, 1).astype(dtype), random_halves(width).astype(dtype)
+    kw.mul(place(column, device), place(row, device), out=x)
+    return x, column[-3:] * row
+
+
+@on_every_gpu
+@pytest.mark.parametrize("name", LOOPS)
+@pytest.mark.parametrize("width", [8, 4096, 50_259])
+def test_the_rows_past_2_to_the_32_elements_are_done_too(device, name, width):
+    op, rows = OPS[name], 2**32 // width + 4
+    if width == 8:  # spare the host a column of half a billion values
+        x, _ = whole(device, 2**20 + 1, 4096)
+        x = x.reshape((x.shape[0] * 512, 8))
+        last = fetch(x[-3:])
+    else:
+        x, last = whole(device, rows, width)
+        np.testing.assert_array_equal(fetch(x[-3:]), last)
+    axis = {"axis": 1} if op.declaration.of_kind(Kind.axis, Kind.axes) else {}
+    shape = x.shape[:1] if op.declaration.of_kind(Kind.axes) else x.shape
+    out = reserve(shape, device)
+    kw.copy(place(np.full((3, *shape[1:]), 999, np.float16), device), out=out[-3:])
+    getattr(kw, name)(**arguments_for(op, x), **axis, out=out)
+    assert_expected(op, F16, arguments_for(op, last) | axis, fetch(out[-3:]))
+
+
+@on_every_gpu
+def test_a_transposing_copy_and_a_column_sum_pass_2_to_the_32_elements(device):
+    x, last = whole(device, 66_001, 65_600)
+    turned = kw.copy(x.transpose((1, 0)))
+    np.testing.assert_array_equal(fetch(turned[:, -3:]), last.T)
+    columns = fetch(turned[-3:]).T
+    np.testing.assert_array_equal(fetch(x[:, -3:]), columns)
+    assert_expected(OPS["sum"], F16, {"x": columns, "axis": 0}, fetch(kw.sum(x, 0)[-3:]))
+
+
+@on_every_gpu
+def test_one_line_may_have_more_than_2_to_the_32_elements(device):
+    x = reserve((2**20 + 1, 4096), device)
+    kw.add(*(place(np.zeros(s, np.float16), device) for s in [(2**20 + 1, 1), 4096]), out=x)
+    line = x.reshape((x.shape[0] * 4096,))
+    kw.copy(place(np.float16([3, 40]), device), out=line[-2:])
+    assert (to_numpy(kw.sum(line)), to_numpy(kw.amax(line))) == (43, 40)
+    np.testing.assert_array_equal(fetch(kw.softmax(line, out=line)[-3:]), [0, 0, 1])
+
+
+@on_every_gpu
+def test_the_last_row_of_a_language_models_logits_sums_to_one(device):
+    x, last = whole(device, 669 * 128, 50_259, "float32")
+    logits = x.reshape((669, 128, 50_259))
+    kw.softmax(logits, out=logits)
+    assert_expected(OPS["softmax"], ELEMENTS["f32"], {"x": last}, fetch(x[-3:]))
+    np.testing.assert_allclose(to_numpy(kw.sum(logits, -1)), 1, rtol=1e-5)

@@ -1,0 +1,48 @@
+"""The references are what kernels are held to, so they in turn are held to PyTorch."""
+
+import numpy as np
+import prerequisites
+import pytest
+from installed import OPS
+
+try:
+    import torch
+    from torch.nn import functional
+except ImportError:
+    prerequisites.missing("PyTorch is not installed")
+
+WEIGHT = np.linspace(-1, 2, 7)
+BIAS = np.linspace(3, -1, 7)
+PEERS = [
+    ("add", (WEIGHT,), torch.add),
+    ("mul", (WEIGHT,), torch.mul),
+    ("exp", (), torch.exp),
+    ("tanh", (), torch.tanh),
+    ("sigmoid", (), torch.sigmoid),
+    ("relu", (), torch.relu),
+    ("silu", (), functional.silu),
+    ("gelu", (), functional.gelu),
+    ("gelu", ("tanh",), lambda x, how: functional.gelu(x, approximate=how)),
+    ("cast", ("float64",), lambda x, _: x.double()),
+    ("copy", (), torch.clone),
+    ("sum", (1, True), torch.sum),
+    ("mean", (1, False), torch.mean),
+    ("amax", (1, False), torch.amax),
+    ("softmax", (1,), torch.softmax),
+    ("layer_norm", (WEIGHT, BIAS), lambda x, *rest: functional.layer_norm(x, [7], *rest)),
+    ("rms_norm", (WEIGHT,), lambda x, weight: functional.rms_norm(x, [7], weight, 1e-6)),
+]
+
+
+@pytest.mark.parametrize(("name", "rest", "peer"), PEERS, ids=[entry[0] for entry in PEERS])
+def test_reference_means_what_pytorch_means(name, rest, peer):
+    x = np.random.default_rng(0).normal(size=(9, 7)) * 3
+    x[0, 2], x[1, 0], x[2, 6], x[3], x[4, :2] = np.nan, np.inf, -np.inf, -np.inf, (np.inf, -np.inf)
+    tensors = [torch.from_numpy(a) if isinstance(a, np.ndarray) else a for a in (x, *rest)]
+    with np.errstate(all="ignore"):
+        ours = OPS[name].declaration(x, *rest)
+    np.testing.assert_allclose(ours, peer(*tensors).numpy(), rtol=1e-12, atol=1e-14)
+
+
+def test_every_op_has_a_peer():
+    assert {name for name, _, _ in PEERS} == set(OPS)

@@ -1,0 +1,74 @@
+"""Ops trace whole under torch.compile, with symbolic sizes."""
+
+import kernelwright as kw
+import pytest
+from installed import OPS, run_python
+from kernelwright_build.parameters import Kind
+
+pytestmark = pytest.mark.xdist_group("torch")
+
+
+@pytest.fixture
+def compiled(torch):
+    torch.compiler.reset()
+    return lambda f: torch.compile(f, fullgraph=True, dynamic=True, backend="aot_eager")
+
+
+@pytest.mark.parametrize("first", ["torch", "kernelwright"])
+def test_either_may_be_imported_first(torch, first):
+    script = f"""
+        import {first}, torch, kernelwright as kw
+        f = torch.compile(lambda x: kw.relu(x) + 1, fullgraph=True, dynamic=True, backend="eager")
+        print(f(torch.tensor([-1.0, 2.0])).tolist())
+    """
+    assert run_python(script) == "[1.0, 3.0]"
+
+
+def test_every_op_traces_with_the_shape_strides_and_dtype_of_its_real_result(torch):
+    calls = []
+    for name, op in OPS.items():
+        arrays = sum(p.required for p in op.declaration.inputs)
+        calls.append((getattr(kw, name), arrays, ["f16"] * len(op.declaration.of_kind(Kind.dtype))))
+
+    def every_op(x):
+        results = [function(*[x] * arrays, *rest) for function, arrays, rest in calls]
+        return results, [(result.shape, result.stride(), result.dtype) for result in results]
+
+    x = torch.randn(3, 4, 5).permute(2, 0, 1)
+    results, traced = torch.compile(every_op, fullgraph=True, backend="aot_eager")(x)
+    expected, real = every_op(x)
+    assert traced == real
+    torch.testing.assert_close(results, expected, rtol=0, atol=0)
+
+
+def test_one_graph_serves_every_size(torch, compiled):
+    def block(x, weight):
+        y = kw.gelu(kw.layer_norm(kw.add(x, weight), weight, eps=1e-3), "tanh")
+        return kw.sum(kw.mul(y, 2.0), (0, -1), keepdims=True) + kw.amax(kw.softmax(y, 0), 0)
+
+    traced = compiled(block)
+    traced(torch.randn(3, 4, 5), torch.randn(5))
+    with torch.compiler.set_stance("fail_on_recompile"):
+        for shape in [(6, 2, 9), (2, 11, 40)]:
+            arguments = torch.randn(shape), torch.randn(shape[-1])
+            torch.testing.assert_close(traced(*arguments), block(*arguments))
+
+
+def test_out_is_written_in_a_traced_function(torch, compiled):
+    def double_then_shift(x, out):
+        kw.mul(x, 2, out=out)
+        return kw.add(out, 1, out=out) * 10
+
+    out = torch.zeros(3)
+    assert compiled(double_then_shift)(torch.ones(3), out).tolist() == [30] * 3
+    assert out.tolist() == [3] * 3
+
+
+def test_gradients_are_refused_in_a_traced_function_too(torch, compiled):
+    with pytest.raises(Exception, match="gradient"):
+        compiled(lambda x: kw.relu(x))(torch.ones(3, requires_grad=True))
+
+
+def test_a_bad_shape_is_refused_in_a_traced_function(torch, compiled):
+    with pytest.raises(Exception, match=r"rms_norm.*weight"):
+        compiled(lambda x, weight: kw.rms_norm(x, weight))(torch.ones(2, 3), torch.ones(4))
