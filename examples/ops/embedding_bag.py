@@ -1,0 +1,14 @@
+import numpy as np
+from kernelwright_build import Bound, Tensor, op
+
+
+@op(
+    "T[words, width], i64[*bags, length] -> T[*bags, width]",
+    error=Bound(absolute=16, scale=lambda table, ids: np.sum(abs(table)[ids], axis=-2)),
+)
+def embedding_bag(table: Tensor, ids: Tensor) -> Tensor:
+    """Add up the rows of a table that each bag of ids names.
+
+    An id that is out of range gives NaN, and a ValueError from the next `synchronize()`.
+    """
+    return np.sum(table[ids], axis=-2)
