@@ -11,13 +11,11 @@ struct Lanes {
   // Calls step(partial, j) for each j below `count`.
   template <class Step>
   FUNCTION void add(int count, Step step) {
-    int first = 0;
-    for (; first + COUNT <= count; first += COUNT) {
-      _Pragma("GCC unroll 4") for (int part = 0; part < COUNT; part += VECTOR) {
-        SIMD for (int lane = 0; lane < VECTOR; ++lane) of[part + lane] = step(of[part + lane], first + part + lane);
-      }
+    for (int first = 0; first < count; first += CHAIN * COUNT) {
+      Lanes batch;
+      batch.extend(first, min(first + CHAIN * COUNT, count), step);
+      SIMD for (int lane = 0; lane < COUNT; ++lane) of[lane] = R::merge(of[lane], batch.of[lane]);
     }
-    SIMD for (int lane = 0; lane < count - first; ++lane) of[lane] = step(of[lane], first + lane);
   }
 
   FUNCTION A merged() {
@@ -28,11 +26,23 @@ struct Lanes {
   }
 
  private:
+  // Terms that a lane takes in a row. Like terms all round the same way, so errors add up.
+  static constexpr int CHAIN = 16;
 #if defined(__AVX512F__)
   static constexpr int VECTOR = COUNT / 2;
 #else
   static constexpr int VECTOR = COUNT / 4;
 #endif
+
+  template <class Step>
+  FUNCTION void extend(int first, int end, Step step) {
+    for (; first + COUNT <= end; first += COUNT) {
+      _Pragma("GCC unroll 4") for (int part = 0; part < COUNT; part += VECTOR) {
+        SIMD for (int lane = 0; lane < VECTOR; ++lane) of[part + lane] = step(of[part + lane], first + part + lane);
+      }
+    }
+    SIMD for (int lane = 0; lane < end - first; ++lane) of[lane] = step(of[lane], first + lane);
+  }
 };
 
 // Merges any number of values as a balanced tree, so that rounding grows only with its logarithm.
