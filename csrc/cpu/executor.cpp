@@ -263,7 +263,7 @@ using kw::cpu::executor;
 const char* kw_run_block(KwBlockShape shape, void (*thread)(void*, int), void* context) {
   if (shape.threads < 1 || shape.threads > kw::cpu::kMaxThreads)
     return "a block has from 1 to 1024 threads";
-  if (shape.warp != 32 && shape.warp != 64) return "a warp has 32 or 64 lanes";
+  if (shape.warp < 1 || shape.warp > 64) return "a warp has from 1 to 64 lanes";
   try {
     static thread_local const auto owned = std::make_unique<kw::cpu::Executor>();
     executor = owned.get();

@@ -12,7 +12,7 @@
 
 struct KwBlockShape {
   int threads;    // at most 1024
-  int warp;       // lanes: 32 or 64
+  int warp;       // lanes: at most 64
   bool reversed;  // the last thread runs first
 };
 
