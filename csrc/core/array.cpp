@@ -125,6 +125,7 @@ Ref adopt_array(PyObject* object) {
 Ref export_array(const ArrayObject& array, const Stream* stream, bool versioned) {
   Device& device = *array.view.device;
   if (device.backend.opaque_buffers) {
+    array.storage->escape();
     device.wait();
   } else if (!device.backend.is_host && (!stream || *stream)) {
     array.storage->escape();

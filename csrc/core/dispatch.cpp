@@ -246,7 +246,13 @@ class Dispatch final : public Call {
     for (int i = 0; i < other_count; ++i)
       device_->check(device_->backend.order(device_->index, others[i], stream_));
     device_->collect();
-    op.plans[device_->slot](*this);
+    try {
+      op.plans[device_->slot](*this);
+    } catch (...) {
+      // An earlier launch may still use memory that its library is about to free.
+      if (must_wait) device_->backend.wait(device_->index);
+      throw;
+    }
     for (int i = 0; i < other_count; ++i)
       device_->check(device_->backend.order(device_->index, stream_, others[i]));
     if (must_wait) device_->wait();

@@ -28,6 +28,17 @@ class TorchAdapter final : public Adapter {
   void view(PyObject* tensor, Stream, View& view, Ref&) override {
     refuse_hidden_state(tensor);
     view_memory(tensor, view);
+    if (view.device->backend.opaque_buffers) separate_offset(tensor, view);
+  }
+
+  // The exchange table adds a tensor's offset to `data` even where that is an MTLBuffer object.
+  static void separate_offset(PyObject* tensor, View& view) {
+    const Ref elements = Ref::own(PyObject_CallMethod(tensor, "storage_offset", nullptr));
+    const i64 offset = integer_of(elements.get()) * size_of(view.dtype);
+    if (view.empty())
+      view.data = {};
+    else
+      view.data = {static_cast<char*>(view.data.base) + (view.data.offset - offset), offset};
   }
 
   void refuse_hidden_state(PyObject* tensor) const {

@@ -38,6 +38,12 @@ class Jax(DLPack):
             raise TypeError(f"JAX would narrow a {dtype} result, since jax_enable_x64 is off")
 
 
+class Mlx(DLPack):
+    """Exporting an array evaluates it, and waits for that."""
+
+    writable = False  # its copies share its memory, and work that is yet to be evaluated reads it
+
+
 class CuPy(DLPack):
     has_streams = True
 
@@ -57,7 +63,7 @@ class CuPy(DLPack):
         return result
 
 
-_BY_LIBRARY = {"cupy": CuPy(), "jax": Jax(), "jaxlib": Jax()}
+_BY_LIBRARY = {"cupy": CuPy(), "jax": Jax(), "jaxlib": Jax(), "mlx": Mlx()}
 _PLAIN = DLPack()
 
 
