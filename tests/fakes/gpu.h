@@ -133,11 +133,12 @@ class Gpu {
     std::memcpy(to, from, bytes);
   }
 
-  // Null if there is no such kernel.
-  Function* function(int device, const void* module, const char* symbol, unsigned shared_bytes) {
+  // Null if there is no such kernel. `folder` is as kw_sim_find takes it.
+  Function* function(int device, const void* module, const char* symbol, unsigned shared_bytes,
+                     const char* folder = nullptr) {
     modules.at(module, device);
     const KwSimFunction* simulated;
-    if (const char* failure = kw_sim_find(nullptr, nullptr, symbol, &simulated)) {
+    if (const char* failure = kw_sim_find(folder, nullptr, symbol, &simulated)) {
       std::fprintf(stderr, "fake driver: %s\n", failure);
       return nullptr;
     }
