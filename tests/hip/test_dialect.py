@@ -2,6 +2,7 @@
 
 import itertools
 from functools import cache
+from pathlib import Path
 
 import ml_dtypes
 import numpy as np
@@ -9,7 +10,9 @@ import pytest
 from hip.code_objects import WAVES, compiled
 from kernelwright_build import resources, simulator
 from kernelwright_build.backends import BACKENDS
-from kernelwright_build.render import MATHS, Kernel, Source
+from kernelwright_build.dtypes import FLOATS
+from kernelwright_build.library import load_ops
+from kernelwright_build.render import MATHS, Kernel, Source, render
 from kernelwright_build.source_map import line_directives
 from kernelwright_build.templating import make_environment
 from sim.launching import Stopped, launch
@@ -139,3 +142,10 @@ def test_native_hip_runs_unchanged(warp):
     launch(library, "total", (2,), (128,), np.arange(256, dtype=np.float32), total, votes)
     assert total[0] == sum(range(256))
     assert set(votes) == {warp // 2}
+
+
+def test_thread_and_block_kernels_compile_without_scratch_memory(tmp_path):
+    ops = load_ops(Path(__file__).parents[1] / "sim/ops/right", dtypes=FLOATS[1:3])
+    sources = {op.name: render(op, BACKENDS["hip"]).text for op in ops}
+    objects = compiled(tmp_path, sources, ["gfx942", "gfx1100"])
+    assert {k["private_segment_fixed_size"] for o in objects for k in o.kernels.values()} == {0}

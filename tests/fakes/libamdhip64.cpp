@@ -1,0 +1,265 @@
+// A strict libamdhip64 on the simulator. Its settings are environment variables:
+//   KW_FAKE_TARGETS      of its devices, with spaces between them
+//   KW_FAKE_HIP_VERSION  of the runtime (70100000)
+//   KW_FAKE_HIP_KERNELS  the simulator's kernels, where KERNELWRIGHT_SIM_KERNELS has another
+//   driver's KW_FAKE_MEMORY       bytes on each device KW_FAKE_DRY          1 to count the blocks
+//   of launches, and not run them
+
+// The loader would give this driver the ledger and the devices of another in the same process.
+#define fake fake_hip
+
+#include <elf.h>
+
+#include <iterator>
+#include <sstream>
+#include <string_view>
+#include <utility>
+
+#include "gpu.h"
+#include "hip/driver.h"
+
+using fake::gpu;
+using fake::misuse;
+using namespace kw::hip;
+
+// A definition below that differs from what the backend declares does not compile.
+#define KW_DECLARE(name, symbol, parameters) extern "C" Result symbol parameters;
+KW_HIP_FUNCTIONS(KW_DECLARE)
+
+namespace {
+
+constexpr Result kInvalidValue = 1, kInvalidConfiguration = 9, kInvalidDevice = 101;
+constexpr Result kInvalidImage = 200, kNotFound = 500;
+constexpr unsigned kSharedBytes = 64 << 10;
+
+thread_local int current = 0;
+thread_local int capture_mode = 0;
+thread_local Result last_error = 0;
+std::map<Handle, std::string_view>& code_objects = *new std::map<Handle, std::string_view>;
+
+// As in ROCm 7, a thread's last error stays until it is asked for.
+Result refuse(Result error) { return last_error = error; }
+
+std::vector<std::string> targets() {
+  const char* listed = std::getenv("KW_FAKE_TARGETS");
+  std::istringstream words(listed ? listed : "");
+  return {std::istream_iterator<std::string>(words), {}};
+}
+
+bool exists(int device) { return device >= 0 && device < int(targets().size()); }
+
+bool is_capturing() {
+  for (const auto& [handle, stream] : gpu.streams.all()) {
+    if (stream->is_captured) return true;
+  }
+  return false;
+}
+
+void require_no_capture(const char* call, bool unless_relaxed) {
+  if (is_capturing() && !(unless_relaxed && capture_mode == kRelaxedCapture))
+    misuse("%s while a graph is captured", call);
+}
+
+// DLPack's numbers for CUDA's default streams mean nothing to ROCm 6.0.
+Handle checked(Handle stream) {
+  const auto number = reinterpret_cast<std::uintptr_t>(stream);
+  if (number == 1 || number == 2) misuse("%p is no stream of HIP's", stream);
+  return stream;
+}
+
+}  // namespace
+
+#define HIP_CALL()                                \
+  const std::lock_guard lock(fake::ledger.mutex); \
+  if (const Result error = fake::requested_failure(__func__)) return refuse(error)
+
+extern "C" {
+
+Result hipRuntimeGetVersion(int* version) {
+  HIP_CALL();
+  *version = fake::setting("HIP_VERSION", 70100000);
+  return 0;
+}
+
+Result hipDrvGetErrorName(Result result, const char** name) {
+  FAKE_CALL();
+  *name = result == 719 ? "hipErrorLaunchFailure" : nullptr;
+#define KW_NAME(ours, theirs, value) \
+  if (result == value && std::strncmp(#theirs, "hipError", 8) == 0) *name = #theirs;
+  KW_HIP_CONSTANTS(KW_NAME)
+  return *name ? 0 : kInvalidValue;
+}
+
+Result hipGetLastError() { return std::exchange(last_error, 0); }
+
+Result hipGetDeviceCount(int* count) {
+  HIP_CALL();
+  *count = targets().size();
+  return *count ? 0 : refuse(kNoDevice);
+}
+
+Result hipGetDevicePropertiesR0600(Properties* properties, int device) {
+  HIP_CALL();
+  if (!exists(device)) return refuse(kInvalidDevice);
+  std::memset(properties, 0x7f, sizeof *properties);
+  std::snprintf(properties->name, sizeof properties->name, "Fake AMD GPU %d", device);
+  std::snprintf(properties->target, sizeof properties->target, "%s", targets()[device].c_str());
+  properties->warp = targets()[device].rfind("gfx9", 0) == 0 ? 64 : 32;
+  properties->max_block_threads = 1024;
+  properties->processors = 8;
+  return 0;
+}
+
+Result hipGetDevice(int* device) {
+  HIP_CALL();
+  *device = current;
+  return 0;
+}
+
+Result hipSetDevice(int device) {
+  HIP_CALL();
+  if (!exists(device)) return refuse(kInvalidDevice);
+  current = device;
+  return 0;
+}
+
+Result hipDeviceSynchronize() {
+  HIP_CALL();
+  require_no_capture(__func__, false);
+  gpu.finish(current);
+  return 0;
+}
+
+// The simulator runs the kernels, but the real code object has to be the device's and to hold them.
+Result hipModuleLoadData(Handle* module, const void* image) {
+  HIP_CALL();
+  require_no_capture(__func__, true);
+  const auto& elf = *static_cast<const Elf64_Ehdr*>(image);
+  if (std::memcmp(elf.e_ident, ELFMAG, SELFMAG) || elf.e_machine != EM_AMDGPU ||
+      elf.e_type != ET_DYN)
+    return refuse(kInvalidImage);
+  if (elf.e_ident[EI_ABIVERSION] != 3)
+    misuse("a code object is not of version 5, which ROCm 6.0 loads");
+  const std::string_view bytes(static_cast<const char*>(image), elf.e_shoff);
+  const std::string target = targets()[current];
+  if (bytes.find("amdhsa--" + target.substr(0, target.find(':'))) == bytes.npos)
+    return refuse(kNoBinaryForGpu);
+  *module = gpu.modules.add({current});
+  code_objects[*module] = bytes;
+  return 0;
+}
+
+Result hipModuleGetFunction(Handle* function, Handle module, const char* symbol) {
+  HIP_CALL();
+  *function =
+      gpu.function(current, module, symbol, kSharedBytes, std::getenv("KW_FAKE_HIP_KERNELS"));
+  const bool is_held = code_objects[module].find(symbol + std::string(".kd")) != std::string::npos;
+  return *function && is_held ? 0 : refuse(kNotFound);
+}
+
+Result hipModuleLaunchKernel(Handle function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                             unsigned block_x, unsigned block_y, unsigned block_z,
+                             unsigned shared_bytes, Handle stream, void** arguments, void** extra) {
+  HIP_CALL();
+  if (extra || grid_x >> 31 || grid_y > 65535 || grid_z > 65535) return refuse(kInvalidValue);
+  if (1ul * grid_x * block_x >> 32) return refuse(kInvalidConfiguration);
+  if (fake::setting("DRY", 0)) {
+    fake::count_live("launched block", 1l * grid_x * grid_y * grid_z);
+    return 0;
+  }
+  gpu.launch(current, function, checked(stream),
+             {{grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes, arguments});
+  return 0;
+}
+
+Result hipMalloc(Address* address, std::size_t bytes) {
+  HIP_CALL();
+  require_no_capture(__func__, true);
+  *address = gpu.allocate(current, bytes);
+  return *address ? 0 : refuse(kOutOfMemory);
+}
+
+Result hipFree(Address address) {
+  HIP_CALL();
+  require_no_capture(__func__, true);
+  gpu.release(address);
+  return 0;
+}
+
+Result hipMemcpyHtoD(Address to, const void* from, std::size_t bytes) {
+  HIP_CALL();
+  gpu.copy(current, to, from, bytes, to);
+  return 0;
+}
+
+Result hipMemcpyDtoH(void* to, Address from, std::size_t bytes) {
+  HIP_CALL();
+  gpu.copy(current, to, from, bytes, from);
+  return 0;
+}
+
+Result hipEventCreateWithFlags(Handle* event, unsigned) {
+  HIP_CALL();
+  *event = gpu.events.add({current});
+  return 0;
+}
+
+Result hipEventDestroy(Handle event) {
+  HIP_CALL();
+  gpu.events.remove(event);
+  return 0;
+}
+
+Result hipEventRecord(Handle event, Handle stream) {
+  HIP_CALL();
+  gpu.record(current, event, checked(stream));
+  return 0;
+}
+
+Result hipEventQuery(Handle event) {
+  HIP_CALL();
+  require_no_capture(__func__, true);
+  return gpu.is_ready(event) ? 0 : refuse(kNotReady);
+}
+
+Result hipStreamWaitEvent(Handle stream, Handle event, unsigned flags) {
+  HIP_CALL();
+  if (flags) return refuse(kInvalidValue);
+  if (gpu.stream(checked(stream), current).is_captured)
+    misuse("a stream that is being captured waits for work outside its graph");
+  gpu.wait_for(current, stream, event);
+  return 0;
+}
+
+Result hipStreamIsCapturing(Handle stream, int* status) {
+  HIP_CALL();
+  if (!stream && is_capturing()) return refuse(kCaptureImplicit);
+  *status = gpu.stream(checked(stream), current).is_captured;
+  return 0;
+}
+
+Result hipThreadExchangeStreamCaptureMode(int* mode) {
+  HIP_CALL();
+  std::swap(*mode, capture_mode);
+  return 0;
+}
+
+// The rest are for tests, which play another library in the same process.
+
+Handle kw_fake_stream(int device) {
+  const std::lock_guard lock(fake::ledger.mutex);
+  return gpu.streams.add({device});
+}
+
+// What is launched on a captured stream stays queued, and so runs once, as a graph would.
+void kw_fake_capture(Handle stream, bool is_captured) {
+  const std::lock_guard lock(fake::ledger.mutex);
+  gpu.streams.at(stream).is_captured = is_captured;
+}
+
+// How much work a stream has been given.
+long kw_fake_queued(Handle stream, int device) {
+  const std::lock_guard lock(fake::ledger.mutex);
+  return gpu.stream(stream, device).queued();
+}
+}

@@ -1,0 +1,157 @@
+"""The real extension on a fake runtime. Each `script` runs in a process of its own."""
+
+import os
+
+import numpy as np
+import pytest
+from fakes.driver import FakeDriver, require_backend
+from hip.fake_runtime import fake_runtime, target
+
+pytestmark = pytest.mark.xdist_group("hip_runtime")
+
+
+def test_each_device_gets_its_own_code_object_and_the_current_one_is_kept():
+    def script(kw, driver):
+        import ctypes
+
+        for caller_has in (0, 1):
+            driver.library.hipSetDevice(caller_has)
+            for device in ("hip:0", "hip:1"):
+                x = kw.asarray(np.arange(5, dtype="f4"), device)
+                y = kw.add(x, x)
+                assert (y.device, y.numpy().tolist()) == (device, [0, 2, 4, 6, 8])
+                current = ctypes.c_int()
+                driver.library.hipGetDevice(ctypes.byref(current))
+                assert current.value == caller_has
+        assert driver.calls()["hipModuleLoadData"] == 2
+
+    fake_runtime().run(script, KW_FAKE_TARGETS=f"{target(64)} {target(32)}")
+
+
+def test_a_device_of_another_target_does_not_hide_a_usable_one():
+    def script(kw, driver):
+        x = kw.asarray(np.ones(2, "f4"))
+        assert (x.device, kw.add(x, x).numpy().tolist()) == ("hip:1", [2, 2])
+        with pytest.raises(kw.BackendUnavailable, match="CMAKE_HIP_ARCHITECTURES=gfx90c"):
+            kw.empty(2, "f32", "hip:0")
+
+    fake_runtime().run(script, KW_FAKE_TARGETS=f"gfx90c:xnack- {target(64)}")
+
+
+def test_work_of_more_than_2_to_the_32_threads_is_split_into_launches():
+    def script(kw, driver):
+        from hip.stand_ins import DeviceArray
+
+        def launched(count):
+            before = driver.calls()["hipModuleLaunchKernel"], driver.live()["launched block"]
+            x = DeviceArray([0])
+            x.values = np.lib.stride_tricks.as_strided(x.values, (count,), (8,))  # never touched
+            kw.add(x, x, out=x)
+            after = driver.calls()["hipModuleLaunchKernel"], driver.live()["launched block"]
+            return after[0] - before[0], after[1] - before[1]
+
+        launches, blocks = launched(1 << 20)
+        assert launches == 1
+        launches, many_blocks = launched(1 << 34)
+        assert launches > 1
+        assert many_blocks == blocks << 14
+        assert many_blocks * 256 >= 1 << 32
+
+    fake_runtime().run(script, KW_FAKE_DRY=1)
+
+
+def test_nothing_is_left_once_the_arrays_are_gone():
+    def script(kw, driver):
+        x = kw.asarray(np.ones((2, 70_000), "f4"))
+        for _ in range(3):
+            assert kw.sum(kw.add(x, x)).numpy() == 280_000
+        assert driver.live()["allocation"] > 0
+        del x
+        kw.synchronize()
+        kw.runtime.empty_cache()
+        assert (driver.live()["allocation"], driver.live()["event"]) == (0, 0)
+
+    fake_runtime().run(script)
+
+
+def test_a_full_device_is_a_memory_error_that_other_libraries_do_not_see():
+    def script(kw, driver):
+        with pytest.raises(MemoryError, match="hip:0"):
+            kw.empty(1 << 20, "f32")
+        assert driver.library.hipGetLastError() == 0
+        assert kw.empty(1 << 10, "f32").shape == (1 << 10,)
+
+    fake_runtime().run(script, KW_FAKE_MEMORY=1 << 20)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        *("hipGetDevice", "hipSetDevice", "hipMalloc", "hipMemcpyHtoD", "hipMemcpyDtoH"),
+        *("hipModuleLoadData", "hipModuleGetFunction", "hipModuleLaunchKernel"),
+        *("hipDeviceSynchronize", "hipThreadExchangeStreamCaptureMode", "hipStreamIsCapturing"),
+        *("hipEventCreateWithFlags", "hipEventRecord", "hipStreamWaitEvent"),
+    ],
+)
+def test_a_failed_call_is_an_exception_that_leaks_nothing_and_can_be_retried(function):
+    def script(kw, driver, function):
+        import ctypes
+
+        driver.library.kw_fake_stream.restype = ctypes.c_void_p
+        stream = driver.library.kw_fake_stream(1)
+
+        def work():
+            x = kw.asarray(np.ones(3, "f4"), "hip:1")
+            y = kw.add(x, x)
+            y.__dlpack__(stream=stream)
+            return y.numpy().tolist()
+
+        driver.fail(function, 719)
+        with pytest.raises(RuntimeError, match="hip:1: hipErrorLaunchFailure while"):
+            work()
+        assert driver.library.hipGetLastError() == 0
+        assert work() == [2, 2, 2]
+        kw.runtime.empty_cache("hip:1")
+        assert (driver.live()["allocation"], driver.live()["event"]) == (0, 0)
+
+    fake_runtime().run(script, function, KW_FAKE_TARGETS=f"{target(64)} {target(64)}")
+
+
+@pytest.fixture(scope="module")
+def beside_cuda():
+    """What a process needs to find a fake CUDA too, and to choose its own backend."""
+    require_backend("cuda")
+    hip = fake_runtime()
+    adds = [op for op in hip.ops if op.name == "add"]
+    cuda = FakeDriver.build("cuda", "libcuda.cpp", "libcuda.so.1", adds, warp=32)
+    return {
+        "LD_LIBRARY_PATH": os.pathsep.join(d.environment["LD_LIBRARY_PATH"] for d in (hip, cuda)),
+        "KERNELWRIGHT_SIM_KERNELS": cuda.environment["KERNELWRIGHT_SIM_KERNELS"],
+        "KW_FAKE_HIP_KERNELS": hip.environment["KERNELWRIGHT_SIM_KERNELS"],
+        "KERNELWRIGHT_BACKEND": None,
+    }
+
+
+def test_beside_cuda_both_are_usable_and_cuda_is_the_default(beside_cuda):
+    def script(kw, driver):
+        assert kw.backend() == "cuda"
+        nvidia = kw.asarray(np.arange(3, dtype="f4"))
+        nvidia = kw.add(nvidia, nvidia)
+        assert driver.calls()["hipModuleLaunchKernel"] == 0
+        amd = kw.asarray(nvidia, "hip")
+        amd = kw.add(amd, amd)
+        assert driver.calls()["hipModuleLaunchKernel"] == 1
+        assert (nvidia.device, nvidia.numpy().tolist()) == ("cuda:0", [0, 2, 4])
+        assert (amd.device, amd.numpy().tolist()) == ("hip:0", [0, 4, 8])
+        with pytest.raises(ValueError, match=r"hip:0.*cuda:0"):
+            kw.add(nvidia, amd)
+
+    fake_runtime().run(script, **beside_cuda)
+
+
+@pytest.mark.parametrize("settings", [{"KERNELWRIGHT_BACKEND": "hip"}, {"KW_FAKE_DEVICES": 0}])
+def test_beside_cuda_hip_is_selected_if_forced_or_if_cuda_has_no_device(beside_cuda, settings):
+    def script(kw, driver):
+        assert (kw.backend(), kw.empty(1, "f32").device) == ("hip", "hip:0")
+
+    fake_runtime().run(script, **beside_cuda | settings)
