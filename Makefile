@@ -18,7 +18,7 @@ HAS_AMD := $(wildcard /dev/kfd)
 RELEASE_BACKENDS := $(if $(filter Darwin,$(shell uname)),metal,cuda,hip)
 SOURCES = $(shell git ls-files '*.h' '*.cpp')
 
-.PHONY: demo install test test-full benchmark release lint format clean
+.PHONY: demo install test test-full report benchmark release lint format clean
 
 # $(call build,NAME,CMAKE FLAGS) builds a wheel in build/NAME and installs it in build/NAME/site.
 define build
@@ -41,6 +41,10 @@ test: install $(call needs,test)
 
 test-full: install $(call needs,test)
 	KERNELWRIGHT_TEST_FULL=1 $(call with,library) -m pytest $(PYTEST_FLAGS)
+
+# Runs the generated suite on this machine's GPUs.
+report: install $(call needs,test)
+	export PYTHONPATH="$(CURDIR)/tool"; $(call with,library) tests/report.py
 
 benchmark: install $(call needs,test)
 	$(call with,library) benchmarks/ops.py
