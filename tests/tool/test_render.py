@@ -2,6 +2,7 @@
 
 import os
 import re
+from pathlib import Path
 
 import pytest
 from kernelwright_build.backends import BACKENDS
@@ -115,3 +116,9 @@ def test_files_that_are_no_longer_generated_are_removed(tmp_path):
     write_changed(tmp_path, {"cpu/old.cpp": "", "kept": ""})
     write_changed(tmp_path, {"kept": ""})
     assert [path.name for path in tmp_path.rglob("*") if path.is_file()] == ["kept"]
+
+
+def test_the_folder_of_ops_may_be_a_relative_path(tmp_path, monkeypatch):
+    write_op(tmp_path / "ops", "halve")
+    monkeypatch.chdir(tmp_path)
+    assert "halved" in render(load_ops(Path("ops"))[0], BACKENDS["cpu"]).text

@@ -75,6 +75,7 @@ def load_ops(
     """The ops under `root`, by name: all of them, or those in `names`."""
     if not root.is_dir():
         raise AuthorError("there is no such folder of ops", root)
+    root = root.absolute()  # a template is loaded by its whole path
     ops: dict[str, Op] = {}
     for path in _files(root, "*.py"):
         declaration = _load_declaration(path)
