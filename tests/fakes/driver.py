@@ -20,7 +20,6 @@ from kernelwright_build.simulator import toolchain
 
 FAKES = Path(__file__).resolve().parent
 BUILDS = FAKES.parents[1] / "build" / "tests"
-FULL = os.environ.get("KERNELWRIGHT_TEST_FULL") == "1"
 
 
 def library_ops(backend, always=()):
@@ -30,7 +29,7 @@ def library_ops(backend, always=()):
     turns, from a start that differs between backends; an op named in `always` has f32 as well.
     """
     ops = [op for op in load_ops(resources.TEMPLATES / "ops") if op.dtypes(BACKENDS[backend])]
-    if FULL:
+    if prerequisites.FULL:
         return ops
     turns, sample = {}, []
     for op in ops:

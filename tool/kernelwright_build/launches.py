@@ -2,9 +2,10 @@
 
 import ast
 import math
+import operator
 import re
 import zlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,6 +23,12 @@ _FAULT = re.compile(
     rf'{OPAQUE}|\bfault\s*\((?P<message>(?:\s|{MARK.pattern}|"(?:\\.|[^"\\\n])*")*\))?|\w+',
     re.DOTALL,
 )
+_ARITHMETIC: dict[type, Callable[[int, int], int]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.FloorDiv: operator.floordiv,
+}
 _WAITS = re.compile(r"\b(?:barrier|shuffle|warp_)|#\s*include")
 
 
@@ -79,6 +86,8 @@ def stage_kernel(
         _constant_block(threads),
         f"KernelLayout<{', '.join(map(str, counts))}>",
     )
+    for match in filter(_is_fault, _FAULT.finditer(functions)):
+        raise _mistake("fault is for the block body only", functions[: match.start()], last=True)
     body, faults = _number_faults(op, body)
     return StagedKernel(launch, body, faults, bool(_WAITS.search(strip_marks(functions + body))))
 
@@ -101,15 +110,28 @@ def _read_shape(op: Declaration, block: str, marked: str) -> Expression | None:
 
 
 def _constant_block(marked: str) -> tuple[int, ...] | None:
-    try:
-        sizes = ast.literal_eval(_as_list(marked))
-    except ValueError:
-        return None
-    if not sizes:
+    entries = ast.parse(_as_list(marked), mode="eval").body
+    assert isinstance(entries, ast.List)
+    sizes = [size for size in map(_constant, entries.elts) if size is not None]
+    if not sizes or len(sizes) < len(entries.elts):
         return None
     if min(sizes) < 1 or math.prod(sizes) > MOST_THREADS:
         raise _mistake(f"threads: a block has from 1 to {MOST_THREADS}, not {sizes}", marked)
-    return tuple(map(int, (*sizes, 1, 1)[:3]))
+    return (*sizes, 1, 1)[:3]
+
+
+def _constant(node: ast.expr) -> int | None:
+    match node:
+        case ast.Constant(value=int(value)):
+            return int(value)
+        case ast.BinOp(left, sign, right) if type(sign) in _ARITHMETIC:
+            a, b = _constant(left), _constant(right)
+            return None if a is None or not b else _ARITHMETIC[type(sign)](a, b)
+    return None
+
+
+def _is_fault(match: re.Match[str]) -> bool:
+    return bool(re.match(r"fault\s*\(", match[0]))
 
 
 def _number_faults(op: Declaration, body: str) -> tuple[str, dict[int, str]]:
@@ -117,7 +139,7 @@ def _number_faults(op: Declaration, body: str) -> tuple[str, dict[int, str]]:
     faults = {}
 
     def number(match: re.Match[str]) -> str:
-        if not re.match(r"fault\s*\(", match[0]):
+        if not _is_fault(match):
             return match[0]
         try:
             message = f"{op.name}: " + ast.literal_eval("(" + strip_marks(match["message"] or ""))
@@ -126,7 +148,7 @@ def _number_faults(op: Declaration, body: str) -> tuple[str, dict[int, str]]:
             raise _mistake(wanted, body[: match.start()], last=True) from None
         code = _FAULT_MARK << 32 | zlib.crc32(message.encode())
         faults[code] = message
-        line_ends = "".join(re.findall(r"\n", match[0]))
+        line_ends = "\n" * match[0].count("\n")
         return f"acc(report_fault(kw_faults, {code:#x}ul)){line_ends}"
 
     return _FAULT.sub(number, body), faults

@@ -38,7 +38,8 @@ def op_table(ops: Sequence[Op]) -> str:
 
 def _launches(op: Op) -> tuple[dict[str, Launch], dict[int, str]]:
     """The launch of each backend on which the op extends kernel.j2, and the faults of them all."""
-    launches, faults = {}, {}
+    launches: dict[str, Launch] = {}
+    faults: dict[int, str] = {}
     for name, implementation in op.implementations.items():
         if implementation.skeleton is SKELETONS["kernel"]:
             for staged in render(op, BACKENDS[name]).staged:

@@ -29,10 +29,18 @@ class Guarded:
     """`array` is the view to pass to an op: NumPy's on the CPU, the package's own elsewhere."""
 
     def __init__(
-        self, package: ModuleType, device: str, values: NDArray[Any], view: str, written: bool
+        self,
+        package: ModuleType,
+        device: str,
+        values: NDArray[Any],
+        view: str,
+        written: bool,
+        guards: bool = True,
     ) -> None:
         self.written = written
         self._layout = layout_of(view, values.shape)
+        if not guards:
+            self._layout = self._layout.without_guards()
         size = self._layout.length * values.itemsize
         raw = np.full(size + _ALIGNMENT, _POISON if written else _READ_GUARD, np.uint8)
         host = raw[-raw.ctypes.data % _ALIGNMENT :][:size].view(values.dtype)

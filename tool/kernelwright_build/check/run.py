@@ -26,14 +26,16 @@ def check_op(
     seed: int = 0,
     effort: Effort = "normal",
     case: str | None = None,
+    guards: bool = True,
 ) -> list[Difference]:
     """Where the op in an imported package differs from its reference; nothing if it is right.
 
     device: such as "cpu" or "cuda:1".
     effort: how many cases, and how large. "quick" suits a simulator.
     case: a `Difference.case`, to run that alone.
+    guards: whether arrays lie inside guard values, which hide an overrun from a sanitizer.
     """
-    declaration, trial = op.declaration, Trial(package, op, dtype, device)
+    declaration, trial = op.declaration, Trial(package, op, dtype, device, guards)
     if case is not None:
         chosen = parse_case(case, declaration)
         if resolve(declaration, chosen) is None:

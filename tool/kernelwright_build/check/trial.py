@@ -19,7 +19,10 @@ from .values import draw_values
 
 
 class Trial:
-    def __init__(self, package: ModuleType, op: Op, dtype: Element, device: str) -> None:
+    def __init__(
+        self, package: ModuleType, op: Op, dtype: Element, device: str, guards: bool = True
+    ) -> None:
+        self.guards = guards
         self.package = package
         self.op = op
         self.declaration = op.declaration
@@ -101,7 +104,9 @@ class Trial:
         homes = self._homes(case, arguments, results)
         written = {*homes.values(), *(p.name for p in op.inputs if p.written)}
         buffers = {
-            name: Guarded(self.package, device, arguments[name], operand.view, name in written)
+            name: Guarded(
+                self.package, device, arguments[name], operand.view, name in written, self.guards
+            )
             for name, operand in case.operands.items()
         }
         keywords = {**arguments, **{name: buffer.array for name, buffer in buffers.items()}}
@@ -112,7 +117,9 @@ class Trial:
             else:
                 blank = poison(result.exact.shape, numpy_dtype(result.element))
                 view = "dense" if case.out == IN_PLACE else str(case.out)
-                buffers[result.name] = Guarded(self.package, device, blank, view, written=True)
+                buffers[result.name] = Guarded(
+                    self.package, device, blank, view, written=True, guards=self.guards
+                )
             outs.append(buffers[result.name].array)
         if outs:
             keywords["out"] = outs[0] if len(outs) == 1 else tuple(outs)

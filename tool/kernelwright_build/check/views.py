@@ -18,14 +18,18 @@ class Layout:
     slices: tuple[slice, ...] = ()
     axes: tuple[int, ...] = ()
     start: int = _GUARD
+    after: int = _GUARD
 
     @property
     def length(self) -> int:
         """Of the whole buffer."""
-        return self.start + math.prod(self.stored) + _GUARD
+        return self.start + math.prod(self.stored) + self.after
+
+    def without_guards(self) -> "Layout":
+        return replace(self, start=self.start - _GUARD, after=0)
 
     def view(self, buffer: Any) -> Any:
-        array = buffer[self.start : self.length - _GUARD].reshape(self.stored)
+        array = buffer[self.start : self.length - self.after].reshape(self.stored)
         array = array[self.slices] if self.slices else array
         return array.transpose(self.axes) if self.axes else array
 

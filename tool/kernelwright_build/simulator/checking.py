@@ -74,7 +74,8 @@ def check_simulated(
         for op, dtype in instances
         for order in orders
     ]
-    options = {"device": device, "seed": seed, "effort": effort, "case": case}
+    guards = "ASAN_OPTIONS" not in environment
+    options = {"device": device, "seed": seed, "effort": effort, "case": case, "guards": guards}
     outcomes: list[Outcome] = []
     while left := jobs[len(outcomes) :]:
         found, crash = _run_worker((package, left, options), environment)

@@ -1,0 +1,43 @@
+"""Plays CuPy on a fake driver: a library with arrays and a current stream of its own."""
+
+import contextlib
+import ctypes
+import sys
+from types import SimpleNamespace
+
+
+class ndarray:  # the run-time package knows CuPy's arrays by their module
+    __module__ = "cupy"
+    device = contextlib.nullcontext()
+
+    def __init__(self, memory):
+        self.memory = memory
+
+    def __dlpack__(self, **keywords):
+        return self.memory.__dlpack__(**keywords)
+
+    def __dlpack_device__(self):
+        return self.memory.__dlpack_device__()
+
+
+class Library:
+    def __init__(self, kw, driver):
+        self._driver = driver.library
+        self._driver.kw_fake_stream.restype = ctypes.c_void_p
+        self._stream = self._driver.kw_fake_stream(0)
+        self._arrays = []  # nothing is freed, as with a pool that a graph has to itself
+        sys.modules["cupy"] = SimpleNamespace(
+            cuda=SimpleNamespace(get_current_stream=lambda _: SimpleNamespace(ptr=self._stream)),
+            empty=lambda shape, dtype: self.wrap(kw.empty(shape, dtype)),
+        )
+
+    def wrap(self, memory):
+        """This library's array on the memory of an Array."""
+        self._arrays.append(ndarray(memory))
+        return self._arrays[-1]
+
+    @contextlib.contextmanager
+    def capturing(self):
+        self._driver.kw_fake_capture(ctypes.c_void_p(self._stream), True)
+        yield
+        self._driver.kw_fake_capture(ctypes.c_void_p(self._stream), False)

@@ -1,0 +1,198 @@
+"""The real CUDA extension, on the fake libcuda and the simulator.
+
+A function whose first parameter is `kw` runs in a process of its own, on that driver.
+"""
+
+import numpy as np
+import pytest
+from fakes.driver import FakeDriver, library_ops, require_backend
+
+pytestmark = pytest.mark.xdist_group("fake-cuda")
+
+OPS = library_ops("cuda", always=("add", "sum"))
+
+
+@pytest.fixture(scope="module")
+def cuda():
+    require_backend("cuda")
+    return FakeDriver.build("cuda", "libcuda.cpp", "libcuda.so.1", OPS)
+
+
+@pytest.mark.parametrize("name", [op.name for op in OPS])
+def test_the_generated_suite_passes(cuda, name):
+    cuda.assert_suite_passes(name)
+
+
+def test_importing_and_cpu_ops_leave_the_driver_alone(cuda):
+    def script(kw, driver):
+        assert kw.add(np.ones(3), 1.0).sum() == 6
+        assert not driver.calls()
+        assert kw.backend() == "cuda"
+        assert driver.calls()["cuInit"] == 1
+
+    cuda.run(script, KERNELWRIGHT_BACKEND=None)
+
+
+@pytest.mark.parametrize(
+    ("settings", "reason", "advice"),
+    [
+        ({"KW_FAKE_VERSION": 11080}, "driver_too_old", "update the driver"),
+        ({"KW_FAKE_DEVICES": 0}, "no_device", "CUDA_VISIBLE_DEVICES"),
+        ({"KW_FAKE_CAPABILITY_0": 75}, "arch_not_built", "sm_80"),
+    ],
+)
+def test_a_gpu_that_cannot_be_used_says_why(cuda, settings, reason, advice):
+    def script(kw, driver, reason, advice):
+        status = kw.backends()["cuda"]
+        assert (status.available, status.reason) == (False, reason)
+        assert advice in status.detail
+        with pytest.raises(kw.BackendUnavailable, match=reason):
+            kw.asarray(np.ones(3))
+
+    cuda.run(script, reason, advice, **settings)
+
+
+def test_an_old_driver_gives_one_warning_and_the_cpu(cuda):
+    def script(kw, driver):
+        with pytest.warns(RuntimeWarning, match="driver_too_old") as warnings:
+            assert kw.asarray(np.ones(3)).device == kw.backend() == "cpu"
+        assert len(warnings) == 1
+
+    cuda.run(script, KW_FAKE_VERSION=11080, KERNELWRIGHT_BACKEND=None)
+
+
+def test_an_op_runs_on_the_device_of_its_arrays(cuda):
+    def script(kw, driver):
+        x = np.arange(5, dtype=np.float32)
+        first, second = kw.asarray(x), kw.asarray(x, "cuda:1")
+        for array in (second, first, second):
+            total = kw.add(array, array)
+            assert total.device == array.device and np.array_equal(total.numpy(), 2 * x)
+        assert driver.live()["module"] == driver.live()["context"] == 2
+        assert driver.calls()["cuCtxPushCurrent_v2"] == driver.calls()["cuCtxPopCurrent_v2"]
+        with pytest.raises(ValueError, match=r"cuda:1.*cuda:0"):
+            kw.add(first, second)
+        assert np.array_equal(kw.add(kw.asarray(second, "cuda:0"), first).numpy(), 2 * x)
+
+    cuda.run(script, KW_FAKE_DEVICES=2)
+
+
+def test_a_device_that_is_too_old_is_passed_over(cuda):
+    def script(kw, driver):
+        assert kw.asarray(np.ones(3)).device == "cuda:1"
+        with pytest.raises(kw.BackendUnavailable, match="sm_75"):
+            kw.asarray(np.ones(3), "cuda:0")
+
+    cuda.run(script, KW_FAKE_DEVICES=2, KW_FAKE_CAPABILITY_0=75)
+
+
+def test_calls_do_not_wait_and_leak_nothing(cuda):
+    def script(kw, driver):
+        x = kw.asarray(np.ones(40_000, np.float32))
+        for _ in range(20):
+            total = kw.sum(kw.add(x, x))
+        calls = driver.calls()
+        assert calls["cuCtxSynchronize"] <= 1 and calls["cuMemcpyDtoH_v2"] == 0
+        assert calls["cuModuleLoadData"] == 2 and calls["cuMemAlloc_v2"] < 10
+        assert total.numpy() == 80_000
+        del x, total
+        kw.runtime.empty_cache()
+        assert driver.live()["allocation"] == driver.live()["event"] == 0
+
+    cuda.run(script)
+
+
+def test_a_full_device_gives_up_its_cache_and_then_raises(cuda):
+    def script(kw, driver):
+        kw.empty(3 << 16, "f32")
+        held = kw.empty(7 << 15, "f32")
+        with pytest.raises(MemoryError, match="cuda:0"):
+            kw.add(held, held)
+        assert driver.live()["allocation"] == 1
+
+    cuda.run(script, KW_FAKE_MEMORY=1 << 20)
+
+
+FUNCTIONS = [
+    *("cuDevicePrimaryCtxRetain", "cuCtxGetCurrent", "cuCtxPushCurrent_v2", "cuCtxSynchronize"),
+    *("cuThreadExchangeStreamCaptureMode", "cuModuleLoadData", "cuModuleGetFunction"),
+    *("cuLaunchKernel", "cuMemAlloc_v2", "cuMemcpyHtoD_v2", "cuMemcpyDtoH_v2"),
+]
+
+
+@pytest.mark.parametrize("function", FUNCTIONS)
+def test_a_failed_call_is_raised_and_the_next_one_works(cuda, function):
+    def script(kw, driver, function):
+        def total():
+            return kw.sum(kw.asarray(np.ones(40_000, np.float32))).numpy()
+
+        kw.backend()
+        driver.fail(function, 719)
+        with pytest.raises(RuntimeError, match="CUDA_ERROR_LAUNCH_FAILED while"):
+            total()
+        assert total() == 40_000
+        kw.runtime.empty_cache()
+        assert driver.live()["allocation"] == 0
+
+    cuda.run(script, function)
+
+
+@pytest.mark.parametrize("function", ["cuInit", "cuDeviceGetCount", "cuDeviceGetAttribute"])
+def test_a_driver_that_fails_to_start_is_a_reason(cuda, function):
+    def script(kw, driver, function):
+        driver.fail(function, 999)
+        status = kw.backends()["cuda"]
+        assert status.reason == "failed" and "CUDA error 999" in status.detail
+
+    cuda.run(script, function)
+
+
+def test_a_forked_child_is_told_why_it_cannot_use_the_gpu(cuda):
+    def script(kw, driver):
+        import os
+
+        x = kw.asarray(np.ones(3, np.float32))
+        if os.fork() == 0:
+            with pytest.raises(RuntimeError, match="forked"):
+                kw.add(x, x)
+            os._exit(42)
+        assert os.waitstatus_to_exitcode(os.wait()[1]) == 42
+
+    cuda.run(script)
+
+
+def test_work_on_another_library_s_stream_is_ordered_with_ours(cuda):
+    def script(kw, driver):
+        from fakes.foreign import Library
+
+        library = Library(kw, driver)
+        ones = kw.asarray(np.ones(100, np.float32))
+        theirs, result = library.wrap(ones), kw.empty(100, "f32")
+        kw.synchronize()
+        kw.add(theirs, kw.add(ones, ones), out=result)  # ours, and then theirs
+        assert (kw.add(result, ones).numpy() == 4).all()  # and then ours
+        assert driver.calls()["cuStreamWaitEvent"] == 2 and driver.live()["event"] == 0
+
+    cuda.run(script)
+
+
+def test_an_op_s_first_call_can_be_captured_in_a_graph(cuda):
+    def script(kw, driver):
+        from fakes.foreign import Library
+
+        library = Library(kw, driver)
+        theirs = library.wrap(kw.asarray(np.ones(40_000, np.float32)))
+        with library.capturing():
+            total = kw.sum(kw.add(theirs, theirs))
+        assert total.memory.numpy() == 80_000
+
+    cuda.run(script)
+
+
+def test_the_driver_ends_a_process_that_misuses_it(cuda):
+    def script(kw, driver):
+        kw.backend()
+        driver.library.cuCtxSynchronize()
+
+    done = cuda.attempt(script)
+    assert done.returncode == 70 and "a call with no current context" in done.stderr
