@@ -1,6 +1,7 @@
 """The library's ops beside PyTorch, NumPy and the device's own copy, in one run."""
 
 import argparse
+import math
 import os
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -105,9 +106,10 @@ def bandwidth(cases: Iterator[Case]) -> None:
     print(f"{'':48}  our us  of copy  torch us  speed-up  copy GB/s")
     for name, ours, theirs, arrays in cases:
         result = ours(*arrays)
-        expected = theirs(*(array.double() for array in arrays))
+        expected = theirs(*(array.double() for array in arrays)).to(result.dtype).double()
         error = (result - expected).norm() / expected.norm()
-        assert error < 4 * torch.finfo(result.dtype).eps or result.numel() == 1, name
+        # The tests hold results to their bounds; this only guards against timing the wrong work.
+        assert error < math.sqrt(torch.finfo(result.dtype).eps) / 8, name
         del expected
         moved = sum(array.numel() * array.element_size() for array in (*arrays, result))
         us, them, copied = timing.on_gpu([partial(ours, *arrays), partial(theirs, *arrays), copy])

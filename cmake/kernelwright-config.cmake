@@ -7,17 +7,16 @@
 #                                 and KW_COMPILER, in the caller's scope
 #   kernelwright_build_BACKEND(target sources_folder ops architectures)
 #                                 compiles the ops' images into the backend's module
-include_guard(GLOBAL)
+include_guard(DIRECTORY)
 if(CMAKE_VERSION VERSION_LESS 3.26)
   message(FATAL_ERROR "kernelwright needs CMake 3.26 or later")
 endif()
 
-get_filename_component(_kw_root "${CMAKE_CURRENT_LIST_DIR}" DIRECTORY)
-set(KERNELWRIGHT_ROOT "${_kw_root}" CACHE INTERNAL "")
-if(EXISTS "${_kw_root}/tool/kernelwright_build")
-  set(_kw_tool "${_kw_root}/tool/kernelwright_build")
+get_filename_component(KERNELWRIGHT_ROOT "${CMAKE_CURRENT_LIST_DIR}" DIRECTORY)
+if(EXISTS "${KERNELWRIGHT_ROOT}/tool/kernelwright_build")
+  set(_kw_tool "${KERNELWRIGHT_ROOT}/tool/kernelwright_build")
 else()
-  get_filename_component(_kw_tool "${_kw_root}" DIRECTORY)
+  get_filename_component(_kw_tool "${KERNELWRIGHT_ROOT}" DIRECTORY)
 endif()
 set(KERNELWRIGHT_TOOL "${_kw_tool}" CACHE INTERNAL "")
 set(KERNELWRIGHT_BACKENDS cuda hip metal cpu CACHE INTERNAL "")

@@ -65,6 +65,7 @@ class Kernel:
     buffers: Sequence[tuple[str, str]]
     values: Sequence[tuple[str, str]]
     threads: str  # a C++ constant: the most threads that a block may have
+    resident: int = 0  # if not 0, registers are rationed so that a processor holds this many blocks
 
 
 @dataclass(frozen=True)
@@ -116,9 +117,11 @@ def render(op: Op, backend: Backend, *, for_compiler: bool = True) -> Source:
             buffers: Sequence[tuple[str, str]],
             values: Sequence[tuple[str, str]],
             threads: object = 1,
+            resident: int = 0,
         ) -> Kernel:
             symbol = f"{op.name}_{name}_{instance.name}"
-            kernels.append(Kernel(symbol, f"for_{instance.name}", buffers, values, str(threads)))
+            namespace = f"for_{instance.name}"
+            kernels.append(Kernel(symbol, namespace, buffers, values, str(threads), resident))
             return kernels[-1]
 
         text = template.render(

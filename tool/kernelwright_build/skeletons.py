@@ -66,7 +66,7 @@ def _check_kernel(op: Declaration) -> None:
             )
 
 
-_LOOP = ("walk/layout.h", "walk/locate.h", "operands/{kind}.h")
+_LOOP = ("walk/layout.h", "walk/locate.h", "operands/{kind}_headers.j2")
 _KERNEL = ("{kind}.j2", "layout.h", "indices.h", "elements.h")
 
 SKELETONS = {

@@ -83,8 +83,8 @@ void plan_map(Call& call) {
   }
 
   // Runs are counted through the whole walk, so they are aligned in an output that is dense.
-  bool output_takes_vectors =
-      line.size >= vector && has_aligned_lines(call, output, line, Loop<ARRAYS>(), vector);
+  bool output_takes_vectors = (line.size >= vector || loop.rank <= 2) &&
+                              has_aligned_lines(call, output, line, Loop<ARRAYS>(), vector);
   for (i64 i = 0, before = line.size; i < outer.rank; before *= outer.axes[i++].size)
     output_takes_vectors &= (outer.axes[i].step.of[output] - before) % vector == 0;
 

@@ -1,88 +1,165 @@
 // Chooses how threads share a reduction, from which of its axes is the fastest.
 #pragma once
 
+#include <numeric>
+
 #include "walk/plan.h"
 
 namespace kw {
 
 #include "reduce/layout.h"
 
-// Splits each result's terms into about `wanted` parts of whole steps, and launches the kernel and,
-// if there is more than one part, their merge.
 template <int ARRAYS>
-void launch_reduction(Call& call, ReduceLayout<ARRAYS>& layout, const char* kernel, i64 groups,
-                      i64 step, i64 wanted) {
-  const i64 steps = std::max<i64>(divide_up(layout.reduced.count, step), 1),
-            results = layout.kept.count;
-  layout.split_terms = divide_up(steps, std::max<i64>(wanted, 1)) * step;
-  const i64 splits = divide_up(steps * step, layout.split_terms);
-  layout.splits = extent_of(splits);
-  const int threads = call.on_cpu() ? 1 : REDUCE_THREADS;
-  const Buffer partials =
-      splits == 1 ? Buffer{} : call.workspace(splits * results * size_of(acc_of(call.dtype)));
-  call.launch_blocks(kernel, groups * splits, threads, layout, &partials);
-  if (splits == 1) return;
-  layout.teams = call.on_cpu() ? REDUCE_SPAN
-                               : std::max(power_up_to(results, 8),
-                                          REDUCE_THREADS / power_up_to(splits, REDUCE_THREADS));
-  layout.team = std::max(REDUCE_THREADS / layout.teams, 1);
-  call.launch_blocks("merge", divide_up(results, layout.teams), threads, layout, &partials);
-}
-
-// The split does not depend on the number of threads, so neither do the result's bits.
-template <int ARRAYS>
-void plan_reduce_on_cpu(Call& call, ReduceLayout<ARRAYS>& layout, bool across) {
-  constexpr i64 kTaskElements = 1 << 16, kMostTerms = 1024, kMostSplits = 1 << 12;
-  const i64 terms = layout.reduced.count;
-  layout.teams = across ? REDUCE_SPAN : i32(divide_up(kTaskElements / 4, std::max<i64>(terms, 16)));
-  const i64 groups = divide_up(layout.kept.count, layout.teams);
-  if (across)
-    launch_reduction(call, layout, "across", groups, 1, divide_up(terms, kMostTerms));
-  else
-    launch_reduction(call, layout, "along", groups, REDUCE_SPAN,
-                     std::min(terms / kTaskElements, kMostSplits));
-}
-
-// Splits fill the device, and keep each thread's chain of roundings short.
-inline i64 reduce_splits(const Call& call, i64 groups, i64 steps) {
-  constexpr i64 kBlocksEach = 32, kFewestSteps = 2, kMostSteps = 128;
-  const i64 processors = call.device_info().processors;
-  const i64 to_fill = groups >= 4 * processors
-                          ? 1
-                          : std::min(kBlocksEach * processors / groups, steps / kFewestSteps);
-  return std::max(to_fill, divide_up(steps, kMostSteps));
-}
-
-template <int ARRAYS>
-void plan_reduce_on_gpu(Call& call, ReduceLayout<ARRAYS>& layout, bool across) {
-  const int vector = vector_length(call);
-  const i64 results = layout.kept.count, terms = layout.reduced.count;
-  const Walk<ARRAYS>& inner = across ? layout.kept : layout.reduced;
-  const bool has_runs = (inner.extents[0].size >= vector || (!across && inner.rank == 1)) &&
-                        inner.strides[0].of[0] == 1;
-  const int run = has_runs ? vector : 1;
-  if (across) {
-    const int lines = power_up_to(divide_up(terms, 4 * REDUCE_BATCH), REDUCE_THREADS);
-    layout.teams = std::max(power_up_to(divide_up(results, run), 32), REDUCE_THREADS / lines);
-    layout.team = REDUCE_THREADS / layout.teams;
-  } else {
-    const i64 runs = divide_up(terms, run);
-    const bool fills_block =
-        runs >=
-        REDUCE_THREADS * (results < 16 * call.device_info().processors ? 1 : 2 * REDUCE_BATCH);
-    layout.team = fills_block
-                      ? REDUCE_THREADS
-                      : power_up_to(std::max(divide_up(runs, REDUCE_BATCH), std::min<i64>(runs, 2)),
-                                    call.device_info().warp);
-    layout.teams = REDUCE_THREADS / layout.team;
+class ReducePlan {
+ public:
+  ReducePlan(Call& call, const Loop<ARRAYS>& kept, const Loop<ARRAYS>& reduced)
+      : call_(call), kept_(kept), reduced_(reduced) {
+    layout_.results = kept.count();
+    layout_.terms = reduced.count();
+    layout_.leftover = 0;
   }
-  const i64 groups = divide_up(results, i64(layout.teams) * (across ? run : 1));
-  const i64 step = i64(layout.team) * REDUCE_BATCH * (across ? 1 : run);
-  const char* kernel =
-      across ? (has_runs ? "across" : "across_single") : (has_runs ? "along" : "along_single");
-  launch_reduction(call, layout, kernel, groups, step,
-                   reduce_splits(call, groups, divide_up(terms, step)));
-}
+
+  void launch() {
+    const bool across = pace(kept_.axes[0], 0) < pace(reduced_.axes[0], 0);
+    if (call_.on_cpu())
+      on_cpu(across);
+    else if (across)
+      on_gpu_across();
+    else
+      on_gpu_along();
+  }
+
+ private:
+  // The split does not depend on the number of threads, so neither do the result's bits.
+  void on_cpu(bool across) {
+    constexpr i64 kTaskElements = 1 << 16, kMostTerms = 1024, kMostSplits = 1 << 12,
+                  kShortLine = 16;
+    // The loops pay for each line, so a short one gives way to a long one with a stride.
+    const i64 line = (across ? kept_ : reduced_).axes[0].size,
+              other = (across ? reduced_ : kept_).axes[0].size;
+    if (line < kShortLine && other > line) across = !across;
+    const i64 terms = layout_.terms;
+    layout_.teams =
+        across ? REDUCE_SPAN : i32(divide_up(kTaskElements / 4, std::max(terms, kShortLine)));
+    const i64 groups = divide_up(layout_.results, layout_.teams);
+    if (across)
+      launch_split("across", groups, 1, divide_up(terms, kMostTerms));
+    else
+      launch_split("along", groups, REDUCE_SPAN, std::min(terms / kTaskElements, kMostSplits));
+  }
+
+  void on_gpu_along() {
+    const int vector = vector_length(call_);
+    const auto line = reduced_.axes[0];
+    Loop<ARRAYS> outer = kept_;
+    for (int i = 1; i < reduced_.rank; ++i) outer.add(reduced_.axes[i]);
+    const bool aligned = is_aligned(line, outer, vector);
+    bool is_line = !aligned && line.size >= (reduced_.rank == 1 ? 4 : 32) * vector;
+    for (int k = 0; k < kInputs; ++k) is_line &= !array_of(call_, k).given || line.step.of[k] == 1;
+    if (is_line) {
+      kept_ = outer;
+      reduced_.rank = 1;
+    }
+    const int run = aligned || is_line ? vector : 1,
+              batch = run > 1 ? REDUCE_VECTORS : REDUCE_SINGLES;
+    const i64 runs = divide_up(reduced_.count(), run);
+    const bool has_few = kept_.count() < 16 * call_.device_info().processors;
+    const int team = runs >= REDUCE_THREADS * (has_few ? 1 : 4 * batch)
+                         ? REDUCE_THREADS
+                         : power_up_to(std::max<i64>(divide_up(runs, batch), is_line ? 4 : 1),
+                                       call_.device_info().warp);
+    set_team(team);
+    launch_filling(is_line   ? "line"
+                   : aligned ? "along"
+                             : "along_single",
+                   divide_up(kept_.count(), layout_.teams), team * batch * run, 32);
+  }
+
+  void on_gpu_across() {
+    const int vector = vector_length(call_);
+    if (!has_aligned_results(vector)) fold_lines(vector);
+    const bool aligned = has_aligned_results(vector);
+    const int run = aligned ? vector : 1, batch = aligned ? REDUCE_VECTORS : REDUCE_SINGLES;
+    const i64 runs = kept_.count() / run;
+    set_team(power_up_to(divide_up(reduced_.count(), 4 * batch),
+                         REDUCE_THREADS / power_up_to(runs, 32)));
+    launch_filling(aligned ? "across" : "across_single", divide_up(runs, layout_.teams),
+                   batch << layout_.team_shift, 12);
+  }
+
+  bool is_aligned(const typename Loop<ARRAYS>::Axis& line, const Loop<ARRAYS>& outer,
+                  int vector) const {
+    bool aligned = line.size % vector == 0;
+    for (int k = 0; k < kInputs; ++k) aligned &= has_aligned_lines(call_, k, line, outer, vector);
+    return aligned;
+  }
+
+  bool has_aligned_results(int vector) const {
+    Loop<ARRAYS> outer = kept_;
+    const auto line = outer.take(0);
+    for (int i = 0; i < reduced_.rank && reduced_.count() > 1; ++i) outer.add(reduced_.axes[i]);
+    return is_aligned(line, outer, vector);
+  }
+
+  // The lines of a dense matrix of any width are whole vectors if several are taken as one.
+  void fold_lines(int vector) {
+    auto &line = kept_.axes[0], &terms = reduced_.axes[0];
+    const i64 fold = vector / std::gcd<i64>(line.size, vector);
+    bool can = kept_.rank == 1 && reduced_.rank == 1 && terms.size >= 16 * fold;
+    for (int k = 0; k < kInputs; ++k)
+      can &=
+          !array_of(call_, k).given || (has_aligned_lines(call_, k, line, Loop<ARRAYS>(), vector) &&
+                                        terms.step.of[k] == line.size);
+    if (!can) return;
+    layout_.leftover = terms.size % fold * line.size;
+    line.size *= fold;
+    terms.size /= fold;
+    for (i64& step : terms.step.of) step *= fold;
+  }
+
+  void set_team(int team) {
+    layout_.team_shift = ceiling_log2(team);
+    layout_.teams = REDUCE_THREADS / team;
+  }
+
+  // Splits fill the device, and keep each thread's chain of roundings short.
+  void launch_filling(const char* kernel, i64 groups, i64 step, i64 blocks_each) {
+    constexpr i64 kFewestSteps = 2, kMostSteps = 128;
+    const i64 processors = call_.device_info().processors,
+              steps = divide_up(reduced_.count(), step);
+    const i64 to_fill = groups >= 4 * processors
+                            ? 1
+                            : std::min(blocks_each * processors / groups, steps / kFewestSteps);
+    launch_split(kernel, groups, step, std::max(to_fill, divide_up(steps, kMostSteps)));
+  }
+
+  // Splits `reduced` into about `wanted` parts of whole steps.
+  void launch_split(const char* kernel, i64 groups, i64 step, i64 wanted) {
+    kept_.fill(layout_.kept);
+    reduced_.fill(layout_.reduced);
+    const i64 steps = std::max<i64>(divide_up(reduced_.count(), step), 1);
+    layout_.split_terms = divide_up(steps, std::max<i64>(wanted, 1)) * step;
+    const i64 splits = divide_up(steps * step, layout_.split_terms), results = layout_.results;
+    layout_.splits = extent_of(splits);
+    const i64 parts = layout_.parts = splits * (kept_.count() / results);
+    const int threads = call_.on_cpu() ? 1 : REDUCE_THREADS;
+    const Buffer partials =
+        parts == 1 ? Buffer{} : call_.workspace(parts * results * size_of(acc_of(call_.dtype)));
+    call_.launch_blocks(kernel, groups * splits, threads, layout_, &partials);
+    if (parts == 1) return;
+    if (call_.on_cpu())
+      layout_.teams = REDUCE_SPAN;
+    else
+      set_team(power_up_to(divide_up(parts, REDUCE_SINGLES),
+                           REDUCE_THREADS / power_up_to(results / 128, 32)));
+    call_.launch_blocks("merge", divide_up(results, layout_.teams), threads, layout_, &partials);
+  }
+
+  static constexpr int kInputs = ARRAYS - 1;
+  Call& call_;
+  Loop<ARRAYS> kept_, reduced_;
+  ReduceLayout<ARRAYS> layout_;
+};
 
 template <int ARRAYS>
 void plan_reduce(Call& call) {
@@ -108,19 +185,7 @@ void plan_reduce(Call& call) {
                "its declaration gives a result with more than the kept axes");
   kept.simplify(0);
   reduced.simplify(0);
-
-  ReduceLayout<ARRAYS> layout;
-  kept.fill(layout.kept);
-  reduced.fill(layout.reduced);
-  const auto &first_kept = kept.axes[0], &first_reduced = reduced.axes[0];
-  bool across =
-      u64(std::abs(first_kept.step.of[0])) - 1 < u64(std::abs(first_reduced.step.of[0])) - 1;
-  if (!call.on_cpu()) return plan_reduce_on_gpu(call, layout, across);
-  // The CPU's loops pay for each line, so a short one gives way to a long one with a stride.
-  constexpr i64 kShortLine = 16;
-  const i64 line = (across ? first_kept : first_reduced).size,
-            other = (across ? first_reduced : first_kept).size;
-  plan_reduce_on_cpu(call, layout, line < kShortLine && other > line ? !across : across);
+  ReducePlan<ARRAYS>(call, kept, reduced).launch();
 }
 
 }  // namespace kw

@@ -1,6 +1,7 @@
 enum {
   ROWS_THREADS = 512,
-  ROWS_HELD = 4,           // vectors of a row that a thread can keep in registers
+  ROWS_VECTORS = 4,        // of a row that a thread has in registers at a time
+  ROWS_SINGLES = 8,        // the same, for single elements
   ROWS_CPU_BYTES = 32768,  // of a row that a CPU task converts once for all passes
 };
 
@@ -14,7 +15,7 @@ struct RowsLayout {
   i32 block_rows;        // rows for each block or task
   // A row that is split over blocks takes a launch for each pass, and one for the results.
   i32 pass;
-  i64 split_columns;
+  i64 split_pieces;  // vectors or single elements
   Extent splits;
   Walk<ARRAYS> rows;
 };

@@ -18,19 +18,15 @@ void plan_rows_on_cpu(Call& call, RowsLayout<ARRAYS>& layout) {
     call.launch_blocks("long", layout.rows.count, 1, layout);
 }
 
-// A team has the fewest threads that hold a row of `vectors`, since barriers cost more in a large
-// one.
+// A team is a power of two up to a warp, or whole warps. The fewest threads that hold the row are
+// best, since barriers cost more in a large team.
 template <int ARRAYS>
-void plan_held_rows(Call& call, RowsLayout<ARRAYS>& layout, i64 vectors, bool aligned) {
+void plan_held_rows(Call& call, RowsLayout<ARRAYS>& layout, const char* kernel, i64 threads) {
   constexpr int kBlock = 128;  // where teams are a warp or less
   const int warp = call.device_info().warp;
-  const bool is_short = vectors <= 8;
-  const i64 threads = is_short ? vectors : std::max<i64>(divide_up(vectors, ROWS_HELD), 8);
   layout.team = threads <= warp ? power_up_to(threads, warp) : i32(divide_up(threads, warp) * warp);
   layout.team_shift = ceiling_log2(layout.team);
   layout.block_rows = layout.team <= warp ? kBlock / layout.team : 1;
-  const char* kernel =
-      is_short ? (aligned ? "short" : "short_ragged") : (aligned ? "held" : "held_ragged");
   call.launch_blocks(kernel, divide_up(layout.rows.count, layout.block_rows),
                      layout.team * layout.block_rows, layout);
 }
@@ -44,9 +40,9 @@ void plan_streamed_rows(Call& call, RowsLayout<ARRAYS>& layout, const char* kern
   const i64 steps = divide_up(layout.width, step), processors = call.device_info().processors;
   const i64 to_fill =
       groups >= processors ? 1 : std::min(divide_up(8 * processors, groups), steps / kFewestSteps);
-  layout.split_columns =
-      divide_up(steps, std::max({to_fill, divide_up(steps, kMostSteps), i64{1}})) * step;
-  const i64 splits = divide_up(layout.width, layout.split_columns);
+  layout.split_pieces =
+      divide_up(steps, std::max({to_fill, divide_up(steps, kMostSteps), i64{1}})) * layout.team;
+  const i64 splits = divide_up(layout.width, layout.split_pieces * run);
   layout.splits = extent_of(splits);
   const Buffer partials =
       splits == 1
@@ -79,17 +75,27 @@ void plan_rows(Call& call) {
   }
 
   const int vector = vector_length(call);
-  bool aligned = row.size % vector == 0;
+  bool contiguous = true, aligned = row.size % vector == 0;
   for (int k = 0; k < ARRAYS; ++k) {
-    const bool is_per_row = parameter_of(call, k).written && row.step.of[k] == 0;
-    aligned &= is_per_row || has_aligned_lines(call, k, row, rows, vector);
+    if (!array_of(call, k).given || (parameter_of(call, k).written && row.step.of[k] == 0))
+      continue;
+    contiguous &= row.step.of[k] == 1;
+    aligned &= has_aligned_lines(call, k, row, rows, vector);
   }
-  const bool leads = !aligned && row.size > vector && row.step.of[0] == 1;  // see lead_of in gpu.j2
-  const i64 vectors = divide_up(row.size + (leads ? vector - 1 : 0), vector);
-  if (vectors <= ROWS_HELD * ROWS_THREADS) return plan_held_rows(call, layout, vectors, aligned);
+  const i64 vectors = row.size / vector, threads = divide_up(vectors, ROWS_VECTORS);
+  const i64 single_threads = divide_up(row.size, ROWS_SINGLES);
+  if (aligned && vectors <= 8) return plan_held_rows(call, layout, "short", vectors);
+  if (aligned && threads <= ROWS_THREADS)
+    return plan_held_rows(call, layout, "held", std::max<i64>(threads, 8));
+  if (single_threads <= (contiguous ? 2 * vector : ROWS_THREADS))
+    return plan_held_rows(call, layout, "single", single_threads);
+  // A frame has up to 2 * (vector - 1) edges, and a thread takes one.
+  if (contiguous && threads <= ROWS_THREADS)
+    return plan_held_rows(call, layout, "framed", std::max<i64>(threads, 2 * vector));
   layout.team = ROWS_THREADS;
   layout.block_rows = 1;
-  plan_streamed_rows<ARRAYS, PASSES>(call, layout, "long", vector);
+  plan_streamed_rows<ARRAYS, PASSES>(call, layout, contiguous ? "long" : "across",
+                                     contiguous ? vector : 1);
 }
 
 }  // namespace kw

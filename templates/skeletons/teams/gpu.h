@@ -17,19 +17,27 @@ FUNCTION A merge_along(A value, int team, int thread_index, SHARED A* scratch) {
 }
 
 // A team of threads that are `teams` apart, in a block of `threads`; both are powers of two.
-// `scratch` has a value for each thread.
-template <class R, class A>
-FUNCTION A merge_across(A value, int teams, int threads, int thread_index, SHARED A* scratch) {
-  if (teams == threads) return value;
+// Each thread has N values, and `scratch` has room for all of them.
+template <class R, class A, int N>
+FUNCTION Values<A, N> merge_across(Values<A, N> values, int teams, int threads, int thread_index, SHARED A* scratch) {
+  if (teams == threads) return values;
   barrier();  // the last merge has been read
-  scratch[thread_index] = value;
+  UNROLL for (int j = 0; j < N; ++j) scratch[j * threads + thread_index] = values.of[j];
   NO_UNROLL for (int distance = threads / 2; distance >= teams; distance /= 2) {
     barrier();
-    if (thread_index < distance) {
-      value = R::merge(value, scratch[thread_index + distance]);
-      scratch[thread_index] = value;
+    if (thread_index >= distance) continue;
+    UNROLL for (int j = 0; j < N; ++j) {
+      values.of[j] = R::merge(values.of[j], scratch[j * threads + thread_index + distance]);
+      scratch[j * threads + thread_index] = values.of[j];
     }
   }
   barrier();
-  return scratch[thread_index & (teams - 1)];
+  UNROLL for (int j = 0; j < N; ++j) values.of[j] = scratch[j * threads + (thread_index & (teams - 1))];
+  return values;
+}
+
+template <class R, class A>
+FUNCTION A merge_across(A value, int teams, int threads, int thread_index, SHARED A* scratch) {
+  const Values<A, 1> values = {{value}};
+  return merge_across<R>(values, teams, threads, thread_index, scratch).of[0];
 }

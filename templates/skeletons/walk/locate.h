@@ -12,27 +12,59 @@ FUNCTION Offsets<ARRAYS> advance(Offsets<ARRAYS> at, PARAMETER Offsets<ARRAYS>& 
   return at;
 }
 
-// Where each array has the walk's element number `index`.
 template <int ARRAYS>
-FUNCTION Offsets<ARRAYS> locate(PARAMETER Walk<ARRAYS>& walk, i64 index) {
-  Offsets<ARRAYS> at = {};
+FUNCTION Offsets<ARRAYS> operator+(Offsets<ARRAYS> a, Offsets<ARRAYS> b) {
+  UNROLL for (int k = 0; k < ARRAYS; ++k) a.of[k] += b.of[k];
+  return a;
+}
+
+// The same distance in every array.
+template <int ARRAYS>
+FUNCTION Offsets<ARRAYS> operator+(Offsets<ARRAYS> at, i64 distance) {
+  UNROLL for (int k = 0; k < ARRAYS; ++k) at.of[k] += distance;
+  return at;
+}
+
+template <int ARRAYS, int COUNT>
+struct Places {
+  Offsets<ARRAYS> of[COUNT];
+};
+
+// Where each array has COUNT of the walk's elements, `spacing` apart from `first` on. Finding them
+// together reads each axis once. Places past the walk's end mean nothing.
+template <int COUNT, int ARRAYS>
+FUNCTION Places<ARRAYS, COUNT> locate_several(PARAMETER Walk<ARRAYS>& walk, i64 first, int spacing) {
+  Places<ARRAYS, COUNT> places = {};
   const int last = walk.rank - 1;
   if (walk.narrow) {
-    i32 sum[ARRAYS] = {};
-    u32 rest = u32(index);
+    u32 sums[COUNT][ARRAYS] = {}, rest[COUNT];
+    UNROLL for (int c = 0; c < COUNT; ++c) rest[c] = u32(first) + c * spacing;
     NO_UNROLL for (int axis = 0; axis < last; ++axis) {
-      const u32 outer = divide_narrow(rest, walk.extents[axis]);
-      const i32 position = i32(rest - outer * u32(walk.extents[axis].size));
-      UNROLL for (int k = 0; k < ARRAYS; ++k) sum[k] += position * i32(walk.strides[axis].of[k]);
-      rest = outer;
+      UNROLL for (int c = 0; c < COUNT; ++c) {
+        const u32 outer = divide_narrow(rest[c], walk.extents[axis]);
+        const u32 position = rest[c] - outer * u32(walk.extents[axis].size);
+        UNROLL for (int k = 0; k < ARRAYS; ++k) sums[c][k] += position * u32(walk.strides[axis].of[k]);
+        rest[c] = outer;
+      }
     }
-    UNROLL for (int k = 0; k < ARRAYS; ++k) at.of[k] = sum[k] + i32(rest) * i32(walk.strides[last].of[k]);
-    return at;
+    UNROLL for (int c = 0; c < COUNT; ++c) {
+      UNROLL for (int k = 0; k < ARRAYS; ++k) places.of[c].of[k] = i32(sums[c][k] + rest[c] * u32(walk.strides[last].of[k]));
+    }
+    return places;
   }
-  NO_UNROLL for (int axis = 0; axis < last; ++axis) {
-    const i64 outer = index / walk.extents[axis].size;
-    at = advance(at, walk.strides[axis], index - outer * walk.extents[axis].size);
-    index = outer;
+  UNROLL for (int c = 0; c < COUNT; ++c) {
+    i64 index = first + c * spacing;
+    NO_UNROLL for (int axis = 0; axis < last; ++axis) {
+      const i64 outer = index / walk.extents[axis].size;
+      places.of[c] = advance(places.of[c], walk.strides[axis], index - outer * walk.extents[axis].size);
+      index = outer;
+    }
+    places.of[c] = advance(places.of[c], walk.strides[last], index);
   }
-  return advance(at, walk.strides[last], index);
+  return places;
+}
+
+template <int ARRAYS>
+FUNCTION Offsets<ARRAYS> locate(PARAMETER Walk<ARRAYS>& walk, i64 index) {
+  return locate_several<1>(walk, index, 0).of[0];
 }

@@ -24,6 +24,13 @@ inline Extent extent_of(i64 size) {
   return {size, u32((((u64(1) << shift) - size) << 32) / size + 1), u32(shift)};
 }
 
+// How far array k moves along an axis, for ordering axes: one that it is broadcast along is
+// slowest.
+template <class Axis>
+u64 pace(const Axis& axis, int k) {
+  return u64(std::abs(axis.step.of[k])) - 1;
+}
+
 template <int ARRAYS>
 struct Loop {
   struct Axis {
@@ -31,7 +38,7 @@ struct Loop {
     Offsets<ARRAYS> step;
   };
   int rank = 0;
-  Axis axes[MAX_AXES];
+  Axis axes[MAX_AXES + 1];  // a reduction's two loops may be joined, and each has an axis
 
   void add(const Axis& axis) { axes[rank++] = axis; }
 
@@ -58,11 +65,8 @@ struct Loop {
     rank = int(std::remove_if(axes, axes + rank, [](const Axis& axis) { return axis.size == 1; }) -
                axes);
     std::reverse(axes, axes + rank);
-    const auto pace = [k](const Axis& axis) {
-      return u64(std::abs(axis.step.of[k])) - 1;
-    };  // broadcast is slowest
     for (int i = 1; i < rank; ++i)
-      for (int j = i; j > 0 && pace(axes[j]) < pace(axes[j - 1]); --j)
+      for (int j = i; j > 0 && pace(axes[j], k) < pace(axes[j - 1], k); --j)
         std::swap(axes[j], axes[j - 1]);
     for (int i = rank - 1; i > 0; --i) {
       bool continues = true;
@@ -77,8 +81,7 @@ struct Loop {
   int fastest(int k) const {
     int best = 0;
     for (int i = 1; i < rank; ++i)
-      if (u64(std::abs(axes[i].step.of[k])) - 1 < u64(std::abs(axes[best].step.of[k])) - 1)
-        best = i;
+      if (pace(axes[i], k) < pace(axes[best], k)) best = i;
     return best;
   }
 
