@@ -1,6 +1,8 @@
 """Offsets and counts past 2^32. A GPU holds such arrays whole; on the CPU they are only mapped."""
 
+import ctypes
 import mmap
+import os
 import sys
 
 import kernelwright as kw
@@ -26,6 +28,7 @@ pytestmark = pytest.mark.large
 LOOPS = on_skeleton("map", "rows", "reduce")
 F16 = ELEMENTS["f16"]
 NO_RESERVE = 0x4000 if sys.platform == "linux" else 0
+FIXED = 0x10
 
 
 @pytest.fixture(autouse=True)
@@ -90,6 +93,28 @@ def test_the_cpu_reduces_more_than_2_to_the_32_terms(name):
     total = 64 * 65 // 2
     wanted = {"sum": total, "mean": total / x.size, "amax": 1}[name]
     assert getattr(kw, name)(x) == pytest.approx(wanted, rel=1e-6, abs=0)
+
+
+def looped_halves(length, tail):
+    """A line in which all but about the last `tail` elements are the same few pages over again."""
+    line, window = reserve((length,), "cpu"), 1 << 24
+    libc_mmap = ctypes.CDLL(None).mmap
+    libc_mmap.restype = ctypes.c_void_p
+    libc_mmap.argtypes = [ctypes.c_void_p, ctypes.c_size_t, *[ctypes.c_int] * 3, ctypes.c_long]
+    access, flags = mmap.PROT_READ | mmap.PROT_WRITE, mmap.MAP_SHARED | FIXED | mmap.MAP_POPULATE
+    with open(os.memfd_create("window"), "wb") as pages:
+        pages.truncate(window)
+        for start in range(0, line[:-tail].nbytes - window + 1, window):
+            address = line.ctypes.data + start
+            assert libc_mmap(address, window, access, flags, pages.fileno(), 0) == address
+    return line
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it maps memory as only Linux can")
+def test_the_cpu_writes_a_line_of_more_than_2_to_the_32_results():
+    out = looped_halves(2**32 + 1000, tail=2000)
+    kw.relu(np.broadcast_to(np.float16(3), out.shape), out=out)
+    assert (out[-2000:] == 3).all()
 
 
 @on_every_device
