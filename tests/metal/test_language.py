@@ -97,7 +97,8 @@ kernel void block_sums(device const T* x [[buffer(0)]], device atomic_float* tot
   atomic_fetch_add_explicit(total, dot(mixed, float4(uint4(1))), memory_order_relaxed);
 }
 template [[host_name("sums_" "half")]] kernel void block_sums<half>(
-    device const half*, device atomic_float*, constant uint&, threadgroup float*, uint, ushort, uint);
+    device const half*, device atomic_float*, constant uint&, threadgroup float*,
+    uint, ushort, uint);
 }
 """
 
