@@ -62,9 +62,9 @@ class FakeDriver:
     environment: dict
 
     @classmethod
-    def build(cls, backend, source, soname, ops, *, warp=None, flags=()):
+    def build(cls, backend, source, soname, ops, *, warp=None, flags=(), name="fake"):
         """`source` is a file of this folder. It gets the simulator, and `ops` compiled for it."""
-        folder = BUILDS / f"fake-{backend}-{warp or 'default'}"
+        folder = BUILDS / f"{name}-{backend}-{warp or 'default'}"
         simulator.compile_ops(ops, BACKENDS[backend], folder / "kernels", warp=warp)
         unit = toolchain.compile_files([FAKES / source], ["-Wall", *flags])
         library = toolchain.link_library(soname, [unit, simulator.runtime_library()])

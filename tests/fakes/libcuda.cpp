@@ -202,6 +202,12 @@ Result cuMemcpyDtoH_v2(void* to, Address from, std::size_t bytes) {
   return 0;
 }
 
+Result cuMemcpyDtoD_v2(Address to, Address from, std::size_t bytes) {
+  FAKE_CALL();
+  gpu.copy(current_device(), pointer(to), pointer(from), bytes, pointer(to));
+  return 0;
+}
+
 Result cuEventCreate(Handle* event, unsigned) {
   FAKE_CALL();
   *event = gpu.events.add({current_device()});
