@@ -55,11 +55,16 @@ _DIALECT = _words("""
 _GENERATED = _words("out kw ARRAYS Arrays Results Scalars PerAxis Padding Inputs Outputs")
 _RUN_TIME = frozenset(["runtime", *RUNTIME_NAMES])
 _BY_SKELETON: Mapping[str, frozenset[str]] = {
+    "map": _words("N"),
     "rows": _words("""
-        row_column row_width row_sum row_mean row_mean_square row_max row_min row_first row_keep
+        N row_column row_width row_sum row_mean row_mean_square row_max row_min row_first row_keep
         reduction keep Findings PASS PASSES KEPT VARYING PER_ROW
     """),
-    "reduce": _words("total count Reduction"),
+    "reduce": _words("N total count Reduction"),
+    "kernel": _words("""
+        thread_index workspace fault warp Layout Long3 Slot CHECK_INDEX shuffle shuffle_xor
+        warp_sum warp_max warp_min
+    """),
 }
 _IMPORTED = _words("numpy ml_dtypes jinja2 pybind11 kernelwright_build scikit_build_core")
 
@@ -83,7 +88,9 @@ def check_names(op: Declaration, skeletons: Collection[str]) -> None:
 
     derived = dict(_derived_names(op))
     for role, name in _variables(op):
-        if owner := _language_with(name) or _kernel_code_with(name, skeletons):
+        # Only kernel.j2 makes variables of sizes.
+        users = [s for s in skeletons if role != "size" or s == "kernel"]
+        if owner := _language_with(name) or _kernel_code_with(name, users):
             raise AuthorError(f"{name!r} cannot name a {role}: {owner} reserves it")
         if name in derived:
             raise AuthorError(f"{name!r} cannot name a {role}: kernels use it for {derived[name]}")
@@ -117,6 +124,8 @@ def _derived_names(op: Declaration) -> Iterator[tuple[str, str]]:
             yield f"has_{parameter.name}", f"whether {parameter.name} was given"
         if parameter.choices:
             yield parameter.enum, f"the type of {parameter.name}"
+    for operand in op.operands:
+        yield f"Array_{operand.name}", f"the type of {operand.name}"
 
 
 def _language_with(name: str) -> str | None:
