@@ -123,14 +123,37 @@ SMALL = (
     "CMAKE_ARGS='-DKERNELWRIGHT_CUDA=OFF -DKERNELWRIGHT_HIP=OFF -DKERNELWRIGHT_OPS=axpy "
     "-DKERNELWRIGHT_DTYPES=f32'"
 )
+AWKWARD_DOC = 'Say """hi""" \\n \\N{x} {{ 1 }} */ ± é 漢 🙂, and end with a quote: "'
+THEIR_AXPY = f"""\ufefffrom kernelwright_build import Tensor, op\r
+@op("T[...], T[...] -> T[...]")\r
+def axpy(x: Tensor, y: Tensor) -> Tensor:\r
+    {AWKWARD_DOC!r}\r
+    return x - y\r
+"""
+THEIR_BODY = '{% extends "map.j2" %}\r\n{% block body %}\r\nreturn x - y;\r\n{% endblock %}\r\n'
 
 
-def test_an_isolated_build_through_the_sdist_takes_cmake_flags(terminal):
-    terminal(f"pip install build && {SMALL} python -m build -o isolated")
-    report = json.loads(terminal("kernelwright inspect --json isolated/*.whl").stdout)
-    assert list(report["ops"]) == ["axpy"]
-    assert report["ops"]["axpy"]["dtypes"]["cpu"] == ["float32"]
-    assert not report["backends"]["cuda"]["compiled"]
+def test_two_authors_wheels_share_a_process_and_take_each_others_arrays(terminal):
+    """The second is built in isolation, through its sdist, and has an op of the same name."""
+    terminal("kernelwright new ../their-ops")
+    (terminal.folder / "../their-ops/ops/axpy.py").write_text(THEIR_AXPY, encoding="utf-8")
+    (terminal.folder / "../their-ops/ops/axpy.j2").write_text(THEIR_BODY)
+    terminal(f"pip install build && {SMALL} python -m build ../their-ops")
+    terminal("pip install ../their-ops/dist/*.whl")
+    script = """
+import json, numpy as np, my_ops, their_ops
+mine = my_ops.asarray(np.float32([1, 2]), "cpu")
+theirs = their_ops.asarray(np.float32([5, 7]), "cpu")
+added, subtracted = my_ops.axpy(mine, theirs), their_ops.axpy(theirs, mine)
+assert (type(added), type(subtracted)) == (my_ops.Array, their_ops.Array)
+assert my_ops.Array is not their_ops.Array and not their_ops.backends()["cuda"].compiled
+their_ops.axpy(added, subtracted, out=mine)
+values = [array.numpy().tolist() for array in (added, subtracted, mine)]
+print(json.dumps([*values, their_ops.axpy.__doc__]))
+"""
+    *values, doc = json.loads(terminal(shlex.join(["python", "-c", script])).stdout)
+    assert values == [[6, 9], [4, 5], [2, 4]]
+    assert doc == AWKWARD_DOC
 
 
 def test_an_editable_install_works_and_check_is_not_misled_by_it(terminal):

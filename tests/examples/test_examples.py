@@ -7,7 +7,9 @@ import sys
 import prerequisites
 import pytest
 from cli.shell import ROOT, TOOL, run
+from fakes.driver import FakeDriver
 from kernelwright_build.backends import BACKENDS
+from kernelwright_build.dtypes import ELEMENTS
 from kernelwright_build.library import load_ops
 
 pytestmark = pytest.mark.xdist_group("examples")
@@ -21,12 +23,12 @@ COMPILE = [
     *("-DKERNELWRIGHT_CUDA=AUTO", "-DKERNELWRIGHT_HIP=AUTO", "-DKERNELWRIGHT_METAL=AUTO"),
     f"-DKERNELWRIGHT_DTYPES={';'.join(DTYPES)}",
 ]
+OPTIONS = ["--json", "-C", EXAMPLES, "--build-dir", BUILD, "--dtypes", ",".join(DTYPES), *COMPILE]
 
 
 @pytest.fixture(scope="module")
 def report():
-    options = ["-C", EXAMPLES, "--build-dir", BUILD, "--dtypes", ",".join(DTYPES), *COMPILE]
-    return json.loads(run(*TOOL, "check", "--json", *options).stdout)
+    return json.loads(run(*TOOL, "check", *OPTIONS).stdout)
 
 
 @pytest.fixture(scope="module")
@@ -75,3 +77,22 @@ except examples.NotCovered:
     print("not covered")
 """
     assert run(sys.executable, "-c", script, PYTHONPATH=site).stdout == "[2. 2.]\nnot covered\n"
+
+
+def test_a_gpu_that_is_present_is_found_checked_and_timed(site):
+    """The package's real CUDA module runs on a fake driver."""
+    if not shutil.which("nvcc"):
+        prerequisites.missing("nvcc is not on the path")
+    ops = load_ops(EXAMPLES / "ops", dtypes=[ELEMENTS[name] for name in DTYPES])
+    fake = FakeDriver.build("cuda", "libcuda.cpp", "libcuda.so.1", ops, name="examples")
+
+    def ask(*arguments):
+        return json.loads(run(*TOOL, *arguments, **fake.environment).stdout)
+
+    count = len(ask("doctor", "--json")["backends"]["cuda"]["run"]["devices"])
+    expected = {(op.name, f"cuda:{index}") for op in OPS for index in range(count)}
+    results = ask("check", "--backend", "cuda", "--effort", "quick", *OPTIONS)["results"]
+    timings = ask("bench", "--backend", "cuda", "--elements", "1024", *OPTIONS)
+    assert count > 0
+    assert {(r["op"], r["device"]) for r in results if not r["simulated"]} == expected
+    assert {(t["op"], t["device"]) for t in timings if t["share_of_copy"] > 0} == expected

@@ -14,9 +14,11 @@ from typing import Any, get_args
 
 from ..backends import BACKENDS, Backend
 from ..check import Difference, Effort
+from ..dtypes import FLOATS
 from ..errors import AuthorError, MissingProgram
 from ..library import Op
 from ..package import MANIFEST
+from ..parameters import Kind
 from ..simulator import ORDERS, Outcome, check_simulated, simulate_package
 from . import options as shared
 from .compiling import claimed
@@ -109,7 +111,9 @@ def _check(
 ) -> Target:
     backend = target.backend
     print(f"Checking on {target}\n", end="", file=sys.stderr, flush=True)
+    instances = [(_with_targets(op), dtype) for op in ops for dtype in op.dtypes(backend)]
     if target.simulated:
+        ops = [_with_targets(op) for op in ops]
         site = folder / f"simulated-{backend.name}"
         try:
             environment = simulate_package(built, ops, backend, site, sanitize=options.sanitize)
@@ -128,7 +132,7 @@ def _check(
         environment = {"PYTHONPATH": os.pathsep.join(path), "KERNELWRIGHT_BACKEND": ""}
     outcomes = check_simulated(
         built.name,
-        [(op, dtype) for op in ops for dtype in op.dtypes(backend)],
+        instances,
         target.device,
         environment,
         orders=ORDERS if target.simulated else ORDERS[:1],
@@ -137,6 +141,11 @@ def _check(
         case=options.case,
     )
     return replace(target, outcomes=outcomes)
+
+
+def _with_targets(op: Op) -> Op:
+    """Choosing `T` does not limit what a DType parameter may be."""
+    return replace(op, selected=FLOATS) if op.declaration.of_kind(Kind.dtype) else op
 
 
 def _effort(target: Target, options: argparse.Namespace) -> Effort:

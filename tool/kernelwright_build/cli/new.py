@@ -4,9 +4,11 @@ import argparse
 import json
 import re
 import shutil
+import string
 import sys
 from importlib import metadata
 from pathlib import Path
+from urllib.parse import quote
 
 from .. import resources
 from ..backends import BACKENDS
@@ -68,7 +70,7 @@ def _own_origin() -> str:
     if not record:
         raise AuthorError("there is no record of where this tool came from; give --tool-url")
     origin = json.loads(record)
-    url: str = origin["url"]
+    url = quote(origin["url"], safe=string.punctuation)  # pip leaves the spaces in a git URL
     if vcs := origin.get("vcs_info"):
         url = f"{vcs['vcs']}+{url}@{vcs['commit_id']}"
     return f"{url}#subdirectory={origin['subdirectory']}" if "subdirectory" in origin else url

@@ -10,6 +10,7 @@ from pathlib import Path
 from types import ModuleType
 
 from ..backends import BACKENDS, Backend
+from ..dtypes import FLOATS
 from .compiling import compile_wheel, selection
 from .drivers import survey
 from .project import Project
@@ -36,7 +37,7 @@ def build_site(
     It has every dtype, so that a look at one of them rebuilds nothing. A device whose compiler is
     missing is left out, unless its backend was asked for.
     """
-    variables = selection({backend_of(device) for device in devices}, None, options.ops)
+    variables = selection(set(map(backend_of, devices)), FLOATS, options.ops or ["all"])
     if not options.backends:
         variables = {name: "AUTO" if value == "ON" else value for name, value in variables.items()}
     variables |= dict(options.definitions)
