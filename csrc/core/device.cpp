@@ -131,7 +131,11 @@ void Device::wait() {
 }
 
 Buffer Device::fault_record() {
-  if (!fault_record_.base) fault_record_.base = allocate(sizeof(u64)).base;
+  if (!fault_record_.base) {
+    void* base = nullptr;  // not from the cache, whose blocks may still have work to come
+    check(backend.allocate(index, sizeof(u64), &base));
+    fault_record_.base = base;
+  }
   return fault_record_;
 }
 

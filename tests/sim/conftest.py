@@ -1,4 +1,4 @@
-"""A package of the ops in ops/, built once for the CPU, and its copies on simulated GPUs."""
+"""A package of the ops in ops/, built once for this machine, and its copies on simulated GPUs."""
 
 import importlib
 import os
@@ -17,6 +17,16 @@ HERE = Path(__file__).resolve().parent
 BUILD = HERE.parents[1] / "build" / "tests" / "sim"
 
 
+def _absent_gpus():
+    """The backends that need not be compiled, since nothing here could run them."""
+    return [
+        name
+        for name, backend in BACKENDS.items()
+        if backend.is_gpu and not any(map(os.path.exists, backend.device_nodes))
+        if name != "metal" or sys.platform != "darwin"
+    ]
+
+
 class Blocks:
     """The package `blocks`."""
 
@@ -28,7 +38,7 @@ class Blocks:
             *("-S", HERE, "-B", BUILD / "cmake", "-GNinja", "-DCMAKE_CXX_FLAGS=-O1"),
             "-DKERNELWRIGHT_CPU_ARCHITECTURES=",  # the baseline alone
             *(f"-Dkernelwright_DIR={resources.CMAKE}", f"-DPython_EXECUTABLE={sys.executable}"),
-            *(f"-DKERNELWRIGHT_{name.upper()}=OFF" for name in BACKENDS if name != "cpu"),
+            *(f"-DKERNELWRIGHT_{name.upper()}=OFF" for name in _absent_gpus()),
         ]
         install = ["--install", BUILD / "cmake", "--prefix", self.folder.parent]
         path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
@@ -38,7 +48,7 @@ class Blocks:
             assert done.returncode == 0, done.stdout + done.stderr
         with pytest.MonkeyPatch.context() as patch:
             patch.syspath_prepend(self.folder.parent)
-            self.on_cpu = importlib.import_module("blocks")
+            self.package = importlib.import_module("blocks")
 
     def simulate(self, backend, ops, **options):
         """The environment of a process in which `ops` run on a simulated backend."""

@@ -10,6 +10,7 @@ import pytest
 from kernelwright_build.backends import BACKENDS
 from kernelwright_build.check import check_op
 from kernelwright_build.dtypes import FLOATS
+from kernelwright_build.parameters import Kind
 from prerequisites import FULL
 
 pytestmark = pytest.mark.xdist_group("sim")
@@ -18,11 +19,15 @@ NAMES = sorted(path.stem for path in Path(__file__).with_name("ops").glob("right
 GPUS = [("cuda", 32), ("hip", 64), ("metal", 32)]
 
 
-@pytest.mark.parametrize("dtype", FLOATS, ids=lambda dtype: dtype.name)
+@pytest.mark.parametrize("real_gpu", [False, pytest.param(True, marks=pytest.mark.gpu)])
 @pytest.mark.parametrize("name", NAMES)
-def test_on_the_cpu(blocks, name, dtype):
-    differences = check_op(blocks.on_cpu, blocks.ops[name], dtype, "cpu")
-    assert not differences, "\n".join(map(str, differences))
+def test_on_this_machine_s_devices(blocks, name, real_gpu):
+    op, device = blocks.ops[name], blocks.package.backend() if real_gpu else "cpu"
+    if real_gpu and device == "cpu":
+        pytest.skip("there is no GPU")
+    for dtype in op.dtypes(BACKENDS[device]):
+        differences = check_op(blocks.package, op, dtype, device)
+        assert not differences, "\n".join(map(str, differences))
 
 
 @pytest.mark.parametrize(("backend", "warp"), GPUS)
@@ -30,7 +35,7 @@ def test_on_the_cpu(blocks, name, dtype):
 def test_on_a_gpu_whose_grids_have_at_most_five_blocks(blocks, name, backend, warp):
     op = blocks.ops[name]
     dtypes = op.dtypes(BACKENDS[backend])
-    if not FULL:
+    if not FULL and not op.declaration.of_kind(Kind.dtype):
         turn = NAMES.index(name) + GPUS.index((backend, warp))
         op = replace(op, selected=(dtypes[turn % len(dtypes)],))
     outcomes = blocks.check(backend, op, warp=warp, settings={"KERNELWRIGHT_SIM_MAX_BLOCKS": "5"})
@@ -39,12 +44,12 @@ def test_on_a_gpu_whose_grids_have_at_most_five_blocks(blocks, name, backend, wa
 
 def test_a_grid_s_second_axis_may_pass_65535(blocks):
     table, rows = np.arange(3.0).reshape(3, 1), np.arange(70_000) % 3
-    assert np.array_equal(blocks.on_cpu.take_rows(table, rows), table[rows])
+    assert np.array_equal(blocks.package.take_rows(table, rows), table[rows])
 
 
 def test_a_run_of_sixteen_axes_that_no_stride_steps_through(blocks):
     x = np.arange(2.0**16).reshape([2] * 16).T
-    total, _, first = blocks.on_cpu.row_summary(x)
+    total, _, first = blocks.package.row_summary(x)
     assert np.array_equal(total, x.sum(-1)) and np.array_equal(first, x[..., 0])
 
 
@@ -69,10 +74,12 @@ with pytest.raises(ValueError, match="past the end"):
 """
 
 
-@pytest.mark.parametrize("backend", BACKENDS)
+@pytest.mark.parametrize("backend", [*BACKENDS, pytest.param("", marks=pytest.mark.gpu, id="real")])
 def test_a_fault_gives_nan_and_is_raised_once_by_the_next_wait(blocks, backend, monkeypatch):
-    environment = {"PYTHONPATH": str(blocks.folder.parent), "KERNELWRIGHT_BACKEND": "cpu"}
-    if backend != "cpu":
+    environment = {"PYTHONPATH": str(blocks.folder.parent), "KERNELWRIGHT_BACKEND": backend}
+    if not backend and blocks.package.backend() == "cpu":
+        pytest.skip("there is no GPU")
+    if backend not in ("", "cpu"):
         op = replace(blocks.ops["take_rows"], selected=FLOATS[2:3])
         environment = blocks.simulate(backend, [op])
     for name, value in environment.items():
@@ -91,5 +98,5 @@ def test_a_fault_gives_nan_and_is_raised_once_by_the_next_wait(blocks, backend, 
 def test_the_cpu_reports_a_misuse_at_its_line_and_carries_on(blocks, name, report):
     x = np.arange(128, dtype=np.float32)
     with pytest.raises(RuntimeError, match=report):
-        getattr(blocks.on_cpu, name)(x)
-    assert blocks.on_cpu.row_summary(x)[0] == x.sum()
+        getattr(blocks.package, name)(x)
+    assert blocks.package.row_summary(x)[0] == x.sum()

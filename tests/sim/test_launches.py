@@ -81,11 +81,11 @@ COMMANDS = {
 def test_the_real_compiler_accepts_every_kernel(backend, tmp_path):
     if not shutil.which(COMMANDS[backend][0]):
         prerequisites.missing(f"{COMMANDS[backend][0]} is not installed")
-    ops = load_ops(Path(__file__).with_name("ops") / "right", dtypes=(FLOATS[0], FLOATS[3]))
+    ops = load_ops(Path(__file__).with_name("ops") / "right", dtypes=(FLOATS[1], FLOATS[3]))
     for op in ops:
         source = tmp_path / f"{op.name}{BACKENDS[backend].suffix}"
         source.write_text(render(op, BACKENDS[backend]).text)
         command = [*COMMANDS[backend], source, "-o", tmp_path / "image"]
         done = subprocess.run(command, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
-        assert f"{op.name}_body_f16".encode() in (tmp_path / "image").read_bytes()
+        assert f"{op.name}_body_bf16".encode() in (tmp_path / "image").read_bytes()

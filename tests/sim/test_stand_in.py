@@ -17,8 +17,7 @@ def contents(folder):
     return {path: path.read_bytes() for path in files}
 
 
-def test_native_cuda_is_checked_with_no_gpu_compiler(blocks):
-    assert not blocks.on_cpu.backends()["cuda"].compiled
+def test_native_cuda_is_checked_with_its_own_plan(blocks):
     forward, reverse = blocks.check("cuda", blocks.ops["native_double"])
     assert forward.passed and reverse.passed, f"{forward}\n{reverse}"
 

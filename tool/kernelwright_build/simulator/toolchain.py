@@ -108,9 +108,8 @@ def _version(compiler: tuple[str, ...]) -> str:
 
 @cache
 def _headers() -> str:
-    simulator = [p for p in (resources.CSRC / "sim").rglob("*") if p.suffix in ("", ".h")]
-    named = ("cpu/executor.h", "cpu/sites.h", "core/backend.h", "core/backend_module.h")
-    return _digest([*sorted(filter(Path.is_file, simulator)), *(resources.CSRC / n for n in named)])
+    headers = (path for path in resources.CSRC.rglob("*") if path.suffix in ("", ".h"))
+    return _digest(sorted(filter(Path.is_file, headers)))
 
 
 def _digest(paths: Sequence[Path]) -> str:
