@@ -134,8 +134,9 @@ def gpu_start() -> None:
 assert cuda.cuInit(0) == 0 and cuda.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0) == 0"""
     first = """import numpy as np, kernelwright as kw
 x = kw.asarray(np.ones(256, "f4"), "cuda"); assert kw.add(x, x).numpy()[0] == 2"""
-    context, result = timing.processes([bare, first], 5)
-    print(f"first GPU result: {result:.3f} s, a bare context {context:.3f} s")
+    context, with_numpy, result = timing.processes([bare, f"import numpy\n{bare}", first], 7)
+    print(f"first GPU result: {result:.3f} s")
+    print(f"a bare context: {context:.3f} s, and {with_numpy:.3f} s after importing NumPy")
 
 
 def cpu() -> None:

@@ -1,6 +1,7 @@
 // One call of an op, with its arguments read and checked. A plan gets this, and launches kernels.
 #pragma once
 
+#include <new>
 #include <string>
 #include <type_traits>
 
@@ -63,8 +64,13 @@ class Call {
   DType dtype;   // T
   DType chosen;  // the value of the op's DType parameter, if it has one
   bool has_chosen = false;
-  Argument arguments[kMaxArguments];  // as op.parameters
-  Dims symbols[kMaxSymbols];          // the signature's named sizes
+  // In unions, so that a call pays to set up only the ones that its op has.
+  union {
+    Argument arguments[kMaxArguments];  // as op.parameters
+  };
+  union {
+    Dims symbols[kMaxSymbols];  // the signature's named sizes
+  };
 
   const Argument& argument(const char* name) const;
   const View& array(const char* name) const { return argument(name).view; }
@@ -127,7 +133,10 @@ class Call {
                     const KernelArguments& list);
 
  protected:
-  explicit Call(const Op& op) : op(op) {}
+  explicit Call(const Op& op) : op(op) {
+    for (int i = 0; i < op.parameters.count; ++i) new (&arguments[i]) Argument;
+    for (int i = 0; i < op.symbol_count; ++i) new (&symbols[i]) Dims;
+  }
   ~Call() = default;
 
   Device* device_ = nullptr;

@@ -25,8 +25,8 @@ class Dims {
   template <class Integer>
   Dims& assign(const Integer* values, int count) {
     if (count > kMaxRank) too_many_axes(count);
-    size_ = 0;
-    while (size_ < count) push_back(values[size_]);
+    for (int i = 0; i < count; ++i) values_[i] = values[i];
+    size_ = count;
     return *this;
   }
 
@@ -51,7 +51,7 @@ class Dims {
   }
 
  private:
-  int size_ = 0;
+  short size_ = 0;  // not an int or an i64, which a store to most other things could alias
   i64 values_[kMaxRank];
 };
 

@@ -16,20 +16,30 @@ namespace {
 class Dispatch final : public Call {
  public:
   Dispatch(const Op& op, PyObject* const* objects)
-      : Call(op), objects_(objects), inputs_(op.parameter_count()), out_(objects[inputs_]) {}
+      : Call(op), objects_(objects), inputs_(op.parameter_count()), out_(objects[inputs_]) {
+    for (int i = 0; i < op.parameters.count; ++i) sources_[i].object = nullptr;
+  }
 
   Ref run() {
     for (int i = 0; i < inputs_; ++i) named(i, [&] { read_array(i); });
     match_dtypes(*this);
     match_shapes(*this);
-    for (int i = 0; i < inputs_; ++i) named(i, [&] { read_other(i); });
+    if (op.parameters.count > op.arrays.count)
+      for (int i = 0; i < inputs_; ++i) named(i, [&] { read_other(i); });
     check_coverage(*this, *device_);
     op.find_shapes(*this);
     if (out_ != Py_None) read_out();
     for (int i : op.arrays)
       if (op.parameters[i].written && sources_[i].object) named(i, [&] { check_writable(i); });
     if (out_ == Py_None) allocate_results();
-    if (has_work()) launch_plan();
+    if (!has_work()) return results();
+    if (device_->backend.is_host)
+      op.plans[device_->slot](*this);
+    else
+      launch_on_gpu();
+    for (int i : op.arrays)
+      if (op.parameters[i].written && sources_[i].object)
+        sources_[i].adapter->wrote(sources_[i].object);
     return results();
   }
 
@@ -74,7 +84,6 @@ class Dispatch final : public Call {
     argument.given = !(parameter.optional && object == Py_None);
     argument.real = 0;
     argument.integer = 0;
-    sources_[index] = {};
     if (parameter.kind != Kind::array || !argument.given) return;
     if (Adapter* adapter = adapter_for(object)) return view(index, object, *adapter);
     argument.given = false;
@@ -91,7 +100,7 @@ class Dispatch final : public Call {
     adapter.view(object, stream_, view, keep);
     if (keep) borrowed_.push_back(std::move(keep));
     sources_[index] = {object, &adapter};
-    sizes::product(view.shape);  // refuses a count that overflows
+    if (view.shape.size() > 1) sizes::product(view.shape);  // refuses a count that overflows
     if (!device_) {
       first_ = index;
       device_ = view.device;
@@ -159,9 +168,11 @@ class Dispatch final : public Call {
     if (op.parameters[index].read && view.shape != declared_shape(index))
       fail(ErrorKind::value,
            "is updated in place, so it cannot be broadcast to " + to_string(declared_shape(index)));
+    if (view.empty()) return;
+    const Footprint footprint(view);
     for (int other : op.arrays) {
-      if (other == index || !sources_[other].object) continue;
       const View& theirs = arguments[other].view;
+      if (other == index || !sources_[other].object || !footprint.meets(theirs)) continue;
       const bool may_be_same = op.in_place && !op.parameters[other].written;
       if (may_be_same && identical(view, theirs) && same_terms(index, other)) continue;
       if (overlap(view, theirs))
@@ -199,6 +210,7 @@ class Dispatch final : public Call {
   }
 
   void allocate_results() {
+    if (op.result_count > 1) made_ = Ref::own(PyList_New(0));
     for (int i = inputs_; i < op.parameters.count; ++i) {
       View& view = arguments[i].view;
       view.device = device_;
@@ -206,7 +218,11 @@ class Dispatch final : public Call {
       const View* followed = leader(view.shape);
       const Dims order = followed ? memory_order(*followed) : Dims();
       view.strides = dense_strides(view.shape, view.dtype, followed ? &order : nullptr);
-      made_[i - inputs_] = allocate(view);
+      Ref array = allocate(view);
+      if (op.result_count == 1)
+        made_ = std::move(array);
+      else if (PyList_Append(made_.get(), array.get()) < 0)
+        throw PythonError{};
       arguments[i].given = true;
     }
   }
@@ -226,13 +242,13 @@ class Dispatch final : public Call {
 
   // Each other library's stream is ordered before ours, and after it: then that library may go on
   // to overwrite or free its array as if the op had run on its own stream.
-  void launch_plan() {
+  void launch_on_gpu() {
     Stream others[kMaxArguments];
     int other_count = 0;
     bool must_wait = false;
     for (int i : op.arrays) {
       Adapter* adapter = sources_[i].object ? sources_[i].adapter : nullptr;
-      if (!adapter || device_->backend.is_host) continue;
+      if (!adapter) continue;
       if (!has_streams()) {
         must_wait |= adapter != &own_adapter();
         adapter->settle(sources_[i].object);
@@ -257,20 +273,18 @@ class Dispatch final : public Call {
       device_->check(device_->backend.order(device_->index, stream_, others[i]));
     if (must_wait) device_->wait();
     for (Ref& array : borrowed_) device_->retire(std::move(array), stream_);
-    for (int i : op.arrays)
-      if (op.parameters[i].written && sources_[i].object)
-        sources_[i].adapter->wrote(sources_[i].object);
   }
 
   Ref results() {
     if (out_ != Py_None || op.result_count == 0) return Ref::share(out_);
-    const auto deliver = [&](int i) {
-      return sources_[first_].adapter->deliver(sources_[first_].object, std::move(made_[i]));
+    const auto deliver = [&](Ref array) {
+      return sources_[first_].adapter->deliver(sources_[first_].object, std::move(array));
     };
-    if (op.result_count == 1) return deliver(0);
+    if (op.result_count == 1) return deliver(std::move(made_));
     Ref tuple = Ref::own(PyTuple_New(op.result_count));
     for (int i = 0; i < op.result_count; ++i)
-      PyTuple_SET_ITEM(tuple.get(), i, deliver(i).release());
+      PyTuple_SET_ITEM(tuple.get(), i,
+                       deliver(Ref::share(PyList_GET_ITEM(made_.get(), i))).release());
     return tuple;
   }
 
@@ -278,8 +292,8 @@ class Dispatch final : public Call {
   const int inputs_;
   PyObject* const out_;
   int first_ = 0;
-  Source sources_[kMaxArguments] = {};
-  Ref made_[kMaxArguments];
+  Source sources_[kMaxArguments];
+  Ref made_;  // the new result, or a list of several
   std::vector<Ref> borrowed_, workspaces_;
 };
 

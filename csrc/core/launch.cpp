@@ -51,11 +51,14 @@ class StructWriter {
 
 // Handing Python's lock over and taking it back costs more than a small op does.
 bool is_long(const Call& call) {
-  constexpr i64 kElements = 1 << 14;
-  for (int index : call.op.arrays)
-    if (call.arguments[index].given && sizes::product(call.arguments[index].view.shape) > kElements)
-      return true;
-  return false;
+  constexpr u64 kElements = 1 << 14;
+  u64 all = 0;
+  for (int index : call.op.arrays) {
+    u64 count = 1;
+    for (i64 size : call.arguments[index].view.shape) count *= size;
+    all |= count;
+  }
+  return all >= kElements;
 }
 
 }  // namespace

@@ -68,7 +68,7 @@ struct Fault {
 struct Op {
   const char* name;
   List<Parameter> parameters;  // and after them the results
-  int result_count;
+  int result_count, symbol_count;
   List<int> arrays;  // which of `parameters` are arrays, in the order that kernels take them
   u32 follows;       // the parameters whose memory order the results may take
   int space;         // the symbol that PerAxis parameters have an entry for each axis of, or -1

@@ -16,6 +16,7 @@ Ref layout_of(const View& view) {
 }  // namespace
 
 bool overlaps_itself(const View& view) {
+  if (view.shape.size() == 1) return view.strides[0] == 0 && view.shape[0] > 1;
   if (view.empty()) return false;
   const Dims order = memory_order(view);
   i64 spanned = 1;  // by the faster axes
@@ -29,13 +30,20 @@ bool overlaps_itself(const View& view) {
   return false;
 }
 
+Footprint::Footprint(const View& view)
+    : object_(view.device->backend.opaque_buffers ? view.data.base : nullptr) {
+  const Reach reach = reach_of(view);
+  begin_ = view.device->address(view.data) + reach.begin;
+  end_ = begin_ + (reach.end - reach.begin);
+}
+
+bool Footprint::meets(const View& other) const {
+  const Footprint theirs(other);
+  return theirs.begin_ < end_ && begin_ < theirs.end_ && object_ == theirs.object_ &&
+         !other.empty();
+}
+
 bool overlap(const View& a, const View& b) {
-  const Device& device = *a.device;
-  if (a.empty() || b.empty() || (device.backend.opaque_buffers && a.data.base != b.data.base))
-    return false;
-  const i64 distance = i64(device.address(b.data) - device.address(a.data));
-  const Reach first = reach_of(a), second = reach_of(b);
-  if (distance + second.begin >= first.end || distance + second.end <= first.begin) return false;
   return invoke(hook("overlap").get(), layout_of(a).get(), layout_of(b).get()).get() == Py_True;
 }
 

@@ -74,6 +74,9 @@ void match_shapes(Call& call) {
     const Parameter& parameter = call.op.parameters[index];
     if (!parameter.read || !call.arguments[index].given) continue;
     const Dims& shape = call.arguments[index].view.shape;
+    if (parameter.terms.count == 1 && is_run(parameter.terms[0]) &&
+        bound >> parameter.terms[0].value & 1 && call.symbols[parameter.terms[0].value] == shape)
+      continue;  // the usual case of a map
     const auto mismatch = [&](const std::string& reason) {
       fail(ErrorKind::value, shape_of(call, index) + ", but must be " + parameter.pattern + reason);
     };

@@ -9,8 +9,11 @@ namespace kw {
 
 Reach reach_of(const View& view) {
   i64 low = 0, high = 0;
-  for (int axis = 0; axis < view.shape.size(); ++axis)
-    (view.strides[axis] < 0 ? low : high) += view.strides[axis] * (view.shape[axis] - 1);
+  for (int axis = 0; axis < view.shape.size(); ++axis) {
+    const i64 last = view.strides[axis] * (view.shape[axis] - 1);
+    low += std::min<i64>(last, 0);
+    high += std::max<i64>(last, 0);
+  }
   return {low * size_of(view.dtype), (high + 1) * size_of(view.dtype)};
 }
 

@@ -1,7 +1,5 @@
 #include "core/adapters/adapter.h"
 
-#include <vector>
-
 #include "core/array.h"
 
 namespace kw {
@@ -26,19 +24,14 @@ Adapter& own_adapter() {
   return adapter;
 }
 
-Adapter* adapter_for(PyObject* object) {
-  constexpr std::size_t kMostTypes = 64;  // each is kept alive
-  static auto& known = *new std::vector<std::pair<PyTypeObject*, Adapter*>>;
-  PyTypeObject* type = Py_TYPE(object);
-  for (const auto& entry : known)
-    if (entry.first == type) return entry.second;
+Adapter* find_adapter(PyTypeObject* type) {
   Adapter* adapter =
       PyType_IsSubtype(type, array_base_type()) ? &own_adapter() : numpy_adapter(type);
   if (!adapter) adapter = torch_adapter(type);
   if (!adapter) adapter = python_adapter(type);
-  if (known.size() < kMostTypes) {
+  if (known_type_count < kMostTypes) {
     Py_INCREF(type);
-    known.emplace_back(type, adapter);
+    known_types[known_type_count++] = {type, adapter};
   }
   return adapter;
 }

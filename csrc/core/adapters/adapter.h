@@ -31,8 +31,17 @@ class Adapter {
   virtual void wrote(PyObject*) {}
 };
 
+constexpr int kMostTypes = 64;  // that are remembered, and so kept alive
+inline std::pair<PyTypeObject*, Adapter*> known_types[kMostTypes];
+inline int known_type_count = 0;
+Adapter* find_adapter(PyTypeObject* type);
+
 // Null for an object that is not an array.
-Adapter* adapter_for(PyObject* object);
+inline Adapter* adapter_for(PyObject* object) {
+  for (int i = 0; i < known_type_count; ++i)
+    if (known_types[i].first == Py_TYPE(object)) return known_types[i].second;
+  return find_adapter(Py_TYPE(object));
+}
 
 Adapter* numpy_adapter(PyTypeObject* type);
 Adapter* torch_adapter(PyTypeObject* type);

@@ -23,18 +23,18 @@ PyTypeObject* ndarray_type() {
 class NumPyAdapter final : public Adapter {
   void view(PyObject* object, Stream, View& view, Ref&) override {
     const auto& array = *reinterpret_cast<numpy::Array*>(object);
-    if (Py_TYPE(object) != ndarray_type()) refuse_masked(object);
+    if (Py_TYPE(object) != plain_type_) refuse_masked(object);
     view.dtype = dtype_of(*array.descriptor);
     view.data = {array.data, 0};
-    view.device = &Device::host();
+    view.device = host_;
     view.writable = array.flags & numpy::kWriteable;
     view.shape.assign(array.shape, array.rank);
-    view.strides.clear();
+    view.strides.assign(array.strides, array.rank);
     const int shift = __builtin_ctz(size_of(view.dtype));
     auto low_bits = reinterpret_cast<u64>(array.data);
     for (int axis = 0; axis < array.rank; ++axis) {
       if (array.shape[axis] > 1) low_bits |= array.strides[axis];
-      view.strides.push_back(array.strides[axis] >> shift);
+      view.strides[axis] >>= shift;
     }
     if (low_bits & (size_of(view.dtype) - 1) && !view.empty())
       fail(ErrorKind::type,
@@ -87,14 +87,18 @@ class NumPyAdapter final : public Adapter {
       fail(ErrorKind::type, "is a masked array, whose mask would be lost; pass its .filled()");
   }
 
+  PyTypeObject* const plain_type_ = ndarray_type();
+  Device* const host_ = &Device::host();
   PyObject* descriptors_[kDTypeCount] = {};
 };
 
 }  // namespace
 
 Adapter* numpy_adapter(PyTypeObject* type) {
-  static NumPyAdapter adapter;
-  return PyType_IsSubtype(type, ndarray_type()) ? &adapter : nullptr;
+  static NumPyAdapter* adapter = nullptr;  // making it runs Python, so it takes no lock of C++'s
+  if (!PyType_IsSubtype(type, ndarray_type())) return nullptr;
+  if (!adapter) adapter = new NumPyAdapter;
+  return adapter;
 }
 
 }  // namespace kw

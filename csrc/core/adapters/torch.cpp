@@ -80,8 +80,12 @@ class TorchAdapter final : public Adapter {
 
   Ref allocate(PyObject* like, const View& like_view, View& view) override {
     PyObject* made;
-    if (view.dtype == like_view.dtype && view.shape == like_view.shape &&
-        view.strides == like_view.strides) {
+    if (can_allocate_directly(like, *view.device)) {
+      const Ref shape = tuple_of(view.shape), strides = tuple_of(view.strides);
+      PyObject* const arguments[] = {shape.get(), strides.get(), dtypes_[int(view.dtype)].get()};
+      made = PyObject_Vectorcall(empty_on_gpu_.get(), arguments, 3, nullptr);
+    } else if (view.dtype == like_view.dtype && view.shape == like_view.shape &&
+               view.strides == like_view.strides) {
       made = PyObject_CallOneArg(empty_like_.get(), like);
     } else {
       const Ref shape = tuple_of(view.shape), strides = tuple_of(view.strides);
@@ -93,6 +97,23 @@ class TorchAdapter final : public Adapter {
     Ref tensor = Ref::own(made);
     view_memory(made, view);
     return tensor;
+  }
+
+  // The factory that torch.compile's own code calls skips the dispatcher, which is half of the
+  // time that a small result takes. It makes plain tensors, on the current device.
+  bool can_allocate_directly(PyObject* like, const Device& device) {
+    if (device.backend.is_host || device.backend.opaque_buffers ||
+        reinterpret_cast<PyObject*>(Py_TYPE(like)) != tensor_.get())
+      return false;
+    if (!empty_on_gpu_) {
+      empty_on_gpu_ = invoke(hook("torch_gpu_factory").get());
+      if (empty_on_gpu_.get() != Py_None)
+        gpu_count_ =
+            integer_of(invoke(torch_.attribute("cuda").attribute("device_count").get()).get());
+    }
+    return gpu_count_ == 1 ||
+           (gpu_count_ > 1 &&
+            integer_of(invoke(native_.attribute("_cuda_getDevice").get()).get()) == device.index);
   }
 
   Stream stream(Device& device) override {
@@ -134,6 +155,8 @@ class TorchAdapter final : public Adapter {
           ? native_.attribute("_increment_version")
           : torch_.attribute("autograd").attribute("graph").attribute("increment_version");
   Ref dtypes_[kDTypeCount];
+  Ref empty_on_gpu_;
+  i64 gpu_count_ = 0;
   const dlpack::Exchange* exchange_ = nullptr;
 };
 

@@ -22,6 +22,7 @@ __all__ = [
     "numpy_table",
     "overlap",
     "overlaps_itself",
+    "torch_gpu_factory",
 ]
 
 
@@ -29,3 +30,11 @@ def numpy_table() -> object:
     """The capsule of NumPy's C interface, from NumPy 2's module or NumPy 1's."""
     module = sys.modules.get("numpy._core._multiarray_umath")
     return (module or sys.modules["numpy.core._multiarray_umath"])._ARRAY_API
+
+
+def torch_gpu_factory() -> object:
+    """PyTorch's quickest way to a new tensor on a GPU, or None in a version that lacks it."""
+    found = sys.modules["torch"]._C
+    for name in ("_dynamo", "guards", "_empty_strided_cuda"):
+        found = getattr(found, name, None)
+    return found

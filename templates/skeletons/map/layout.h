@@ -6,6 +6,12 @@ enum {
   MAP_SPAN = 1024,  // elements that the CPU converts at a time
 };
 
+// A ragged run takes many registers, so a second pays only with one input of few elements.
+template <int ARRAYS, int VECTOR>
+struct RaggedRuns {
+  enum { COUNT = ARRAYS <= 2 && VECTOR <= 4 ? 2 : 1 };
+};
+
 struct MapDense {
   i64 first_block;
   i64 count;

@@ -61,12 +61,36 @@ void plan_tiled_map(Call& call, Loop<ARRAYS>& loop, int axis) {
                      MAP_THREADS, layout);
 }
 
+// The loop of arrays that are all C-contiguous in one shape is a single line. Finding that quickly
+// is a fifth of the time that a small call takes.
+template <int ARRAYS>
+bool is_one_line(const Call& call, int output, Loop<ARRAYS>& loop) {
+  const View& first = array_of(call, output).view;
+  i64 count = 1;
+  for (int axis = first.shape.size() - 1; axis >= 0; count *= first.shape[axis--])
+    if (first.strides[axis] != count) return false;
+  Offsets<ARRAYS> step;
+  for (int k = 0; k < ARRAYS; ++k) {
+    const Argument& array = array_of(call, k);
+    step.of[k] = array.given;
+    if (k != output && array.given &&
+        (parameter_of(call, k).pattern != parameter_of(call, output).pattern ||
+         array.view.shape != first.shape || array.view.strides != first.strides))
+      return false;
+  }
+  loop.add({count, step});
+  return true;
+}
+
 template <int ARRAYS>
 void plan_map(Call& call) {
   int output = 0;
   while (!parameter_of(call, output).written) ++output;
-  Loop<ARRAYS> loop = loop_over<ARRAYS>(call, output);
-  loop.simplify(output);
+  Loop<ARRAYS> loop;
+  if (!is_one_line(call, output, loop)) {
+    loop = loop_over<ARRAYS>(call, output);
+    loop.simplify(output);
+  }
   if (call.on_cpu()) return plan_map_on_cpu(call, loop);
   if (const int axis = transposed_axis(loop)) return plan_tiled_map(call, loop, axis);
 
@@ -96,7 +120,8 @@ void plan_map(Call& call) {
   if (aligned && line.size % vector == 0)
     launch("aligned", MAP_RUNS * vector);
   else if (output_takes_vectors)
-    launch("ragged", vector);
+    launch("ragged", vector * (vector == 8 ? int(RaggedRuns<ARRAYS, 8>::COUNT)
+                                           : int(RaggedRuns<ARRAYS, 4>::COUNT)));
   else
     launch("single", MAP_SINGLES);
 }

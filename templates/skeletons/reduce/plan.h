@@ -81,7 +81,7 @@ class ReducePlan {
     const bool aligned = has_aligned_results(vector);
     const int run = aligned ? vector : 1, batch = aligned ? REDUCE_VECTORS : REDUCE_SINGLES;
     const i64 runs = kept_.count() / run;
-    set_team(power_up_to(divide_up(reduced_.count(), 4 * batch),
+    set_team(power_up_to(divide_up(reduced_.count(), (runs >> 15 ? 16 : 4) * batch),
                          REDUCE_THREADS / power_up_to(runs, 32)));
     launch_filling(aligned ? "across" : "across_single", divide_up(runs, layout_.teams),
                    batch << layout_.team_shift, 12);

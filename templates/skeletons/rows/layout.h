@@ -1,5 +1,6 @@
 enum {
   ROWS_THREADS = 512,
+  ROWS_BLOCK = 128,        // threads in a block whose teams are a warp or less
   ROWS_VECTORS = 4,        // of a row that a thread has in registers at a time
   ROWS_SINGLES = 8,        // the same, for single elements
   ROWS_CPU_BYTES = 32768,  // of a row that a CPU task converts once for all passes
@@ -13,6 +14,7 @@ struct RowsLayout {
   i32 team;              // threads for each row
   i32 team_shift;        // the logarithm of that, or of more than a block where a team is one
   i32 block_rows;        // rows for each block or task
+  i32 staged;            // a thread has a row, and the outputs are dense
   // A row that is split over blocks takes a launch for each pass, and one for the results.
   i32 pass;
   i64 split_pieces;  // vectors or single elements

@@ -22,11 +22,10 @@ void plan_rows_on_cpu(Call& call, RowsLayout<ARRAYS>& layout) {
 // best, since barriers cost more in a large team.
 template <int ARRAYS>
 void plan_held_rows(Call& call, RowsLayout<ARRAYS>& layout, const char* kernel, i64 threads) {
-  constexpr int kBlock = 128;  // where teams are a warp or less
   const int warp = call.device_info().warp;
   layout.team = threads <= warp ? power_up_to(threads, warp) : i32(divide_up(threads, warp) * warp);
   layout.team_shift = ceiling_log2(layout.team);
-  layout.block_rows = layout.team <= warp ? kBlock / layout.team : 1;
+  layout.block_rows = layout.team <= warp ? ROWS_BLOCK / layout.team : 1;
   call.launch_blocks(kernel, divide_up(layout.rows.count, layout.block_rows),
                      layout.team * layout.block_rows, layout);
 }
@@ -35,11 +34,14 @@ void plan_held_rows(Call& call, RowsLayout<ARRAYS>& layout, const char* kernel, 
 // up so many terms that rounding showed.
 template <int ARRAYS, int PASSES>
 void plan_streamed_rows(Call& call, RowsLayout<ARRAYS>& layout, const char* kernel, int run) {
-  constexpr i64 kFewestSteps = 4, kMostSteps = 512;
+  constexpr i64 kFewestSteps = 4, kMostSteps = 512, kCachedBytes = 1 << 18;
   const i64 groups = divide_up(layout.rows.count, layout.block_rows), step = i64(layout.team) * run;
   const i64 steps = divide_up(layout.width, step), processors = call.device_info().processors;
-  const i64 to_fill =
-      groups >= processors ? 1 : std::min(divide_up(8 * processors, groups), steps / kFewestSteps);
+  // One launch for all passes lets the later ones read from cache, if a block's rows fit there.
+  const bool is_cached = layout.width * layout.block_rows * size_of(call.dtype) <= kCachedBytes;
+  const i64 to_fill = groups >= processors * (is_cached ? 1 : 4)
+                          ? 1
+                          : std::min(divide_up(8 * processors, groups), steps / kFewestSteps);
   layout.split_pieces =
       divide_up(steps, std::max({to_fill, divide_up(steps, kMostSteps), i64{1}})) * layout.team;
   const i64 splits = divide_up(layout.width, layout.split_pieces * run);
@@ -76,10 +78,13 @@ void plan_rows(Call& call) {
 
   const int vector = vector_length(call);
   bool contiguous = true, aligned = row.size % vector == 0;
+  layout.staged = row.size <= ROWS_SINGLES && rows.rank == 1;
   for (int k = 0; k < ARRAYS; ++k) {
-    if (!array_of(call, k).given || (parameter_of(call, k).written && row.step.of[k] == 0))
-      continue;
+    const Parameter& array = parameter_of(call, k);
+    const bool is_per_row = array.written && array.terms.count < parameter_of(call, 0).terms.count;
+    if (!array_of(call, k).given || is_per_row) continue;
     contiguous &= row.step.of[k] == 1;
+    if (array.written) layout.staged &= row.step.of[k] == 1 && rows.axes[0].step.of[k] == row.size;
     aligned &= has_aligned_lines(call, k, row, rows, vector);
   }
   const i64 vectors = row.size / vector, threads = divide_up(vectors, ROWS_VECTORS);
@@ -87,9 +92,11 @@ void plan_rows(Call& call) {
   if (aligned && vectors <= 8) return plan_held_rows(call, layout, "short", vectors);
   if (aligned && threads <= ROWS_THREADS)
     return plan_held_rows(call, layout, "held", std::max<i64>(threads, 8));
-  if (single_threads <= (contiguous ? 2 * vector : ROWS_THREADS))
+  if (contiguous ? vectors < 4 : single_threads <= ROWS_THREADS)
     return plan_held_rows(call, layout, "single", single_threads);
-  // A frame has up to 2 * (vector - 1) edges, and a thread takes one.
+  // A frame has up to 2 * (vector - 1) edges: four threads can take them all, or a team one each.
+  if (contiguous && threads <= vector)
+    return plan_held_rows(call, layout, "framed_short", std::max<i64>(threads, 4));
   if (contiguous && threads <= ROWS_THREADS)
     return plan_held_rows(call, layout, "framed", std::max<i64>(threads, 2 * vector));
   layout.team = ROWS_THREADS;

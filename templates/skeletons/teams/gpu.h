@@ -1,6 +1,8 @@
 // A team is the threads of a block that work on one row, or on one result of a reduction.
 // Every thread of the block calls these, and gets its team's result. R has identity() and merge().
 
+enum { MOST_WARPS = 512 / WARP };  // in a team
+
 // A team of neighbouring threads: a power of two up to a warp, or the whole block in whole warps.
 // `scratch` has a value for each warp, and is in use until the next barrier.
 template <class R, class A>
@@ -11,8 +13,16 @@ FUNCTION A merge_along(A value, int team, int thread_index, SHARED A* scratch) {
   if (team <= WARP) return value;
   if (thread_index % WARP == 0) scratch[thread_index / WARP] = value;
   barrier();
-  value = scratch[0];
-  NO_UNROLL for (int warp = 1; warp < team / WARP; ++warp) value = R::merge(value, scratch[warp]);
+  const int warps = team / WARP;
+  if (warps <= 4) {
+    value = R::merge(scratch[0], scratch[1]);
+    UNROLL for (int warp = 2; warp < 4; ++warp) {
+      if (warp < warps) value = R::merge(value, scratch[warp]);
+    }
+    return value;
+  }
+  value = thread_index % MOST_WARPS < warps ? scratch[thread_index % MOST_WARPS] : R::identity();
+  UNROLL for (int mask = MOST_WARPS / 2; mask > 0; mask /= 2) value = R::merge(value, shuffle_xor(value, mask));
   return value;
 }
 
