@@ -53,10 +53,12 @@ benchmark: install $(call needs,test)
 release: $(call needs,build) $(call needs,release)
 	PYTHONPATH="$(CURDIR)/tool" "$(PYTHON)" -m kernelwright_build build --backends $(RELEASE_BACKENDS) $(FLAGS)
 
-lint: $(call needs,build) $(call needs,lint)
+# The benchmarks and the demo are checked against the built package's stubs.
+lint: install $(call needs,lint)
 	"$(PYTHON)" -m ruff check .
 	"$(PYTHON)" -m ruff format --check .
 	"$(PYTHON)" -m mypy
+	$(call with,library) -m mypy --config-file benchmarks/mypy.ini
 	clang-format --dry-run --Werror $(SOURCES)
 
 format: $(call needs,lint)

@@ -4,6 +4,7 @@
 #include "core/array.h"
 #include "core/dispatch.h"
 #include "core/scalars.h"
+#include "core/shortcut.h"
 
 namespace py = pybind11;
 
@@ -117,6 +118,9 @@ PYBIND11_MODULE(_core, module) {
   module.attr("ops") = ops;
   module.attr("ArrayBase") = py::handle(reinterpret_cast<PyObject*>(array_base_type()));
   module.def("set_hooks", [](py::handle hooks) { set_hooks(hooks.ptr()); });
+  module.def("add_shortcut", [](py::handle python, py::handle native) {
+    add_shortcut(python.ptr(), native.ptr());
+  });
   module.def("probe", probe);
   module.def("wait", [](i32 dlpack_device, i32 index) {
     Device& device = Device::of(dlpack_device, index);

@@ -17,6 +17,7 @@ from .signature import BROADCAST, Pattern, parse_signature
 # The sizes of the arrays in `kw::Call` (csrc/core/call.h).
 MAX_ARGUMENTS = 24
 MAX_SYMBOLS = 16
+_ALL_DTYPES = tuple(element.name for element in FLOATS)
 
 
 @dataclass(frozen=True)
@@ -102,7 +103,7 @@ class Declaration:
 def op(
     signature: str,
     *,
-    dtypes: Sequence[object] = tuple(element.name for element in FLOATS),
+    dtypes: Sequence[object] = _ALL_DTYPES,
     sizes: Mapping[str, str] | None = None,
     requires: Mapping[str, str] | None = None,
     order: str | None = None,

@@ -54,7 +54,7 @@ class TorchAdapter final : public Adapter {
            "requires a gradient, which this op cannot give; detach() it or use torch.no_grad()");
     if (invoke(is_neg_.get(), tensor).get() == Py_True)
       fail(ErrorKind::type, "is lazily negated; pass its .resolve_neg()");
-    PyObject* level = PyDict_GetItem(PyModule_GetDict(forward_ad_.get()), level_name_.get());
+    PyObject* level = PyDict_GetItemWithError(forward_ad_names_, level_name_.get());
     if ((!level || integer_of(level) >= 0) &&
         invoke(forward_ad_.attribute("unpack_dual").get(), tensor).attribute("tangent").get() !=
             Py_None)
@@ -147,6 +147,7 @@ class TorchAdapter final : public Adapter {
   const Ref empty_like_ = torch_.attribute("empty_like");
   const Ref is_grad_enabled_ = torch_.attribute("is_grad_enabled");
   const Ref forward_ad_ = torch_.attribute("autograd").attribute("forward_ad");
+  PyObject* const forward_ad_names_ = PyModule_GetDict(forward_ad_.get());
   const Ref level_name_ = Ref::own(PyUnicode_InternFromString("_current_level"));
   const Ref dtype_keyword_ = Ref::own(Py_BuildValue("(N)", PyUnicode_InternFromString("dtype")));
   // The public function is a Python wrapper, which older versions need: their own takes no tuple.

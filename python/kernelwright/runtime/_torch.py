@@ -36,7 +36,9 @@ def _literal(value: Any) -> str:
 def traced(name: str, arguments: Sequence[Any], out: Any) -> Any:
     """A call of an op, as a call of its operator."""
     rule = _RULES[name]
-    read, written, numbers, rest = [], [], [], []
+    read: list[Any] = []
+    written: list[Any] = []
+    numbers, rest = [], []
     for parameter, value in zip(rule.parameters, arguments, strict=True):
         if isinstance(value, torch.Tensor):
             if value.requires_grad and torch.is_grad_enabled():
