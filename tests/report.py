@@ -105,7 +105,7 @@ def main() -> int:
     options = parser.parse_args()
 
     print(f"{platform.platform()}, Python {platform.python_version()}, NumPy {np.__version__}")
-    modules = import_libraries()  # before any GPU is opened, as a ROCm PyTorch needs
+    modules = import_libraries()  # before any GPU is opened, so that they and we share one runtime
     results = []
     for name, state in kw.backends().items():
         if name != "cpu":

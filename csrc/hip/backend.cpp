@@ -109,5 +109,6 @@ struct Hip {
 }  // namespace kw::hip
 
 PyMODINIT_FUNC PyInit__hip() {
+  kw::hip::find_pytorch_copies();
   return kw::backend_module("_hip", kw::DriverBackend<kw::hip::Hip>::kTable);
 }

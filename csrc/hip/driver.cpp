@@ -5,6 +5,7 @@
 #include <dlfcn.h>
 #include <link.h>
 #include <pthread.h>
+#include <unistd.h>
 
 #include <cstdlib>
 #include <string_view>
@@ -18,6 +19,7 @@ constexpr int kVersionsPerMajor = 10'000'000;
 
 Driver functions;
 bool forked = false;
+std::vector<std::string> pytorch_copies;
 
 // PyTorch brings its own copy of the runtime, under a name of its choosing, and its streams and
 // memory mean nothing to another copy.
@@ -40,7 +42,10 @@ std::vector<std::string> candidates() {
   const char* rocm = std::getenv("ROCM_PATH");
   const std::string name = "libamdhip64.so.";
   const std::string installed = std::string(rocm && *rocm ? rocm : "/opt/rocm") + "/lib/" + name;
-  return {name + "7", name + "6", installed + "7", installed + "6", name + "5", installed + "5"};
+  std::vector<std::string> paths = pytorch_copies;
+  paths.insert(paths.end(), {name + "7", name + "6", installed + "7", installed + "6", name + "5",
+                             installed + "5"});
+  return paths;
 }
 
 void* open_library() {
@@ -74,6 +79,22 @@ void open_driver() {
 }
 
 }  // namespace
+
+void find_pytorch_copies() {
+  PyObject* folders = PySys_GetObject("path");
+  if (!folders || !PyList_Check(folders)) return;
+  for (Py_ssize_t i = 0; i < PyList_GET_SIZE(folders); ++i) {
+    PyObject* folder = nullptr;
+    if (!PyUnicode_FSConverter(PyList_GET_ITEM(folders, i), &folder)) {
+      PyErr_Clear();
+      continue;
+    }
+    const std::string path = PyBytes_AS_STRING(folder) + std::string("/torch/lib/libamdhip64.so");
+    if (PyBytes_GET_SIZE(folder) > 0 && access(path.c_str(), R_OK) == 0)
+      pytorch_copies.push_back(path);
+    Py_DECREF(folder);
+  }
+}
 
 const Driver& driver() {
   [[maybe_unused]] static const bool opened = (open_driver(), true);

@@ -74,6 +74,10 @@ struct Driver {
 #undef KW_DECLARE
 };
 
+// Notes the copy of the runtime that PyTorch would load if it were imported later, so that the two
+// share it. It needs Python's lock.
+void find_pytorch_copies();
+
 // Opens the runtime the first time. Throws a Failure that says why it cannot.
 const Driver& driver();
 

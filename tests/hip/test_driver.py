@@ -82,6 +82,14 @@ def test_a_copy_that_another_library_has_loaded_is_preferred(tmp_path, name):
     assert fake_state(before)[0] is None
 
 
+def test_the_copy_in_a_pytorch_that_is_not_yet_imported_is_preferred(tmp_path):
+    (tmp_path / "torch").mkdir()
+    theirs = install_fake(tmp_path / "torch", "libamdhip64.so")
+    before = f"import sys; sys.path[:0] = [None, {str(tmp_path)!r}]; kw.backends()\n"
+    before += f"assert {theirs!r} in open('/proc/self/maps').read() and 'torch' not in sys.modules"
+    assert fake_state(before)[0] is None
+
+
 def test_neither_importing_nor_a_cpu_op_opens_the_runtime():
     before = "import numpy; kw.exp(numpy.ones(3))\n"
     before += "assert 'libamdhip64' not in open('/proc/self/maps').read()"
