@@ -6,6 +6,7 @@ A function whose first parameter is `kw` runs in a process of its own, on that d
 import numpy as np
 import pytest
 from fakes.driver import FakeDriver, library_ops, require_backend
+from kernelwright_build import resources
 
 pytestmark = pytest.mark.xdist_group("fake-cuda")
 
@@ -21,6 +22,24 @@ def cuda():
 @pytest.mark.parametrize("name", [op.name for op in OPS])
 def test_the_generated_suite_passes(cuda, name):
     cuda.assert_suite_passes(name)
+
+
+@pytest.mark.parametrize("name", ["add", "softmax", "sum"])
+def test_the_quickest_checks_reach_every_kernel_of_a_skeleton(cuda, name):
+    def script(kw, driver, tool, name, dtype):
+        import sys
+
+        sys.path.insert(0, tool)
+        from kernelwright_build import backends, check, dtypes, library, render, resources
+
+        element = dtypes.ELEMENTS[dtype]
+        (op,) = library.load_ops(resources.TEMPLATES / "ops", [name], [element])
+        assert check.check_op(kw, op, element, "cuda", effort="quick") == []
+        kernels = render.render(op, backends.BACKENDS["cuda"]).kernels
+        assert driver.calls()["cuModuleGetFunction"] == len(kernels)
+
+    (op,) = (op for op in OPS if op.name == name)
+    cuda.run(script, str(resources.ROOT / "tool"), name, op.selected[0].name)
 
 
 def test_importing_and_cpu_ops_leave_the_driver_alone(cuda):
