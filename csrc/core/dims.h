@@ -25,7 +25,10 @@ class Dims {
   template <class Integer>
   Dims& assign(const Integer* values, int count) {
     if (count > kMaxRank) too_many_axes(count);
-    for (int i = 0; i < count; ++i) values_[i] = values[i];
+    for (int i = 0; i < count; ++i) {
+      values_[i] = values[i];
+      asm("");  // keeps this a loop: a block copy takes longer to start than a few axes take
+    }
     size_ = count;
     return *this;
   }

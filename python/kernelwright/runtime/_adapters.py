@@ -26,7 +26,9 @@ class DLPack:
         return None
 
     def deliver(self, like: Any, result: Any) -> Any:
-        namespace: Any = like.__array_namespace__() if hasattr(like, "__array_namespace__") else None
+        namespace: Any = (
+            like.__array_namespace__() if hasattr(like, "__array_namespace__") else None
+        )
         return namespace.from_dlpack(result) if hasattr(namespace, "from_dlpack") else result
 
 

@@ -96,8 +96,9 @@ void plan_map(Call& call) {
 
   const int vector = vector_length(call);
   const i64 count = loop.count();
-  Loop<ARRAYS> outer = loop;
-  const auto line = outer.take(0);
+  const auto line = loop.axes[0];
+  Loop<ARRAYS> outer;
+  for (int i = 1; i < loop.rank; ++i) outer.add(loop.axes[i]);
   bool aligned = true;
   for (int k = 0; k < ARRAYS; ++k) aligned &= has_aligned_lines(call, k, line, outer, vector);
   if (aligned && loop.rank == 1) {

@@ -18,6 +18,7 @@ struct RowsLayout {
   // A row that is split over blocks takes a launch for each pass, and one for the results.
   i32 pass;
   i64 split_pieces;  // vectors or single elements
+  i64 blocks;
   Extent splits;
   Walk<ARRAYS> rows;
 };

@@ -46,12 +46,13 @@ void plan_streamed_rows(Call& call, RowsLayout<ARRAYS>& layout, const char* kern
       divide_up(steps, std::max({to_fill, divide_up(steps, kMostSteps), i64{1}})) * layout.team;
   const i64 splits = divide_up(layout.width, layout.split_pieces * run);
   layout.splits = extent_of(splits);
+  layout.blocks = groups * splits;
   const Buffer partials =
       splits == 1
           ? Buffer{}
           : call.workspace(layout.rows.count * PASSES * splits * size_of(acc_of(call.dtype)));
   for (layout.pass = splits == 1 ? PASSES : 0; layout.pass <= PASSES; ++layout.pass)
-    call.launch_blocks(kernel, groups * splits, layout.team * layout.block_rows, layout, &partials);
+    call.launch_blocks(kernel, layout.blocks, layout.team * layout.block_rows, layout, &partials);
 }
 
 template <int ARRAYS, int PASSES>

@@ -45,7 +45,7 @@ struct Loop {
   Axis take(int index) {
     if (index >= rank) return {1, {}};
     const Axis axis = axes[index];
-    std::copy(axes + index + 1, axes + rank--, axes + index);
+    if (--rank > index) std::copy(axes + index + 1, axes + rank + 1, axes + index);
     return axis;
   }
 
