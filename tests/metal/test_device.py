@@ -167,3 +167,13 @@ def test_managed_storage_is_caught_on_ios_and_only_there():
 
     assert "iOS has no managed storage" in system.attempt(allocate).stderr
     system.run(allocate, KW_FAKE_IOS=0)
+
+
+def test_subnormal_numbers_are_flushed_by_arithmetic_and_kept_by_a_copy():
+    def check(kw, driver):
+        values = np.array([1e-40, 1e-37], "f4")
+        x = kw.asarray(values)
+        assert kw.add(x, x).numpy().tolist() == [0, 2 * values[1]]
+        assert (kw.copy(x).numpy() == values).all()
+
+    fake_system("macosx").run(check)

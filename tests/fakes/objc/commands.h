@@ -4,6 +4,8 @@
 // the queue is full. So a missing wait gives a wrong result every time.
 #pragma once
 
+#include <xmmintrin.h>
+
 #include <array>
 #include <cstring>
 #include <deque>
@@ -188,7 +190,11 @@ class ComputeEncoder : public Encoder {
         arguments.push_back(is_value ? static_cast<void*>(slot.address) : &slot.address);
       }
       launch.arguments = arguments.data();
+      // Metal may take a subnormal f32 for zero, as an operand and as a result.
+      const unsigned mode = _mm_getcsr();
+      _mm_setcsr(mode | 0x8040);
       if (const char* failure = kw_sim_launch(function, &launch)) misuse("%s", failure);
+      _mm_setcsr(mode);
     });
     slots_ = {};  // Metal would keep them, and a binding that was forgotten would go unseen
   }
