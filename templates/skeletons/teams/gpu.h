@@ -14,6 +14,11 @@ FUNCTION A merge_along(A value, int team, int thread_index, SHARED A* scratch) {
   if (thread_index % WARP == 0) scratch[thread_index / WARP] = value;
   barrier();
   const int warps = team / WARP;
+  if (int(MOST_WARPS) > int(WARP)) {  // too few lanes to take one warp's value each
+    value = scratch[0];
+    NO_UNROLL for (int warp = 1; warp < warps; ++warp) value = R::merge(value, scratch[warp]);
+    return value;
+  }
   if (warps <= 4) {
     value = R::merge(scratch[0], scratch[1]);
     UNROLL for (int warp = 2; warp < 4; ++warp) {
