@@ -61,7 +61,7 @@ def test_a_function_is_within_six_ulps_everywhere(run, name):
     np.testing.assert_array_equal(y[~finite], rounded[~finite])
     # Apple's GPUs flush subnormal numbers, so nothing is asked below the normal ones.
     normal = finite & (np.abs(expected) > np.finfo(np.float32).tiny)
-    assert np.max(np.abs(y - expected)[normal] / np.spacing(np.abs(rounded[normal]))) <= 6
+    assert np.max(np.abs(y[normal] - expected[normal]) / np.spacing(np.abs(rounded[normal]))) <= 6
     assert np.all(np.abs(y[finite & ~normal]) <= np.finfo(np.float32).tiny)
 
 

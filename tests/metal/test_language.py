@@ -1,11 +1,14 @@
 """The simulator takes the Metal that Apple's compiler takes, and refuses what that refuses."""
 
+import os
 import re
 import subprocess
+import sys
 
 import numpy as np
 import prerequisites
 import pytest
+from kernelwright_build import simulator
 from kernelwright_build.errors import AuthorError
 from kernelwright_build.simulator.metal.lint import lint
 from kernelwright_build.simulator.metal.syntax import statements, tokenize
@@ -148,3 +151,22 @@ def test_the_lint_finds_nothing_in_mlx_kernels_which_apple_compiles(header, tmp_
     tokens = tokenize(subprocess.run(command, capture_output=True, text=True, check=True).stdout)
     assert len(tokens) > 5000
     assert [str(mistake) for mistake in lint(list(statements(tokens)))] == []
+
+
+def test_addresssanitizer_finds_a_read_past_a_threadgroup_array():
+    text = "kernel void k(device int* x) {\n  threadgroup int s[16];\n  *x = s[*x];\n}"
+    library = native_metal(text, sanitize=True)
+    script = (
+        "import sys, pathlib, numpy as np; from functools import partial\n"
+        "from kernelwright_build import simulator; from sim.launching import launch\n"
+        "simulator.runtime_library = partial(simulator.runtime_library, sanitize=True)\n"
+        "for i in (15, 16): launch(pathlib.Path(sys.argv[1]), 'k', [1], [1], np.array([i], 'i4'));"
+        " print(i, flush=True)"
+    )
+    environment = {**os.environ, **simulator.sanitizer_environment()}
+    environment["PYTHONPATH"] = os.pathsep.join(sys.path)
+    command = [sys.executable, "-c", script, library]
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert done.stdout.split() == ["15"]
+    assert "global-buffer-overflow" in done.stderr
+    assert "native.metal:3" in done.stderr
