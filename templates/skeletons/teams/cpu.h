@@ -6,14 +6,20 @@ struct Lanes {
   alignas(64) A of[COUNT];
 
   FUNCTION Lanes() {
-    SIMD for (int lane = 0; lane < COUNT; ++lane) of[lane] = R::identity(); }
+    SIMD for (int lane = 0; lane < COUNT; ++lane) of[lane] = R::identity();
+  }
 
-  // Calls step(partial, j) for each j below `count`.
   template <class Step>
   FUNCTION void add(int count, Step step) {
+    add(count, step, [](int) {});
+  }
+
+  // Calls step(partial, j) for each j below `count`, and meanwhile(j) for each COUNT of them.
+  template <class Step, class Meanwhile>
+  FUNCTION void add(int count, Step step, Meanwhile meanwhile) {
     for (int first = 0; first < count; first += CHAIN * COUNT) {
       Lanes batch;
-      batch.extend(first, min(first + CHAIN * COUNT, count), step);
+      batch.extend(first, min(first + CHAIN * COUNT, count), step, meanwhile);
       SIMD for (int lane = 0; lane < COUNT; ++lane) of[lane] = R::merge(of[lane], batch.of[lane]);
     }
   }
@@ -34,9 +40,10 @@ struct Lanes {
   static constexpr int VECTOR = COUNT / 4;
 #endif
 
-  template <class Step>
-  FUNCTION void extend(int first, int end, Step step) {
+  template <class Step, class Meanwhile>
+  FUNCTION void extend(int first, int end, Step step, Meanwhile meanwhile) {
     for (; first + COUNT <= end; first += COUNT) {
+      meanwhile(first);
       _Pragma("GCC unroll 4") for (int part = 0; part < COUNT; part += VECTOR) {
         SIMD for (int lane = 0; lane < VECTOR; ++lane) of[part + lane] = step(of[part + lane], first + part + lane);
       }
