@@ -118,8 +118,8 @@ Ref adopt_array(PyObject* object) {
     if (Stream theirs = adapter->stream(device))
       device.check(device.backend.order(device.index, theirs, nullptr));
   }
-  return make_array(view,
-                    std::make_shared<Storage>(device, keep ? std::move(keep) : Ref::share(object)));
+  if (!keep) keep = adapter->owner(object);
+  return make_array(view, std::make_shared<Storage>(device, std::move(keep)));
 }
 
 Ref export_array(const ArrayObject& array, const Stream* stream, bool versioned) {

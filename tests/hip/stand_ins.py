@@ -94,6 +94,9 @@ def torch(has_exchange_table):
         def is_neg(self):
             return False
 
+        def detach(self):
+            return self
+
         def new_empty_strided(self, shape, strides, dtype):
             return Tensor(np.full(shape, np.nan))
 

@@ -36,6 +36,19 @@ def test_an_array_and_a_tensor_share_memory_through_dlpack(torch):
     assert tensor.tolist() == [0, 1, 0, 1]
 
 
+def test_an_array_keeps_the_memory_of_a_tensor_that_is_given_other_memory(torch):
+    from torch.multiprocessing.reductions import StorageWeakRef
+
+    layer = torch.nn.LayerNorm(5).requires_grad_(False)
+    array = kw.asarray(layer.weight, device="cpu")
+    memory = StorageWeakRef(layer.weight.untyped_storage())
+    layer.half()
+    assert not memory.expired()
+    assert array.numpy().tolist() == [1] * 5
+    del array
+    assert memory.expired()
+
+
 def test_a_tensor_that_needs_a_gradient_is_refused_unless_gradients_are_off(torch):
     x, weight = torch.ones(2, 3), torch.nn.Parameter(torch.full((3,), 2.0))
     with pytest.raises(TypeError, match=r"mul.* b requires a gradient"):

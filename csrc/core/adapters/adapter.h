@@ -16,6 +16,9 @@ class Adapter {
   // `stream` is where it will be used. The view may depend on `keep`.
   virtual void view(PyObject* array, Stream stream, View& view, Ref& keep) = 0;
 
+  // What must stay alive for the memory that an array has now to stay valid.
+  virtual Ref owner(PyObject* array) { return Ref::share(array); }
+
   // A new array of the dtype, shape and dense strides in `view`, whose data it fills in.
   virtual Ref allocate(PyObject* like, const View& like_view, View& view) = 0;
   // What the caller gets for an array from allocate(), once its work has been launched.

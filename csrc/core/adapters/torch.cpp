@@ -31,6 +31,11 @@ class TorchAdapter final : public Adapter {
     if (view.device->backend.opaque_buffers) separate_offset(tensor, view);
   }
 
+  // A tensor may be given other memory, as a module's parameters are by to() and half().
+  Ref owner(PyObject* tensor) override {
+    return Ref::own(PyObject_CallMethod(tensor, "detach", nullptr));
+  }
+
   // The exchange table adds a tensor's offset to `data` even where that is an MTLBuffer object.
   static void separate_offset(PyObject* tensor, View& view) {
     const Ref elements = Ref::own(PyObject_CallMethod(tensor, "storage_offset", nullptr));
