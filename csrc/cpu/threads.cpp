@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cfenv>
 #include <chrono>
 #include <condition_variable>
 #include <cstdlib>
@@ -53,6 +54,7 @@ class Pool {
     task_ = task;
     context_ = context;
     count_ = count;
+    std::fegetenv(&environment_);
     next_ = 0;
     ++job_;
     if (sleepers_ > 0) {
@@ -90,7 +92,10 @@ class Pool {
       // Counting itself in before it looks keeps the caller from returning under a worker.
       ++workers_;
       done = job_;
-      if (done % 2) work();
+      if (done % 2) {
+        std::fesetenv(&environment_);
+        work();
+      }
       --workers_;
     }
   }
@@ -99,6 +104,8 @@ class Pool {
   void (*task_)(void*, i64) = nullptr;
   void* context_ = nullptr;
   i64 count_ = 0;
+  // The caller's, which may flush subnormals: a task's bits must not depend on who takes it.
+  std::fenv_t environment_;
   alignas(64) std::atomic<u64> job_{0};  // odd while a job is open
   alignas(64) std::atomic<i64> next_{0};
   std::atomic<int> workers_{0}, sleepers_{0};

@@ -1,10 +1,12 @@
 """The CPU's thread pool: its size, forks, and callers on several threads."""
 
+import importlib.util
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import kernelwright as kw
 import numpy as np
+import prerequisites
 import pytest
 from installed import run_python
 
@@ -43,6 +45,19 @@ if os.fork() == 0:
 print(os.wait()[1], digest() == expected)
 """
     assert run_python(COUNTING + script, KERNELWRIGHT_NUM_THREADS="3") == "0 True"
+
+
+def test_the_pool_flushes_subnormals_when_its_caller_does_and_only_then():
+    if not importlib.util.find_spec("torch"):
+        prerequisites.missing("PyTorch is not installed")
+    script = """
+        import kernelwright as kw, numpy as np, torch
+        x = np.full(1 << 22, 1e-40, np.float32)
+        for flushes in (False, True, False):
+            torch.set_flush_denormal(flushes)
+            print(*{np.count_nonzero(kw.add(x, x).view(np.int32)) / x.size for _ in range(20)})
+    """
+    assert run_python(script, KERNELWRIGHT_NUM_THREADS="3").split() == ["1.0", "0.0", "1.0"]
 
 
 @pytest.mark.parametrize("count", ["0", "many", "2x"])
