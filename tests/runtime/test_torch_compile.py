@@ -1,6 +1,7 @@
 """Ops trace whole under torch.compile, with symbolic sizes."""
 
 import kernelwright as kw
+import numpy as np
 import pytest
 from installed import OPS, run_python
 from kernelwright_build.parameters import Kind
@@ -62,6 +63,39 @@ def test_out_is_written_in_a_traced_function(torch, compiled):
     out = torch.zeros(3)
     assert compiled(double_then_shift)(torch.ones(3), out).tolist() == [30] * 3
     assert out.tolist() == [3] * 3
+
+
+def test_numpys_dtypes_and_numbers_trace(torch, compiled):
+    half = np.dtype("float16")
+    traced = compiled(lambda x, shift: kw.cast(kw.add(kw.add(x, shift), np.sqrt(4.0)), half))
+    for shift in (np.float32(3), np.float64(5)):
+        expected = torch.full((2,), 3.0 + float(shift), dtype=torch.float16)
+        torch.testing.assert_close(traced(torch.ones(2), shift), expected)
+
+
+@pytest.mark.parametrize("place", [np.asarray, lambda x: kw.asarray(x, "cpu")], ids=["np", "kw"])
+def test_another_librarys_array_is_used_outside_the_graph(torch, place):
+    torch.compiler.reset()
+    other = place(np.float32([1, 2]))
+    traced = torch.compile(lambda x: kw.add(x * 2, other) * 10, backend="aot_eager")
+    assert traced(torch.ones(2)).tolist() == [30, 40]
+
+
+def test_a_tuple_is_no_out_for_one_result_in_a_traced_function_either(torch):
+    torch.compiler.reset()
+    traced = torch.compile(lambda x, out: kw.add(x, 1, out=(out,)), backend="aot_eager")
+    with pytest.raises(TypeError, match="add: out must be an array, not tuple"):
+        traced(torch.ones(2), torch.ones(2))
+
+
+def test_a_symbolic_size_is_a_number_in_an_exported_program(torch):
+    class AddLength(torch.nn.Module):
+        def forward(self, x):
+            return kw.add(x, x.shape[0])
+
+    sizes = [{0: torch.export.Dim("n")}]
+    program = torch.export.export(AddLength(), (torch.ones(4),), dynamic_shapes=sizes, strict=False)
+    assert program.module()(torch.ones(3)).tolist() == [4] * 3
 
 
 def test_gradients_are_refused_in_a_traced_function_too(torch, compiled):

@@ -11,14 +11,17 @@ import operator
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import torch
 
 from . import _core
-from ._tracing import Rule, Spec
+from ._tracing import Parameter, Rule, Spec
 
 _PACKAGE = __name__.rsplit(".", 2)[0]
 _RULES: dict[str, Rule] = importlib.import_module(f"{_PACKAGE}._rules").RULES
 _NAMESPACE = _PACKAGE.replace(".", "_")
+_NUMBER_TYPES = (int, float, torch.SymInt, torch.SymFloat)
+_NUMPY_TYPES = (np.ndarray, np.generic)
 
 
 def _literal(value: Any) -> str:
@@ -28,14 +31,45 @@ def _literal(value: Any) -> str:
         return '"' + str(value).removeprefix("torch.") + '"'
     if isinstance(value, type):
         return '"' + value.__name__ + '"'
+    if isinstance(value, np.dtype):
+        return '"' + value.name + '"'
     if value is None or isinstance(value, bool | str):
         return repr(value)
     return str(operator.index(value))
 
 
+@torch.compiler.disable  # type: ignore[untyped-decorator, misc, unused-ignore]
+def _untraced(name: str, arguments: Sequence[Any], out: Any) -> Any:
+    return _core.ops[name](*arguments, out)
+
+
+def _is_numpy_scalar(value: Any) -> bool:
+    """The tracer takes one for an array with no axes."""
+    return isinstance(value, _NUMPY_TYPES) and value.ndim == 0
+
+
+def _can_pack(parameter: Parameter, value: Any) -> bool:
+    """Whether an operator can carry this. Other libraries' arrays and wrong kinds it cannot."""
+    if isinstance(value, torch.Tensor):
+        return parameter.kind == "array"
+    if value is None:
+        return parameter.optional or parameter.kind == "axes"
+    if parameter.kind == "real" or parameter.or_number:
+        return isinstance(value, _NUMBER_TYPES) or _is_numpy_scalar(value)
+    return parameter.kind != "array" and not _is_numpy_scalar(value)
+
+
 def traced(name: str, arguments: Sequence[Any], out: Any) -> Any:
-    """A call of an op, as a call of its operator."""
+    """A call of an op, as a call of its operator, or else as a break in the graph."""
     rule = _RULES[name]
+    several = isinstance(out, tuple) and len(rule.results) != 1
+    results = [] if out is None else list(out) if several else [out]
+    if not (
+        all(_can_pack(*pair) for pair in zip(rule.parameters, arguments, strict=True))
+        and all(isinstance(result, torch.Tensor) for result in results)
+    ):
+        return _untraced(name, arguments, out)
+
     read: list[Any] = []
     written: list[Any] = []
     numbers, rest = [], []
@@ -48,13 +82,12 @@ def traced(name: str, arguments: Sequence[Any], out: Any) -> Any:
             (written if parameter.written else read).append(value)
             rest.append('{"written"}' if parameter.written else '{"read"}')
         elif value is not None and (parameter.kind == "real" or parameter.or_number):
-            numbers.append(value)
+            numbers.append(float(value) if _is_numpy_scalar(value) else value)
             rest.append('{"numbers"}')
         else:
             rest.append(_literal(value))
     text = "[" + ", ".join(rest) + "]"
     operators = getattr(torch.ops, _NAMESPACE)
-    results = [] if out is None else list(out) if isinstance(out, tuple) else [out]
     if out is None and rule.results:
         make = operators.allocate if written else operators.call
         results = make(name, read, written, numbers, text)
