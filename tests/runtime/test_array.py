@@ -111,6 +111,31 @@ def test_bad_requests_are_refused():
         kw.asarray(HOST, device="abacus")
 
 
+def test_sizes_and_axes_that_are_not_integers_are_named():
+    array = kw.asarray(HOST, device="cpu")
+    with pytest.raises(TypeError, match=r"empty: shape .* not 2\.5"):
+        kw.empty(2.5, "f32", device="cpu")
+    with pytest.raises(TypeError, match=r"reshape: shape .* not \(6\.0, 10\)"):
+        array.reshape(6.0, 10)
+    with pytest.raises(TypeError, match=r"transpose: axes .* not 'xyz'"):
+        array.transpose("xyz")
+
+
+def test_iteration_is_over_the_first_axis_and_needs_one():
+    array = kw.asarray(HOST, device="cpu")
+    assert [row.numpy().tolist() for row in array] == HOST.tolist()
+    with pytest.raises(TypeError, match="no axes"):
+        sum(kw.sum(array))
+
+
+@pytest.mark.skipif(np.lib.NumpyVersion(np.__version__) < "2.0.0", reason="copy= is NumPy 2's")
+def test_numpy_gets_no_copy_where_it_forbids_one():
+    array = kw.asarray(HOST, device="cpu")
+    assert np.shares_memory(np.asarray(array, np.float32, copy=False), HOST)
+    with pytest.raises(ValueError, match="copy"):
+        np.asarray(array, np.float64, copy=False)
+
+
 def test_on_the_cpu_numpy_shares_memory_through_dlpack():
     array = kw.asarray(HOST, device="cpu")
     assert np.shares_memory(np.from_dlpack(array[1:, ::-1]), HOST)

@@ -1,6 +1,7 @@
 """The package's own array: enough to hold data on a device, and to view it."""
 
 import math
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -78,7 +79,7 @@ class Array(_core.ArrayBase):
 
     def reshape(self, *shape: Any) -> "Array":
         """A view with another shape. One size may be -1. If no view has it, a ValueError."""
-        wanted = as_dims(shape[0] if len(shape) == 1 else shape)
+        wanted = as_dims(shape[0] if len(shape) == 1 else shape, "reshape: shape")
         return _core.restride(self, *reshaped(*self._layout[:2], wanted), 0)
 
     def transpose(self, *axes: Any) -> "Array":
@@ -86,7 +87,7 @@ class Array(_core.ArrayBase):
         shape, strides = self._layout[:2]
         rank = len(shape)
         listed = axes[0] if len(axes) == 1 else axes or None
-        order = as_dims(reversed(range(rank)) if listed is None else listed)
+        order = as_dims(reversed(range(rank)) if listed is None else listed, "transpose: axes")
         if sorted(axis + rank * (axis < 0) for axis in order) != list(range(rank)):
             raise ValueError(f"transpose: {order} does not name each of {rank} axes once")
         return _core.restride(
@@ -105,6 +106,9 @@ class Array(_core.ArrayBase):
             raise TypeError("an array with no axes has no len()")
         return self.shape[0]
 
+    def __iter__(self) -> Iterator["Array"]:
+        return map(self.__getitem__, range(len(self)))
+
     def __bool__(self) -> bool:
         raise TypeError("an Array has no truth value; test its .numpy()")
 
@@ -115,6 +119,8 @@ class Array(_core.ArrayBase):
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         if self.device != "cpu":
             raise TypeError(f"this Array is on {self.device}; .numpy() brings it to the host")
+        if copy is False and dtype is not None and np.dtype(dtype) != self.dtype:
+            raise ValueError(f"this Array is {self.dtype}, so {np.dtype(dtype)} takes a copy")
         return np.array(self.numpy(), dtype) if copy else np.asarray(self.numpy(), dtype)
 
     def __dlpack_device__(self) -> tuple[int, int]:

@@ -48,7 +48,7 @@ def empty(shape: Any, dtype: Any, device: str | None = None) -> Array:
     except TypeError as error:
         raise TypeError(f"empty: dtype {error}") from None
     try:
-        return _core.empty(as_dims(shape), name, *place)
+        return _core.empty(as_dims(shape, "empty: shape"), name, *place)
     except (ValueError, OverflowError) as error:
         raise ValueError(f"empty: {error}") from None
 

@@ -10,9 +10,12 @@ from numpy.typing import NDArray
 Dims: TypeAlias = tuple[int, ...]
 
 
-def as_dims(values: Any) -> Dims:
+def as_dims(values: Any, name: str) -> Dims:
     """One integer or several, as a tuple."""
-    return tuple(map(operator.index, values if np.iterable(values) else (values,)))
+    try:
+        return tuple(map(operator.index, values if np.iterable(values) else (values,)))
+    except TypeError:
+        raise TypeError(f"{name} must be an int or a tuple of ints, not {values!r}") from None
 
 
 def indexed(shape: Dims, strides: Dims, key: object) -> tuple[Dims, Dims, int]:
