@@ -25,7 +25,8 @@ LIMITS = {
 def timed(folder: Path, *arguments: str) -> float:
     """The seconds that a kernelwright command takes."""
     environment = {name: value for name, value in os.environ.items() if "_LAUNCHER" not in name}
-    environment |= {"PYTHONPATH": str(TOOL), "KERNELWRIGHT_SIM_CACHE": str(folder / "simulator")}
+    path = os.pathsep.join(filter(None, [str(TOOL), os.environ.get("PYTHONPATH")]))
+    environment |= {"PYTHONPATH": path, "KERNELWRIGHT_SIM_CACHE": str(folder / "simulator")}
     command = [sys.executable, "-m", "kernelwright_build", *arguments]
     began = time.perf_counter()
     done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)

@@ -79,9 +79,16 @@ function(kernelwright_build_cuda target sources ops architectures)
   # Unreachable code and unused names are normal here: one text serves every dtype and op.
   # ccache takes a command without -c for a link, and sccache goes by the last of -c and -fatbin.
   set(flags -c -fatbin --resource-usage -std=c++17 -Xfatbin=-compress-all -diag-suppress=128,177,550)
+  # Text that is the same for every GPU is compiled to PTX once, which is half of nvcc's time.
+  set(for_each "")
+  set(for_all "")
   foreach(architecture IN LISTS architectures)
     string(REPLACE "sm_" "compute_" virtual ${architecture})
-    list(APPEND flags "-gencode=arch=${virtual},code=${architecture}")
+    list(APPEND for_each "-gencode=arch=${virtual},code=${architecture}")
+    if(architecture MATCHES "^sm_")
+      set(virtual compute_80)
+    endif()
+    list(APPEND for_all "-gencode=arch=${virtual},code=${architecture}")
   endforeach()
   if(CMAKE_CUDA_HOST_COMPILER)
     list(APPEND flags -ccbin "${CMAKE_CUDA_HOST_COMPILER}")
@@ -94,15 +101,18 @@ function(kernelwright_build_cuda target sources ops architectures)
   file(MAKE_DIRECTORY "${folder}")
   set(images "")
   foreach(op IN LISTS ops)
-    set(exact "")
+    set(own ${for_each})
+    if(op IN_LIST KW_CUDA_UNIFORM_OPS)
+      set(own ${for_all})
+    endif()
     if(op IN_LIST KW_EXACT_OPS)
-      set(exact --fmad=false)
+      list(APPEND own --fmad=false)
     endif()
     add_custom_command(
       OUTPUT "${folder}/${op}.fatbin"
       BYPRODUCTS "${folder}/${op}.fatbin.log"
       COMMAND sh -c "${keep_report}" "${folder}/${op}.fatbin.log"
-              ${CMAKE_CUDA_COMPILER_LAUNCHER} "${KW_NVCC}" ${flags} ${exact} ${extra}
+              ${CMAKE_CUDA_COMPILER_LAUNCHER} "${KW_NVCC}" ${flags} ${own} ${extra}
               "${sources}/${op}.cu" -o "${folder}/${op}.fatbin"
       DEPENDS "${sources}/${op}.cu"
       COMMENT "Compiling ${op} for CUDA"

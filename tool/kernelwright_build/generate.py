@@ -24,8 +24,14 @@ def generated_files(
     for backend in (BACKENDS[name] for name in architectures):
         served = [op for op in ops if op.dtypes(backend)]
         lists[f"{backend.name.upper()}_OPS"] = [op.name for op in served]
+        uniform = lists[f"{backend.name.upper()}_UNIFORM_OPS"] = []  # alike on each architecture
         for op in served:
-            files[f"{backend.name}/{op.name}{backend.suffix}"] = render(op, backend).text
+            text = files[f"{backend.name}/{op.name}{backend.suffix}"] = render(op, backend).text
+            if (
+                op.implementations[backend.name].template.suffixes == [".j2"]
+                and "_ARCH" not in text
+            ):
+                uniform.append(op.name)
     files["ops.cmake"] = "".join(f'set(KW_{k} "{";".join(v)}")\n' for k, v in lists.items())
     return files
 

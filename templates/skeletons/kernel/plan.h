@@ -33,8 +33,9 @@ class TermWriter {
         continue;
       }
       const int own = length(term, parameter, view);
-      const Dims shape = term.form == Term::expression ? sizes::between(view.shape, axis, axis + own)
-                                                       : call_.sizes_of(term);
+      const Dims shape = term.form == Term::expression
+                             ? sizes::between(view.shape, axis, axis + own)
+                             : call_.sizes_of(term);
       // An array's own axes are the last of those that it is broadcast to.
       Dims strides(shape.size() - own, 0);
       for (int i = 0; i < own; ++i, ++axis)
@@ -49,7 +50,8 @@ class TermWriter {
     if (!term.many) return 1;
     if (!parameter.read && term.form != Term::expression) return call_.sizes_of(term).size();
     int left = view.shape.size();
-    for (const Term& other : parameter.terms) left -= &other == &term ? 0 : length(other, parameter, view);
+    for (const Term& other : parameter.terms)
+      left -= &other == &term ? 0 : length(other, parameter, view);
     return left;
   }
 
@@ -59,7 +61,8 @@ class TermWriter {
     for (int i = shape.size() - 1; i >= 0 && term.size > 0; --i) {
       if (shape[i] == 1) continue;
       if (span > 1 && strides[i] != term.stride * span) {
-        call_.require(folds_used_ < most_folds_, "its arrays have too many strided axes; copy some");
+        call_.require(folds_used_ < most_folds_,
+                      "its arrays have too many strided axes; copy some");
         folds_[folds_used_++] = {extent_of(span), term.stride};
         ++term.folds;
         span = 1;
@@ -86,9 +89,13 @@ struct BodyLauncher {
     const i64 blocks = sizes::product(grid), threads = sizes::product(block);
     if (blocks == 0 || threads == 0) return;
     call.require(threads <= 1024, "its launch shape has more than 1024 threads in a block");
-    call.require(sizeof...(BLOCK) == 0 || block == Dims{BLOCK...}, "its plan launches other threads than its template names");
+    call.require(sizeof...(BLOCK) == 0 || block == Dims{BLOCK...},
+                 "its plan launches other threads than its template names");
 
-    Layout layout = {0, {extent_of(grid[0]), extent_of(grid[1]), grid[2]}, {i32(block[0]), i32(block[1]), i32(block[2])}, pass};
+    Layout layout = {0,
+                     {extent_of(grid[0]), extent_of(grid[1]), grid[2]},
+                     {i32(block[0]), i32(block[1]), i32(block[2])},
+                     pass};
     for (std::size_t i = 0; i + 1 < std::size(layout.sizes); ++i)
       layout.sizes[i] = sizes::product(call.symbols[i]);
     TermWriter terms(call, layout.terms, layout.folds, Layout::FOLDS);
