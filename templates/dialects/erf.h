@@ -2,7 +2,7 @@
 
 // erfc from 0.75 to 3.92, past which erf is 1 in f32: as an eighth power, or as a power of two.
 FUNCTION float erfc_of_large(float x) {
-#if defined(SLOW_EXP2)
+#if defined(KW_SLOW_EXP2)
   const float t = x - 0.75f;
   float p = 2.33393694e-05f;
   p = p * t - 1.44326295e-05f;
