@@ -4,6 +4,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "core/tensor_map.h"
+
 namespace kw {
 
 using i32 = std::int32_t;
@@ -20,7 +22,7 @@ struct Buffer {
   i64 offset;  // in bytes
 };
 
-// Besides `ok` and `out_of_memory`, these are the values of `Backend.reason` in Python.
+// From `no_driver` to `failed`, these are the values of `Backend.reason` in Python.
 enum class Code : i32 {
   ok,
   out_of_memory,
@@ -28,7 +30,8 @@ enum class Code : i32 {
   driver_too_old,
   no_device,
   arch_not_built,
-  failed
+  failed,
+  no_kernel
 };
 
 struct Status {
@@ -99,6 +102,9 @@ struct Backend {
   Status (*fence)(i32 device, Stream stream, void** fence);
   // Says whether a fence has been passed, and if so frees it.
   Status (*poll)(i32 device, void* fence, bool* passed);
+
+  // Null unless some of the backend's devices have a copy engine.
+  Status (*map_tensor)(i32 device, const Boxes* boxes, TensorMap* map) = nullptr;
 };
 
 constexpr const char* kBackendCapsule = "kernelwright.backend";

@@ -96,6 +96,11 @@ class Call {
   Kernel kernel(const char* name) { return find_kernel(name, true); }
   // The kernel whose extern "C" symbol is exactly this literal.
   Kernel symbol(const char* name) { return find_kernel(name, false); }
+  // As `kernel`, for one that only sm_90a has. Its handle is null on any other device, and in a
+  // build that has only portable PTX for this one.
+  Kernel hopper_kernel(const char* name);
+  // For such a kernel.
+  TensorMap tensor_map(const Boxes& boxes) const;
 
   // Memory from the caller's allocator, for this call's kernels.
   virtual Buffer workspace(i64 bytes) = 0;
@@ -143,7 +148,7 @@ class Call {
   Stream stream_ = nullptr;
 
  private:
-  Kernel find_kernel(const char* name, bool decorated);
+  Kernel find_kernel(const char* name, bool decorated, bool may_be_absent = false);
   std::size_t pack_scalars();
   [[noreturn]] void unmet(const char* message) const;
 

@@ -67,8 +67,9 @@ Device& Device::host() {
 }
 
 void Device::raise(Status status) const {
+  const bool is_fault = status.code == Code::failed || status.code == Code::no_kernel;
   fail(status.code == Code::out_of_memory ? ErrorKind::memory
-       : status.code == Code::failed      ? ErrorKind::runtime
+       : is_fault                         ? ErrorKind::runtime
                                           : ErrorKind::unavailable,
        name + ": " + status.message);
 }

@@ -122,7 +122,7 @@ void Call::require_dense() const {
   }
 }
 
-Kernel Call::find_kernel(const char* name, bool decorated) {
+Kernel Call::find_kernel(const char* name, bool decorated, bool may_be_absent) {
   static auto& loaded = *new std::unordered_map<KernelKey, void*, KernelKey>;
   const KernelKey key = {&op, name, device_,
                          !decorated ? -1 : int(dtype) * 8 + (has_chosen ? int(chosen) : 0)};
@@ -132,8 +132,22 @@ Kernel Call::find_kernel(const char* name, bool decorated) {
   if (decorated) symbol = op.name + ("_" + symbol) + "_" + info(dtype).suffix;
   if (decorated && has_chosen) symbol += std::string("_") + info(chosen).suffix;
   void* handle = nullptr;
-  device_->check(device_->backend.load(device_->index, op.name, symbol.c_str(), &handle));
+  const Status status = device_->backend.load(device_->index, op.name, symbol.c_str(), &handle);
+  if (may_be_absent && status.code == Code::no_kernel) return {loaded[key] = nullptr};
+  device_->check(status);
   return {loaded[key] = handle};
+}
+
+Kernel Call::hopper_kernel(const char* name) {
+  if (!device_->backend.map_tensor || std::strcmp(device_->info.architecture, "sm_90") != 0)
+    return {nullptr};
+  return find_kernel(name, true, true);
+}
+
+TensorMap Call::tensor_map(const Boxes& boxes) const {
+  TensorMap map;
+  device_->check(device_->backend.map_tensor(device_->index, &boxes, &map));
+  return map;
 }
 
 // The struct `Scalars` of templates/skeletons/scalars.j2.

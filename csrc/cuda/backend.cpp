@@ -101,9 +101,28 @@ struct Cuda {
   }
 };
 
+void map_tensor(i32 device, const Boxes* boxes, TensorMap* map) {
+  const Cuda::OnDevice on(device);
+  const Boxes& b = *boxes;
+  const int type = b.element_bytes == 2 ? kTwoBytes : kFourBytes;
+  u32 steps[kMaxMapAxes] = {1, 1, 1, 1, 1};
+  for (int axis = 0; b.of_windows && axis < b.rank - 2; ++axis) steps[axis + 1] = b.steps[axis];
+  check(b.of_windows
+            ? on->map_windows(map, type, b.rank, b.data, b.shape, b.strides + 1, b.first, b.last,
+                              b.box[0], b.box[1], steps, kNotInterleaved, kSwizzle128, kFetch128,
+                              kFillWithZeros)
+            : on->map_tiles(map, type, b.rank, b.data, b.shape, b.strides + 1, b.box, steps,
+                            kNotInterleaved, kSwizzle128, kFetch128, kFillWithZeros),
+        "describing an array to the copy engine");
+}
+
+constexpr Backend kTable = [] {
+  Backend table = DriverBackend<Cuda>::kTable;
+  table.map_tensor = guarded<map_tensor>;
+  return table;
+}();
+
 }  // namespace
 }  // namespace kw::cuda
 
-PyMODINIT_FUNC PyInit__cuda() {
-  return kw::backend_module("_cuda", kw::DriverBackend<kw::cuda::Cuda>::kTable);
-}
+PyMODINIT_FUNC PyInit__cuda() { return kw::backend_module("_cuda", kw::cuda::kTable); }

@@ -62,6 +62,8 @@ void fail(Result result, const char* doing) {
                     "the driver sees no GPU; check nvidia-smi and CUDA_VISIBLE_DEVICES"};
     case kNoBinaryForGpu:
       throw Failure{Code::arch_not_built, what + "; add this GPU to CMAKE_CUDA_ARCHITECTURES"};
+    case kNotFound:
+      throw Failure{Code::no_kernel, what};
     case kUnsupportedPtx:
       too_old("cannot compile this package's PTX");
     default:

@@ -42,7 +42,13 @@ using Address = unsigned long long;
   X(query_event, cuEventQuery, (Handle))                                                           \
   X(wait_event, cuStreamWaitEvent, (Handle, Handle, unsigned))                                     \
   X(is_capturing, cuStreamIsCapturing, (Handle, int*))                                             \
-  X(exchange_capture_mode, cuThreadExchangeStreamCaptureMode, (int*))
+  X(exchange_capture_mode, cuThreadExchangeStreamCaptureMode, (int*))                              \
+  X(map_tiles, cuTensorMapEncodeTiled,                                                             \
+    (kw::TensorMap*, int, unsigned, void*, const kw::u64*, const kw::u64*, const unsigned*,        \
+     const unsigned*, int, int, int, int))                                                         \
+  X(map_windows, cuTensorMapEncodeIm2col,                                                          \
+    (kw::TensorMap*, int, unsigned, void*, const kw::u64*, const kw::u64*, const int*, const int*, \
+     unsigned, unsigned, const unsigned*, int, int, int, int))
 
 // Each row: our name, the driver's, and its value.
 #define KW_CUDA_CONSTANTS(X)                                             \
@@ -51,6 +57,7 @@ using Address = unsigned long long;
   X(kNoDevice, CUDA_ERROR_NO_DEVICE, 100)                                \
   X(kNoBinaryForGpu, CUDA_ERROR_NO_BINARY_FOR_GPU, 209)                  \
   X(kUnsupportedPtx, CUDA_ERROR_UNSUPPORTED_PTX_VERSION, 222)            \
+  X(kNotFound, CUDA_ERROR_NOT_FOUND, 500)                                \
   X(kNotReady, CUDA_ERROR_NOT_READY, 600)                                \
   X(kCaptureImplicit, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT, 906)           \
   X(kProcessors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16)           \
@@ -58,7 +65,13 @@ using Address = unsigned long long;
   X(kMinor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76)            \
   X(kMaxSharedBytes, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 8) \
   X(kEventWithoutTiming, CU_EVENT_DISABLE_TIMING, 2)                     \
-  X(kRelaxedCapture, CU_STREAM_CAPTURE_MODE_RELAXED, 2)
+  X(kRelaxedCapture, CU_STREAM_CAPTURE_MODE_RELAXED, 2)                  \
+  X(kTwoBytes, CU_TENSOR_MAP_DATA_TYPE_UINT16, 1)                        \
+  X(kFourBytes, CU_TENSOR_MAP_DATA_TYPE_UINT32, 2)                       \
+  X(kNotInterleaved, CU_TENSOR_MAP_INTERLEAVE_NONE, 0)                   \
+  X(kSwizzle128, CU_TENSOR_MAP_SWIZZLE_128B, 3)                          \
+  X(kFetch128, CU_TENSOR_MAP_L2_PROMOTION_L2_128B, 2)                    \
+  X(kFillWithZeros, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE, 0)
 
 #define KW_DECLARE(name, theirs, value) constexpr int name = value;
 KW_CUDA_CONSTANTS(KW_DECLARE)

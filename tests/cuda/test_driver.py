@@ -25,6 +25,7 @@ constexpr bool alike() {
     using X = std::remove_pointer_t<A>;
     using Y = std::remove_pointer_t<B>;
     if constexpr (is_opaque<X> || is_opaque<Y>) return is_opaque<X> && is_opaque<Y>;
+    else if constexpr (std::is_class_v<X>) return std::is_class_v<Y> && sizeof(X) == sizeof(Y);
     else return alike<X, Y>();
   } else {
     return std::is_integral_v<A> && (std::is_integral_v<B> || std::is_enum_v<B>) &&

@@ -17,7 +17,7 @@ KW_CUDA_FUNCTIONS(KW_DECLARE)
 
 namespace {
 
-constexpr Result kInvalidValue = 1, kInvalidDevice = 101, kInvalidImage = 200, kNotFound = 500;
+constexpr Result kInvalidValue = 1, kInvalidDevice = 101, kInvalidImage = 200;
 constexpr unsigned kFatbinMagic = 0xba55ed50;
 
 bool initialised = false;
@@ -162,6 +162,18 @@ Result cuFuncSetAttribute(Handle handle, int which, int value) {
     return kInvalidValue;
   function.launch_shared_bytes = value;
   return 0;
+}
+
+// The simulator has no kernels that use the copy engine.
+Result cuTensorMapEncodeTiled(kw::TensorMap*, int, unsigned, void*, const kw::u64*, const kw::u64*,
+                              const unsigned*, const unsigned*, int, int, int, int) {
+  misuse("no simulated kernel takes a tensor map");
+}
+
+Result cuTensorMapEncodeIm2col(kw::TensorMap*, int, unsigned, void*, const kw::u64*, const kw::u64*,
+                               const int*, const int*, unsigned, unsigned, const unsigned*, int,
+                               int, int, int) {
+  misuse("no simulated kernel takes a tensor map");
 }
 
 Result cuLaunchKernel(Handle function, unsigned grid_x, unsigned grid_y, unsigned grid_z,

@@ -66,6 +66,7 @@ class Kernel:
     values: Sequence[tuple[str, str]]
     threads: str  # a C++ constant: the most threads that a block may have
     resident: int = 0  # if not 0, registers are rationed so that a processor holds this many blocks
+    cluster: int = 1  # neighbouring blocks that run together, on sm_90a
 
 
 @dataclass(frozen=True)
@@ -118,11 +119,15 @@ def render(op: Op, backend: Backend, *, for_compiler: bool = True) -> Source:
             values: Sequence[tuple[str, str]],
             threads: object = 1,
             resident: int = 0,
+            cluster: int = 1,
+            everywhere: bool = True,  # if not, it is in no table, so the simulator leaves it out
         ) -> Kernel:
             symbol = f"{op.name}_{name}_{instance.name}"
             namespace = f"for_{instance.name}"
-            kernels.append(Kernel(symbol, namespace, buffers, values, str(threads), resident))
-            return kernels[-1]
+            kernel = Kernel(symbol, namespace, buffers, values, str(threads), resident, cluster)
+            if everywhere:
+                kernels.append(kernel)
+            return kernel
 
         text = template.render(
             context, instance=instance, dtype=instance.dtype.name, declare_kernel=declare_kernel
