@@ -66,6 +66,11 @@ def _check_kernel(op: Declaration) -> None:
             )
 
 
+def _check_has_plan(op: Declaration) -> None:
+    if not op.path.with_suffix(".plan.h").is_file():
+        raise AuthorError(f"kernels.j2 needs {op.name}.plan.h to launch its kernels")
+
+
 _LOOP = ("walk/layout.h", "walk/locate.h", "operands/{kind}_headers.j2")
 _KERNEL = ("{kind}.j2", "layout.h", "indices.h", "elements.h")
 
@@ -92,5 +97,6 @@ SKELETONS = {
             (*_LOOP[:2], *(f"kernel/{name}" for name in _KERNEL)),
             _check_kernel,
         ),
+        Skeleton("kernels", "", (*_LOOP, "teams/{kind}.h"), _check_has_plan),
     )
 }
