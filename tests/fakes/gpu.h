@@ -216,3 +216,24 @@ class Gpu {
 inline Gpu& gpu = *new Gpu;
 
 }  // namespace fake
+
+// For tests, which play another library in the same process.
+extern "C" {
+
+void* kw_fake_stream(int device) {
+  const std::lock_guard lock(fake::ledger.mutex);
+  return fake::gpu.streams.add({device});
+}
+
+// What is launched on a captured stream stays queued, and so runs once, as a graph would.
+void kw_fake_capture(void* stream, bool is_captured) {
+  const std::lock_guard lock(fake::ledger.mutex);
+  fake::gpu.streams.at(stream).is_captured = is_captured;
+}
+
+// How much work a stream has been given.
+long kw_fake_queued(void* stream, int device) {
+  const std::lock_guard lock(fake::ledger.mutex);
+  return fake::gpu.stream(stream, device).queued();
+}
+}

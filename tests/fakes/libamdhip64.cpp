@@ -243,23 +243,4 @@ Result hipThreadExchangeStreamCaptureMode(int* mode) {
   std::swap(*mode, capture_mode);
   return 0;
 }
-
-// The rest are for tests, which play another library in the same process.
-
-Handle kw_fake_stream(int device) {
-  const std::lock_guard lock(fake::ledger.mutex);
-  return gpu.streams.add({device});
-}
-
-// What is launched on a captured stream stays queued, and so runs once, as a graph would.
-void kw_fake_capture(Handle stream, bool is_captured) {
-  const std::lock_guard lock(fake::ledger.mutex);
-  gpu.streams.at(stream).is_captured = is_captured;
-}
-
-// How much work a stream has been given.
-long kw_fake_queued(Handle stream, int device) {
-  const std::lock_guard lock(fake::ledger.mutex);
-  return gpu.stream(stream, device).queued();
-}
 }
