@@ -77,6 +77,11 @@ function(kernelwright_build_cpu target sources ops levels)
     # A loop with a condition or a square root vectorises only if neither can trap or set errno.
     target_compile_options(${kernels} PRIVATE ${_KW_LEVEL_${level}} -fopenmp-simd -fno-trapping-math
                            -fno-math-errno -ffp-contract=fast -fno-strict-aliasing -fno-exceptions)
+    # The machine that tests a sample runs only the last level.
+    list(GET levels -1 last)
+    if(KERNELWRIGHT_SAMPLE AND NOT level STREQUAL last)
+      target_compile_options(${kernels} PRIVATE -Og)
+    endif()
     target_link_libraries(${target} PRIVATE ${kernels})
   endforeach()
   kernelwright_link_images(${target} ${images})

@@ -6,7 +6,8 @@
 #   kernelwright_find_BACKEND()   sets KW_WHY_NOT if it cannot be built, or else KW_ARCHITECTURES
 #                                 and KW_COMPILER, in the caller's scope
 #   kernelwright_build_BACKEND(target sources_folder ops architectures)
-#                                 compiles the ops' images into the backend's module
+#                                 compiles the ops' images into the backend's module. An entry of
+#                                 `ops` is OP, or OP.DTYPE where an op is split (units.py)
 include_guard(DIRECTORY)
 if(CMAKE_VERSION VERSION_LESS 3.26)
   message(FATAL_ERROR "kernelwright needs CMake 3.26 or later")
@@ -22,6 +23,7 @@ set(KERNELWRIGHT_TOOL "${_kw_tool}" CACHE INTERNAL "")
 set(KERNELWRIGHT_BACKENDS cuda hip metal cpu CACHE INTERNAL "")
 set(KERNELWRIGHT_OPS all CACHE STRING "The ops to build")
 set(KERNELWRIGHT_DTYPES all CACHE STRING "The dtypes to build")
+option(KERNELWRIGHT_SAMPLE "Compile GPU kernels in a sample of dtypes, to test without a GPU" OFF)
 
 include("${CMAKE_CURRENT_LIST_DIR}/modules.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/images.cmake")
@@ -96,6 +98,11 @@ function(kernelwright_add_package package)
       string(APPEND summary "\n     ${label}on   ${listed}  (${KW_COMPILER})")
     endif()
   endforeach()
+
+  if(KERNELWRIGHT_SAMPLE)
+    list(APPEND options --sample)
+    string(APPEND summary "\n   KERNELWRIGHT_SAMPLE is ON: the images lack most dtypes, and are not for a real GPU")
+  endif()
 
   _kernelwright_generate(${package} "${ops_dir}" "${generated}" "${options}")
   include("${generated}/ops.cmake")

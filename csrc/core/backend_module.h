@@ -12,7 +12,7 @@ namespace kw {
 
 // An op's code for one architecture, or for several. cmake/images.cmake lists them.
 struct Image {
-  const char* op;
+  const char* op;  // or OP.DTYPE, for an image that has one dtype of it
   const char* architecture;
   const void* begin;
   const void* end;

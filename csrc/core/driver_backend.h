@@ -7,7 +7,7 @@
 //   OnDevice                  makes a device current while it lives, and points to the functions
 //   Address                   how the driver spells a device pointer
 //   probe, describe           as in Backend
-//   image(device, op)         the image to load
+//   image(device, op, symbol) the image to load
 //   prepare(launch)           what must precede a launch
 // and the constants kDlpackDevice, kDlpackHomeStream, kNotReady, kCaptureImplicit, kRelaxedCapture
 // and kEventWithoutTiming.
@@ -76,7 +76,7 @@ class DriverBackend {
   static void load(i32 device, const char* op, const char* symbol, void** kernel) {
     static std::mutex mutex;
     static std::map<std::pair<i32, const Image*>, Handle> modules;
-    const Image* image = &Gpu::image(device, op);
+    const Image* image = &Gpu::image(device, op, symbol);
 
     const OnDevice on(device);
     const Housekeeping housekeeping;

@@ -87,10 +87,12 @@ struct Cuda {
     describe(usable, &info);
   }
 
-  // One fatbin serves every device.
-  static const Image& image(i32, const char* op) {
+  // One fatbin serves every device. A heavy op has one for each dtype, in which its symbols end.
+  static const Image& image(i32, const char* op, const char* symbol) {
+    const char* ending = std::strrchr(symbol, '_');
+    const std::string part = std::string(op) + "." + (ending ? ending + 1 : "");
     for (const Image* image = kImages; image->op; ++image)
-      if (std::strcmp(image->op, op) == 0) return *image;
+      if (std::strcmp(image->op, op) == 0 || image->op == part) return *image;
     throw Failure{Code::failed, std::string("there is no CUDA image of ") + op};
   }
 

@@ -90,7 +90,7 @@ struct Hip {
     }
   }
 
-  static const Image& image(i32 device, const char* op) {
+  static const Image& image(i32 device, const char* op, const char*) {
     const Properties properties = properties_of(device);
     for (const Image* image = kImages; image->op; ++image) {
       if (std::strcmp(image->op, op) == 0 &&

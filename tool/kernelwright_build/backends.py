@@ -16,6 +16,7 @@ class Backend:
     device_nodes: tuple[str, ...] = ()  # files that show such a GPU is present, with no driver call
     architecture_variable: str = ""  # the CMake variable that chooses its architectures
     portable_architectures: tuple[str, ...] = ()  # its value in a wheel for other people's machines
+    splits: bool = False  # a heavy op has an image for each dtype
 
     @property
     def is_gpu(self) -> bool:
@@ -34,6 +35,7 @@ BACKENDS = {
             ("/dev/nvidiactl", "/dev/dxg"),
             "CMAKE_CUDA_ARCHITECTURES",
             ("80", "90", "100", "120"),
+            splits=True,
         ),
         Backend(
             "hip",

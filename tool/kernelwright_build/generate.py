@@ -12,26 +12,33 @@ from .library import Op, load_ops
 from .names import check_package_name
 from .package import op_table, python_files
 from .render import render
+from .units import units
 
 
 def generated_files(
-    package: str, ops: Sequence[Op], architectures: Mapping[str, Sequence[str]]
+    package: str,
+    ops: Sequence[Op],
+    architectures: Mapping[str, Sequence[str]],
+    *,
+    sample: bool = False,
 ) -> dict[str, str]:
     """Each file's text, by its path below the output folder."""
     files = {f"python/{n}": text for n, text in python_files(package, ops, architectures).items()}
     files["op_table.cpp"] = op_table(ops)
-    lists = {"EXACT_OPS": [op.name for op in ops if op.declaration.fidelity == "exact"]}
+    lists: dict[str, list[str]] = {"EXACT_OPS": []}
     for backend in (BACKENDS[name] for name in architectures):
-        served = [op for op in ops if op.dtypes(backend)]
-        lists[f"{backend.name.upper()}_OPS"] = [op.name for op in served]
+        found = units(ops, backend, sample=sample and backend.is_gpu)
+        lists[f"{backend.name.upper()}_OPS"] = list(found)
         uniform = lists[f"{backend.name.upper()}_UNIFORM_OPS"] = []  # alike on each architecture
-        for op in served:
-            text = files[f"{backend.name}/{op.name}{backend.suffix}"] = render(op, backend).text
+        for name, op in found.items():
+            text = files[f"{backend.name}/{name}{backend.suffix}"] = render(op, backend).text
             if (
                 op.implementations[backend.name].template.suffixes == [".j2"]
                 and "_ARCH" not in text
             ):
-                uniform.append(op.name)
+                uniform.append(name)
+            if op.declaration.fidelity == "exact" and name not in lists["EXACT_OPS"]:
+                lists["EXACT_OPS"].append(name)
     files["ops.cmake"] = "".join(f'set(KW_{k} "{";".join(v)}")\n' for k, v in lists.items())
     return files
 
@@ -63,6 +70,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser.add_argument("--ops", type=_words, default=[])
     parser.add_argument("--dtypes", type=_words, default=[])
     parser.add_argument("--backend", action="append", default=[], metavar="NAME=ARCH,ARCH")
+    parser.add_argument("--sample", action="store_true")
     options = parser.parse_args(arguments)
     backends = (entry.partition("=") for entry in options.backend)
     architectures = {name: _words(listed) for name, _, listed in backends}
@@ -70,7 +78,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         check_package_name(options.package)
         dtypes = [float_named(name) for name in options.dtypes] or FLOATS
         ops = load_ops(options.ops_dir.resolve(), options.ops, dtypes)
-        write_changed(options.output, generated_files(options.package, ops, architectures))
+        files = generated_files(options.package, ops, architectures, sample=options.sample)
+        write_changed(options.output, files)
     except AuthorError as mistake:
         print(mistake, file=sys.stderr)
         return 1

@@ -120,8 +120,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     parser.add_argument("images", nargs="*", metavar="OP ARCHITECTURE FILE")
     options = parser.parse_args(arguments)
     record, digest = [], hashlib.sha256()
-    for op, architecture, file in zip(*[iter(options.images)] * 3, strict=True):
-        record += describe(op, architecture, Path(file))
+    for unit, architecture, file in zip(*[iter(options.images)] * 3, strict=True):
+        record += describe(unit.partition(".")[0], architecture, Path(file))
         digest.update(Path(file).read_bytes())
     options.record.write_text(json.dumps(record, separators=(",", ":")) + "\n")
     options.digest.write_text(f'static_assert(true, "{digest.hexdigest()}");\n')

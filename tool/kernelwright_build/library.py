@@ -55,6 +55,10 @@ class Op:
             return [parameter.name for parameter in self.declaration.inputs]
         return [] if order in (None, "C") else [str(order)]
 
+    def is_heavy(self, backend: Backend) -> bool:
+        skeleton = self.implementations[backend.name].skeleton
+        return bool(skeleton and skeleton.heavy)
+
     def dtypes(self, backend: Backend) -> list[Element]:
         """What `T` may be on a backend; nothing where the op is absent."""
         fixed = {operand.pattern.element for operand in self.declaration.operands}

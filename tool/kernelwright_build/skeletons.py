@@ -17,6 +17,7 @@ class Skeleton:
     in_place: bool = False  # `out` may be an input's identical view
     keeps_order: bool = False  # results follow the first unbroadcast input's memory order
     tells_plan: bool = False  # its template calls tell_plan(), to add to the plan's arguments
+    heavy: bool = False  # slow to compile, so each dtype has a CUDA image of its own
 
 
 def _check_spans(skeleton: str, loop: Parameter, operands: list[Parameter]) -> None:
@@ -97,6 +98,6 @@ SKELETONS = {
             (*_LOOP[:2], *(f"kernel/{name}" for name in _KERNEL)),
             _check_kernel,
         ),
-        Skeleton("kernels", "", (*_LOOP, "teams/{kind}.h"), _check_has_plan),
+        Skeleton("kernels", "", (*_LOOP, "teams/{kind}.h"), _check_has_plan, heavy=True),
     )
 }
