@@ -4,7 +4,7 @@ PYTHON ?= python3
 VENV ?= .venv
 # CMake flags, as in: make test FLAGS='-DKERNELWRIGHT_HIP=OFF'
 FLAGS ?=
-PYTEST_FLAGS ?= -n 2 --dist loadgroup
+PYTEST_FLAGS ?= -n 2 --dist loadgroup --durations=15
 
 ifneq ($(VENV),)
 export PATH := $(abspath $(VENV))/bin:$(PATH)
@@ -16,6 +16,7 @@ endif
 HAS_NVIDIA := $(wildcard /dev/nvidiactl /dev/dxg)
 HAS_AMD := $(wildcard /dev/kfd)
 RELEASE_BACKENDS := $(if $(filter Darwin,$(shell uname)),metal,cuda,hip)
+DEMO_OPS := add,copy,layer_norm,mean,silu,softmax
 SOURCES = $(shell git ls-files '*.h' '*.cpp')
 
 .PHONY: demo install test test-full report benchmark release lint format clean
@@ -29,8 +30,10 @@ define build
 endef
 with = PYTHONPATH="$(CURDIR)/build/$(1)/site$${PYTHONPATH:+:$$PYTHONPATH}" "$(PYTHON)"
 
+# To be quick, this builds only the ops that the demo calls.
 demo: $(call needs,build)
-	$(call build,demo,$(if $(HAS_NVIDIA),,-DKERNELWRIGHT_CUDA=OFF) $(if $(HAS_AMD),,-DKERNELWRIGHT_HIP=OFF))
+	@echo "Building only these ops: $(DEMO_OPS). \`make install\` builds them all."
+	$(call build,demo,-DKERNELWRIGHT_OPS=$(DEMO_OPS) $(if $(HAS_NVIDIA),,-DKERNELWRIGHT_CUDA=OFF) $(if $(HAS_AMD),,-DKERNELWRIGHT_HIP=OFF))
 	$(call with,demo) examples/demo.py
 
 install: $(call needs,build)

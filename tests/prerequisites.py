@@ -5,6 +5,8 @@ import os
 import pytest
 
 FULL = os.environ.get("KERNELWRIGHT_TEST_FULL") == "1"
+# Whether the library was built with KERNELWRIGHT_SAMPLE, as .ci/run builds it.
+SAMPLE = os.environ.get("KERNELWRIGHT_TEST_SAMPLE") == "1"
 
 
 def missing(reason):

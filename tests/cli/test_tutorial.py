@@ -20,8 +20,9 @@ pytestmark = pytest.mark.xdist_group("tutorial")
 
 _BLOCK = re.compile(r"^```(\w+)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 _FILE = re.compile(r"\{?# (ops/\S+)")
-# Six AMD targets would double the time to build, and test_release.py compiles for them.
-_WITHOUT_HIP = {} if prerequisites.FULL else {"HIPCXX": "absent"}
+# Every GPU architecture would treble the time to build, and test_release.py compiles for them.
+_FEWER = {"HIPCXX": "absent", "CMAKE_ARGS": "-DCMAKE_CUDA_ARCHITECTURES=80"}
+_SETTINGS = {} if prerequisites.FULL else _FEWER
 
 
 class Terminal:
@@ -38,7 +39,7 @@ class Terminal:
             self.activation = f". {shlex.quote(str(self.folder / line[2:]))}"
         else:
             script = f"{self.activation} && {line}"
-            return run("bash", "-c", script, cwd=self.folder, status=status, **_WITHOUT_HIP)
+            return run("bash", "-c", script, cwd=self.folder, status=status, **_SETTINGS)
 
 
 @pytest.fixture(scope="module")

@@ -2,6 +2,7 @@
 
 import subprocess
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import kernelwright
@@ -16,11 +17,13 @@ from kernelwright_build.render import render
 from kernelwright_build.simulator.dialect import Target
 from kernelwright_build.simulator.dialects.hip import host_flags, host_text
 from kernelwright_build.simulator.toolchain import host_compiler
+from kernelwright_build.units import covering_sample
 
 pytestmark = pytest.mark.xdist_group("hip_code_objects")
 
 HIP = BACKENDS["hip"]
 OPS = {op.name: op for op in load_ops(resources.TEMPLATES / "ops") if op.dtypes(HIP)}
+SAMPLED = {op.name: op for op in covering_sample(list(OPS.values()), HIP)}
 FULL_BUILD = Path(__file__).parents[2] / "build/tests/hip/all_targets"
 
 
@@ -36,6 +39,11 @@ def library(tmp_path_factory):
     return embedded(module, tmp_path_factory.mktemp("code_objects"))
 
 
+@cache
+def rendered(name, dtypes):
+    return render(replace(OPS[name], selected=dtypes), HIP)
+
+
 def built(library, name):
     """An op's source, and its code objects."""
     op = OPS[name]
@@ -44,7 +52,9 @@ def built(library, name):
         if coverage is None:
             prerequisites.missing(f"the installed package was built without {name}")
         op = replace(op, selected=tuple(map(float_named, coverage.dtypes)))
-    source = render(op, HIP)
+        if prerequisites.SAMPLE:
+            op = SAMPLED[name]
+    source = rendered(name, op.selected)
     symbols = {kernel.symbol for kernel in source.kernels}
     objects = [code for code in library if set(code.kernels) == symbols]
     assert objects, f"no code object has exactly the kernels of {name}"
@@ -125,7 +135,8 @@ def test_no_kernel_spills_or_uses_scratch_memory(library, name):
     assert found == []
 
 
-def test_a_product_is_not_fused_into_its_rounding_to_f16(library):
+def test_a_product_is_not_fused_into_its_rounding_to_f16(tmp_path):
     """That instruction adds +0, which would make -1 * 0 positive."""
-    for code in built(library, "mul")[1]:
+    source = rendered("mul", (float_named("f16"),))
+    for code in compiled(tmp_path, {"mul": source.text}, ["gfx942", "gfx1100"]):
         assert not {"v_fma_mixlo_f16", "v_fma_mixhi_f16"} & code.instructions()

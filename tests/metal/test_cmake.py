@@ -150,7 +150,9 @@ def test_configuring_finds_metal_and_no_other_gpu(build, sdk):
     assert "hip off" in build.said
 
 
-def test_the_extension_compiles_with_its_images_inside(build):
+def test_the_extension_compiles_with_its_images_inside(build, sdk):
+    if sdk == "iphonesimulator" and not prerequisites.FULL:
+        pytest.skip("a full run compiles this for the simulator too")
     objects = build.objects("metal")
     assert len(objects) == len(list((ROOT / "csrc" / "metal").glob("*.cpp"))) + 1
     assert all(code.startswith(MACH_O_ARM64) for code in objects.values())
@@ -158,8 +160,8 @@ def test_the_extension_compiles_with_its_images_inside(build):
 
 
 def test_the_core_and_the_cpu_backend_compile(build, sdk):
-    if sdk == "iphonesimulator" and not prerequisites.FULL:
-        pytest.skip("a full run compiles these for the simulator too")
+    if sdk != "iphoneos" and not prerequisites.FULL:
+        pytest.skip("a full run compiles these for the other two systems too")
     objects = build.objects("core", "cpu")
     assert {"module.cpp.o", "backend.cpp.o", "softmax.cpp.o"} <= objects.keys()
     assert all(code.startswith(MACH_O_ARM64) for code in objects.values())
@@ -167,7 +169,8 @@ def test_the_core_and_the_cpu_backend_compile(build, sdk):
 
 @pytest.mark.parametrize("op", ["softmax", "twice"])
 def test_xcrun_gets_a_pinned_system_and_no_fast_math(build, sdk, op):
-    build.objects("metal")
+    ninja = ["ninja", "-C", build.folder / "build", f"images/sample_metal/{op}.metallib"]
+    subprocess.run(ninja, check=True, capture_output=True)
     source = str(build.folder / "build" / "generated" / "sample" / "metal" / f"{op}.metal")
     image = build.folder / "build" / "images" / "sample_metal" / op
     metal = ["-sdk", sdk, "metal", *SYSTEM_FLAGS[sdk]]

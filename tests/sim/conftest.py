@@ -35,7 +35,8 @@ class Blocks:
         self.folder = BUILD / "site" / "blocks"
         shutil.rmtree(self.folder, ignore_errors=True)
         configure = [
-            *("-S", HERE, "-B", BUILD / "cmake", "-GNinja", "-DCMAKE_CXX_FLAGS=-O1"),
+            *("-S", HERE, "-B", BUILD / "cmake", "-GNinja"),
+            *("-DCMAKE_BUILD_TYPE=Release", "-DCMAKE_CXX_FLAGS_RELEASE=-O1 -DNDEBUG"),
             "-DKERNELWRIGHT_CPU_ARCHITECTURES=",  # the baseline alone
             *(f"-Dkernelwright_DIR={resources.CMAKE}", f"-DPython_EXECUTABLE={sys.executable}"),
             *(f"-DKERNELWRIGHT_{name.upper()}=OFF" for name in _absent_gpus()),
