@@ -70,6 +70,9 @@ function(kernelwright_build_metal target sources ops sdk)
   # Fast math is the default, and assumes that nothing is NaN or infinite. Unused names are normal
   # here: one text serves every dtype and op.
   set(flags -x metal -std=metal3.1 -fno-fast-math -Wno-unused)
+  if(NOT sdk STREQUAL "macosx")
+    list(APPEND flags -DKW_NO_MATRICES)
+  endif()
   if(sdk STREQUAL "iphonesimulator")
     list(APPEND flags -DKW_NO_SHUFFLES)
   endif()

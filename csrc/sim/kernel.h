@@ -11,6 +11,8 @@
 #pragma once
 
 #include "cpu/executor.h"
+#include "sim/copies.h"
+#include "sim/matrix.h"
 
 // Unlike alignas, this may come after `static`.
 #define KW_SIM_ALIGNED(bytes) __attribute__((aligned(bytes)))

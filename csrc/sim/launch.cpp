@@ -52,6 +52,7 @@ const char* run_grid(bool reversed) {
   for (unsigned long block = 0; block < blocks; ++block) {
     block_id = position(reversed ? blocks - 1 - block : block, launch->grid);
     shared_variables.clear();
+    kw_sim_drop_copies(shape.threads);
     shared_bytes = launch->shared_bytes;
     std::memset(launch_shared, kUnwritten, launch->shared_bytes);
     const auto thread = [](void*, int) { function->kernel->thread(launch->arguments); };

@@ -96,7 +96,7 @@ def layout_assertions(kernel, notes, target):
 
 
 def host_complaints(source, assertions):
-    command = [*host_compiler(), *host_flags(Target(64, False)), f"-I{resources.CSRC}"]
+    command = [*host_compiler(), *host_flags(Target(64, False, "gfx942")), f"-I{resources.CSRC}"]
     command += ["-fsyntax-only", "-xc++", "-"]
     text = host_text(source) + assertions
     return subprocess.run(command, input=text, capture_output=True, text=True).stderr

@@ -6,7 +6,9 @@
 #include "sim/kernel.h"
 
 #define __CUDACC__ 1
+#ifndef __CUDA_ARCH__
 #define __CUDA_ARCH__ 800
+#endif
 #define __global__
 #define __device__
 #define __host__

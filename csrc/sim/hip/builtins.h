@@ -48,6 +48,8 @@ struct KwSimHalf {
 };
 #define _Float16 KwSimHalf
 
+#include "sim/hip/matrix.h"
+
 // Not inline: the dialect declares these in its own namespace, and GCC would then not emit them.
 extern "C" {
 #define KW_DEFINE(name)                                     \

@@ -1,6 +1,6 @@
 """What the simulator must know of a GPU backend. Each has a module in dialects/ that says it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -14,21 +14,30 @@ from ..render import Source
 class Target:
     warp: int
     sanitize: bool
+    architecture: str
 
 
 @dataclass(frozen=True)
 class Dialect:
-    warps: tuple[int, ...]  # the widths that its devices have; the first is the default
+    architectures: Mapping[str, int]  # with the width of each; the first that fits is the default
     shared_bytes: int  # that a block may have
     # Turns an op's rendered source into object files that define `kw_sim_kernels`
     # (csrc/sim/kernel.h), by way of toolchain.compile_object. Raises AuthorError for bad text.
     compile: Callable[[Source, Target], Sequence[Path]]
 
-    def target(self, warp: int | None, sanitize: bool) -> Target:
+    @property
+    def warps(self) -> tuple[int, ...]:
+        return tuple(dict.fromkeys(self.architectures.values()))
+
+    def target(self, warp: int | None, sanitize: bool, architecture: str | None = None) -> Target:
         if warp is not None and warp not in self.warps:
             widths = " or ".join(map(str, self.warps))
             raise AuthorError(f"this backend's warps have {widths} lanes, not {warp}")
-        return Target(warp or self.warps[0], sanitize)
+        fitting = [name for name, width in self.architectures.items() if warp in (None, width)]
+        architecture = architecture or fitting[0]
+        if architecture not in fitting:
+            raise AuthorError(f"the simulator has {', '.join(fitting)}, and no {architecture}")
+        return Target(self.architectures[architecture], sanitize, architecture)
 
 
 def dialect_of(backend: Backend) -> Dialect:

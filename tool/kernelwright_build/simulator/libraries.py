@@ -4,6 +4,7 @@ import os
 import shutil
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from .. import resources
@@ -13,7 +14,10 @@ from ..render import Source, render
 from .dialect import dialect_of
 from .toolchain import HOST_FLAGS, SANITIZE, compile_files, compile_object, link_library
 
-_RUNTIME = ("cpu/fiber.cpp", "cpu/executor.cpp", "sim/launch.cpp", "sim/libraries.cpp")
+_RUNTIME = (
+    *("cpu/fiber.cpp", "cpu/executor.cpp"),
+    *("sim/launch.cpp", "sim/libraries.cpp", "sim/copies.cpp", "sim/matrix.cpp"),
+)
 
 
 def runtime_library(*, sanitize: bool = False) -> Path:
@@ -28,11 +32,16 @@ def link_flags(sanitize: bool) -> list[str]:
 
 
 def compile_source(
-    source: Source, backend: Backend, *, warp: int | None = None, sanitize: bool = False
+    source: Source,
+    backend: Backend,
+    *,
+    warp: int | None = None,
+    sanitize: bool = False,
+    architecture: str | None = None,
 ) -> Path:
     """The library, in the cache, that holds the kernels of one op's rendered source."""
     dialect = dialect_of(backend)
-    target = dialect.target(warp, sanitize)
+    target = dialect.target(warp, sanitize, architecture)
     limits = f'extern "C" const KwSimDevice kw_sim_device{{{target.warp}, {dialect.shared_bytes}}};'
     device = compile_object(f'#include "sim/simulator.h"\n{limits}\n', HOST_FLAGS)
     inputs = [*dialect.compile(source, target), device, runtime_library(sanitize=sanitize)]
@@ -46,6 +55,7 @@ def compile_ops(
     *,
     warp: int | None = None,
     sanitize: bool = False,
+    architecture: str | None = None,
 ) -> None:
     """Makes `folder` hold OP.so for each op that the backend has, in its selected dtypes.
 
@@ -53,12 +63,10 @@ def compile_ops(
     """
     sources = {op.name: render(op, backend) for op in ops if op.dtypes(backend)}
     runtime_library(sanitize=sanitize)
+    build = partial(compile_source, warp=warp, sanitize=sanitize, architecture=architecture)
     jobs = os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL", "")
     with ThreadPoolExecutor(max(int(jobs), 1) if jobs.isdigit() else os.cpu_count()) as pool:
-        built = {
-            name: pool.submit(compile_source, source, backend, warp=warp, sanitize=sanitize)
-            for name, source in sources.items()
-        }
+        built = {name: pool.submit(build, source, backend) for name, source in sources.items()}
     libraries = {f"{name}.so": library.result() for name, library in built.items()}
     folder.mkdir(parents=True, exist_ok=True)
     for stale in folder.glob("*.so"):

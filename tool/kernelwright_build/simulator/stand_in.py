@@ -27,12 +27,14 @@ def simulate_package(
     *,
     warp: int | None = None,
     sanitize: bool = False,
+    architecture: str | None = None,
 ) -> dict[str, str]:
     """Puts a copy of a package in the folder `site`, in which `backend` is simulated.
 
     built: the package's own folder, as installed. A build for the CPU alone will do, so neither
         a GPU nor its compiler is needed. It is left as it is.
     ops: those to simulate, each in its selected dtypes.
+    warp, architecture: which of the backend's GPUs to simulate; by default its first.
 
     Returns the environment variables under which a new process imports the copy.
     """
@@ -41,13 +43,20 @@ def simulate_package(
     copy = site.resolve() / built.name
     if copy.exists() and not (copy / "runtime" / "simulated").is_dir():
         raise AuthorError("a simulated package would replace this folder", copy)
-    lanes = dialect_of(backend).target(warp, sanitize).warp
+    lanes = dialect_of(backend).target(warp, sanitize, architecture).warp
     site.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=site) as scratch:
         partial = Path(scratch, built.name)
         shutil.copytree(built, partial, ignore=shutil.ignore_patterns(f"_{backend.name}.*so"))
         runtime = partial / "runtime"
-        compile_ops(ops, backend, runtime / "simulated", warp=warp, sanitize=sanitize)
+        compile_ops(
+            ops,
+            backend,
+            runtime / "simulated",
+            warp=warp,
+            sanitize=sanitize,
+            architecture=architecture,
+        )
         shutil.copy(_module(backend, lanes, sanitize), runtime / f"_{backend.name}.so")
         _declare(backend, partial / MANIFEST)
         if copy.exists():

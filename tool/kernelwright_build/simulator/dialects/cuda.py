@@ -11,11 +11,16 @@ from ..toolchain import compile_object, kernel_flags
 
 def _compile(source: Source, target: Target) -> list[Path]:
     text = replace_file(source.text, "dialects/cuda/instructions.h", "sim/cuda/instructions.h")
+    text = replace_file(
+        text, "dialects/cuda/matrix_instructions.h", "sim/cuda/matrix_instructions.h"
+    )
     text = with_checks(declare_shared(text), "sim/cuda/sites.h")
     headers = ["prelude.h"] if source.kernels else ["prelude.h", "native.h"]
     prelude = "".join(f'#include "sim/cuda/{header}"\n' for header in headers)
     flags = [*kernel_flags(target.sanitize), f"-I{resources.CSRC / 'sim/cuda/include'}"]
+    flags.append(f"-D__CUDA_ARCH__={target.architecture.removeprefix('sm_')}0")
     return [compile_object(prelude + text + kernel_table(source), flags)]
 
 
-DIALECT = Dialect(warps=(32,), shared_bytes=163 << 10, compile=_compile)  # as sm_80
+# Both have the shared memory of an A100, and sm_90 lacks what only sm_90a has.
+DIALECT = Dialect({"sm_80": 32, "sm_90": 32}, shared_bytes=163 << 10, compile=_compile)

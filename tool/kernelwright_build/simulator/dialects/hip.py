@@ -8,7 +8,7 @@ from ..dialect import Dialect, Target
 from ..lowering import declare_shared, kernel_table, with_checks
 from ..toolchain import compile_object, kernel_flags
 
-_FAMILIES = {64: "__GFX9__", 32: "__GFX11__"}
+_WAVES = {"gfx942": 64, "gfx1100": 32, "gfx1201": 32, "gfx1030": 32}
 
 
 def host_text(source: Source) -> str:
@@ -18,11 +18,12 @@ def host_text(source: Source) -> str:
 
 def host_flags(target: Target) -> list[str]:
     headers = resources.CSRC / "sim/hip/include"
-    return [*kernel_flags(target.sanitize), f"-D{_FAMILIES[target.warp]}", f"-I{headers}"]
+    macros = [f"-D__{name}__" for name in (target.architecture, target.architecture[:-2].upper())]
+    return [*kernel_flags(target.sanitize), *macros, f"-I{headers}"]
 
 
 def _compile(source: Source, target: Target) -> list[Path]:
     return [compile_object(host_text(source) + kernel_table(source), host_flags(target))]
 
 
-DIALECT = Dialect(warps=tuple(_FAMILIES), shared_bytes=64 << 10, compile=_compile)
+DIALECT = Dialect(_WAVES, shared_bytes=64 << 10, compile=_compile)

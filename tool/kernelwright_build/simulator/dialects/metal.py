@@ -33,6 +33,7 @@ def find_clang() -> str | None:
 
 def _preprocess(clang: str, text: str, target: Target) -> str:
     command = [clang, *_LANGUAGE, "-E", "-w", f"-I{resources.CSRC}", f"-I{_STAND_IN / 'include'}"]
+    command += ["-DKW_NO_MATRICES"] * (target.architecture != "macosx")
     command += ["-include", "sim/metal/prelude.h", *["-DKW_NO_SHUFFLES"] * (target.warp == 1), "-"]
     done = subprocess.run(command, input=text, capture_output=True, encoding="utf-8")
     if done.returncode:
@@ -66,4 +67,5 @@ def _compile(source: Source, target: Target) -> list[Path]:
 
 
 # A warp of 1 is the text for the iOS simulator, whose GPU cannot shuffle.
-DIALECT = Dialect(warps=(32, 1), shared_bytes=32 << 10, compile=_compile)
+_WARPS = {"macosx": 32, "iphoneos": 32, "iphonesimulator": 1}
+DIALECT = Dialect(_WARPS, shared_bytes=32 << 10, compile=_compile)

@@ -1,0 +1,46 @@
+// Stands in for templates/dialects/cuda/matrix_instructions.h, which is PTX.
+
+template <bool TRANSPOSE>
+FUNCTION void ldmatrix(u32* to, const void* row) {
+  kw_sim_ldmatrix(to, row, TRANSPOSE);
+}
+
+template <class Sum>
+FUNCTION void mma_16_rows(KwSimProduct product, KwSimElement element, Sum* top, Sum* bottom,
+                          const void* a, const void* b) {
+  Sum c[] = {top[0], top[1], bottom[0], bottom[1]};
+  kw_sim_multiply(product, element, a, b, c);
+  top[0] = c[0], top[1] = c[1], bottom[0] = c[2], bottom[1] = c[3];
+}
+
+FUNCTION void mma_m16n8k16(f16, float* top, float* bottom, const u32* a, const u32* b) {
+  mma_16_rows(kw_sim_mma_m16n8k16, kw_sim_f16, top, bottom, a, b);
+}
+
+FUNCTION void mma_m16n8k16(bf16, float* top, float* bottom, const u32* a, const u32* b) {
+  mma_16_rows(kw_sim_mma_m16n8k16, kw_sim_bf16, top, bottom, a, b);
+}
+
+#if __CUDA_ARCH__ >= 900
+FUNCTION void mma_m16n8k8(double* top, double* bottom, const double* a, const double* b) {
+  mma_16_rows(kw_sim_mma_m16n8k8, kw_sim_f64, top, bottom, a, b);
+}
+#endif
+
+FUNCTION void mma_m8n8k4(double* c, double a, double b) {
+  kw_sim_multiply(kw_sim_mma_m8n8k4, kw_sim_f64, &a, &b, c);
+}
+
+enum { HAS_ASYNC_COPY = 1 };
+
+template <int BYTES, class E>
+FUNCTION void copy_async(E* to, const E* from, bool inside = true) {
+  kw_sim_copy_async(to, inside ? from : nullptr, BYTES);
+}
+
+FUNCTION void commit_copies() { kw_sim_commit_copies(); }
+
+template <int PENDING>
+FUNCTION void await_copies() {
+  kw_sim_await_copies(PENDING);
+}

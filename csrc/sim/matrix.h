@@ -1,0 +1,28 @@
+// The instructions that a whole warp runs to multiply matrices. Kernels include this, so it
+// includes no standard header.
+#pragma once
+
+enum KwSimElement { kw_sim_f16, kw_sim_bf16, kw_sim_f32, kw_sim_f64 };
+
+enum KwSimProduct {
+  kw_sim_mma_m16n8k16,
+  kw_sim_mma_m16n8k8,
+  kw_sim_mma_m8n8k4,
+  kw_sim_mfma_16x16x16,
+  kw_sim_mfma_f32_16x16x4,
+  kw_sim_mfma_f64_16x16x4,
+  kw_sim_wmma_gfx11,
+  kw_sim_wmma_gfx12,
+  kw_sim_simdgroup_8x8,
+};
+
+extern "C" {
+
+// c += a b. Each points to this lane's registers, in the order of the maker's manual. The elements
+// of c are f64 if those of a and b are, and otherwise f32.
+void kw_sim_multiply(KwSimProduct product, KwSimElement element, const void* a, const void* b,
+                     void* c);
+
+// PTX's ldmatrix.m8n8.x4.b16.
+void kw_sim_ldmatrix(unsigned* to, const void* row, bool transpose);
+}

@@ -1,0 +1,85 @@
+// MFMA from gfx90a on, and WMMA on gfx11 and gfx12. These give each lane one column of their
+// result, so they get B and A in each other's place, and a lane has one row of C. Where a lane's k
+// are not the ones that AMD names, they are the same in A and B, which makes the same sum.
+enum { GROUPS = 16, MEMBERS = WARP / GROUPS };
+FUNCTION int group_of(int lane) { return lane & 15; }
+FUNCTION int member_of(int lane) { return lane >> 4; }
+FUNCTION int lane_of(int group, int member) { return member * 16 + group; }
+
+#ifdef __AMDGCN__
+template <class V, int COUNT>
+using Registers = V __attribute__((ext_vector_type(COUNT)));
+#endif
+
+// A fragment or a C as the vector of V that an instruction takes, and back.
+template <class V, class F>
+FUNCTION Registers<V, sizeof(F) / sizeof(V)> as_vector(const F& fragment) {
+  typedef Registers<V, sizeof(F) / sizeof(V)> Vector;
+  return __builtin_bit_cast(Vector, fragment);
+}
+
+template <class C, class Vector>
+FUNCTION void assign(C& c, Vector sums) {
+  c = __builtin_bit_cast(C, sums);
+}
+
+#if defined(__gfx90a__) || defined(__gfx942__) || defined(__gfx950__)
+#define KW_HALVES K = 16, RUN = 4, A_DEPTH = 4
+#define KW_F16(a, b, c) __builtin_amdgcn_mfma_f32_16x16x16f16(a, b, c, 0, 0, 0)
+#define KW_BF16(a, b, c) __builtin_amdgcn_mfma_f32_16x16x16bf16_1k(a, b, c, 0, 0, 0)
+
+template <class E>
+struct Unit<E, 4> {
+  enum { IS_HARDWARE = 1, K = 16, RUN = 4, A_DEPTH = 4, B_DEPTH = 4, B_BY_COLUMN = 0 };
+  typedef float Held;
+
+  template <class C, class A, class B>
+  static FUNCTION void multiply_add(C& c, const A& a, const B& b) {
+    auto sums = as_vector<float>(c);
+    UNROLL for (int d = 0; d < 4; ++d)
+      sums = __builtin_amdgcn_mfma_f32_16x16x4f32(b.of[0][d], a.of[0][d], sums, 0, 0, 0);
+    assign(c, sums);
+  }
+};
+
+template <class E>
+struct Unit<E, 8> {
+  enum { IS_HARDWARE = 1, K = 4, RUN = 1, A_DEPTH = 1, B_DEPTH = 1, B_BY_COLUMN = 0 };
+  typedef double Held;
+
+  template <class C, class A, class B>
+  static FUNCTION void multiply_add(C& c, const A& a, const B& b) {
+    const auto sums = as_vector<double>(c);
+    assign(c, __builtin_amdgcn_mfma_f64_16x16x4f64(b.of[0][0], a.of[0][0], sums, 0, 0, 0));
+  }
+};
+#elif defined(__GFX11__)
+// Both halves of the wave hold all of A and B.
+#define KW_HALVES K = 16, RUN = 1, A_DEPTH = 16
+#define KW_F16 __builtin_amdgcn_wmma_f32_16x16x16_f16_w32
+#define KW_BF16 __builtin_amdgcn_wmma_f32_16x16x16_bf16_w32
+#elif defined(__GFX12__)
+#define KW_HALVES K = 16, RUN = 8, A_DEPTH = 8
+#define KW_F16 __builtin_amdgcn_wmma_f32_16x16x16_f16_w32_gfx12
+#define KW_BF16 __builtin_amdgcn_wmma_f32_16x16x16_bf16_w32_gfx12
+#endif
+
+#ifdef KW_HALVES
+template <class E>
+struct Unit<E, 2> {
+  enum { IS_HARDWARE = 1, KW_HALVES, B_DEPTH = A_DEPTH, B_BY_COLUMN = 0 };
+  typedef u16 Held;
+
+  template <class A, class B>
+  static FUNCTION void multiply_add(MatrixC<E>& c, const A& a, const B& b) {
+    if constexpr (__is_same(E, f16)) {
+      assign(c, KW_F16(as_vector<_Float16>(b), as_vector<_Float16>(a), as_vector<float>(c)));
+    } else {
+      assign(c, KW_BF16(as_vector<short>(b), as_vector<short>(a), as_vector<float>(c)));
+    }
+  }
+};
+#undef KW_HALVES
+#undef KW_F16
+#undef KW_BF16
+#endif

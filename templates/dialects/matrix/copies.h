@@ -1,0 +1,15 @@
+// Copies to shared memory, for a GPU that has no instruction for them: each is done when it
+// returns.
+enum { HAS_ASYNC_COPY = 0 };
+
+template <int BYTES, class E>
+FUNCTION void copy_async(SHARED E* to, GLOBAL const E* from, bool inside = true) {
+  Words<BYTES / 4> words = {};
+  if (inside) words = load_words<BYTES / 4>((GLOBAL const u32*)from);
+  *(SHARED Words<BYTES / 4>*)to = words;
+}
+
+FUNCTION void commit_copies() {}
+
+template <int PENDING>
+FUNCTION void await_copies() {}

@@ -1,0 +1,144 @@
+// The matrices that a warp holds, laid out among its lanes as unit.h describes.
+
+template <class E>
+struct Matrix {
+  typedef Unit<E> U;
+  enum {
+    IS_HARDWARE = U::IS_HARDWARE,
+    M = 16,
+    N = 16,
+    K = U::K,
+    ROWS = M / GROUPS,
+    COLUMNS = N / MEMBERS,
+    RUN = U::RUN,
+    // Without a matrix unit, a lane's rows are neighbours so that it can load them at once.
+    ROW_RUN = IS_HARDWARE || ROWS == 1 ? 1 : 2,
+    // Lines that are read together start in different banks if they are this much further apart.
+    PAD_ACROSS_K = 16 / sizeof(E),
+    PAD_ALONG_K = IS_HARDWARE && sizeof(E) == 8 && GROUPS == 8 ? 8 : PAD_ACROSS_K,
+  };
+
+  static FUNCTION int row(int lane, int r) {
+    return (r / ROW_RUN * GROUPS + group_of(lane)) * ROW_RUN + r % ROW_RUN;
+  }
+  static FUNCTION int column(int lane, int j) {
+    return (j / RUN * MEMBERS + member_of(lane)) * RUN + j % RUN;
+  }
+};
+
+template <class E>
+struct MatrixC {
+  typename Number<E>::Sum of[Matrix<E>::ROWS][Matrix<E>::COLUMNS];
+};
+
+template <class E, bool IS_B, int BYTES>
+struct Fragment {
+  typedef Matrix<E> X;
+  enum {
+    BY_COLUMN = IS_B && Unit<E>::B_BY_COLUMN,
+    LINES = BY_COLUMN ? int(X::COLUMNS) : int(X::ROWS),
+    LINE_RUN = BY_COLUMN ? int(X::RUN) : int(X::ROW_RUN),
+    DEPTH = IS_B ? int(Unit<E>::B_DEPTH) : int(Unit<E>::A_DEPTH),
+  };
+  typename Unit<E>::Held of[LINES][DEPTH];
+
+  static FUNCTION int line(int lane, int i) {
+    return BY_COLUMN ? X::column(lane, i) : X::row(lane, i);
+  }
+  static FUNCTION int first_k(int lane) {
+    return int(DEPTH) == X::K ? 0 : (BY_COLUMN ? group_of(lane) : member_of(lane)) * DEPTH;
+  }
+};
+
+template <class E>
+using MatrixA = Fragment<E, false, sizeof(E)>;
+template <class E>
+using MatrixB = Fragment<E, true, sizeof(E)>;
+
+// A tile in shared memory whose lines are `pitch` elements apart.
+template <class E>
+struct Lines {
+  SHARED const E* corner;
+  int pitch;
+  FUNCTION SHARED const E* at(int line, int place) const { return corner + line * pitch + place; }
+};
+
+template <class E>
+FUNCTION Lines<E> lines(SHARED const E* corner, int pitch) {
+  return {corner, pitch};
+}
+
+// Puts an element, given as its bits or as a sum, into a register of A or B.
+template <class E, class V>
+FUNCTION void hold(LOCAL V& to, V from) {
+  to = from;
+}
+
+template <class E>
+FUNCTION void hold(LOCAL float& to, u16 bits) {
+  E element;
+  element.bits = bits;
+  to = float(element);
+}
+
+template <class E>
+FUNCTION void hold(LOCAL u16& to, float sum) {
+  to = E(sum).bits;
+}
+
+template <bool K_FASTEST, class E, bool IS_B, int BYTES, class Tile>
+FUNCTION void load_fragment(LOCAL Fragment<E, IS_B, BYTES>& to, Tile tile, int lane) {
+  typedef Fragment<E, IS_B, BYTES> F;
+  enum {
+    TOGETHER = K_FASTEST ? int(F::DEPTH) : int(F::LINE_RUN),
+    COUNT = TOGETHER * BYTES < 16 ? TOGETHER : 16 / BYTES,
+  };
+  typedef Neighbours<typename Number<E>::Bits, COUNT> Run;
+  UNROLL for (int i = 0; i < F::LINES; i += K_FASTEST ? 1 : COUNT) {
+    UNROLL for (int d = 0; d < F::DEPTH; d += K_FASTEST ? COUNT : 1) {
+      const int line = F::line(lane, i), k = F::first_k(lane) + d;
+      const Run run = *(SHARED const Run*)(K_FASTEST ? tile.at(line, k) : tile.at(k, line));
+      UNROLL for (int e = 0; e < COUNT; ++e)
+        hold<E>(to.of[K_FASTEST ? i : i + e][K_FASTEST ? d + e : d], run.of[e]);
+    }
+  }
+}
+
+template <class E, int BYTES>
+FUNCTION void multiply_add(LOCAL MatrixC<E>& c, LOCAL const Fragment<E, false, BYTES>& a,
+                           LOCAL const Fragment<E, true, BYTES>& b) {
+  Unit<E>::multiply_add(c, a, b);
+}
+
+// Makes `a` the K columns of `c` from part * K on.
+template <class E, int BYTES>
+FUNCTION void a_from_c(LOCAL Fragment<E, false, BYTES>& a, LOCAL const MatrixC<E>& c, int part,
+                       int lane) {
+  typedef Matrix<E> X;
+  enum { DEPTH = Unit<E>::A_DEPTH };
+  UNROLL for (int r = 0; r < X::ROWS; ++r) {
+    UNROLL for (int d = 0; d < DEPTH; ++d) {
+      // A lane that holds a part of each line has just those columns. Any other has to ask.
+      const int k = part * DEPTH + d, turn = k / X::RUN;
+      if (int(DEPTH) < X::K) {
+        hold<E>(a.of[r][d], c.of[r][k]);
+      } else {
+        const int holder = lane_of(group_of(lane), turn % MEMBERS);
+        hold<E>(a.of[r][d], shuffle(c.of[r][turn / MEMBERS * X::RUN + k % X::RUN], holder));
+      }
+    }
+  }
+}
+
+// Over the lanes that share a row of C. Each of them gets the result.
+template <class E, class V>
+FUNCTION V matrix_row_sum(V value) {
+  UNROLL for (int m = 1; m < MEMBERS; m *= 2) value += shuffle_xor(value, lane_of(0, m));
+  return value;
+}
+
+template <class E, class V>
+FUNCTION V matrix_row_max(V value) {
+  UNROLL for (int m = 1; m < MEMBERS; m *= 2) value = max(value, shuffle_xor(value, lane_of(0, m)));
+  return value;
+}
