@@ -1,4 +1,4 @@
-"""Each backend's matrix unit gives NumPy's products, on the simulator's model of its instructions."""
+"""Each backend's matrix unit gives NumPy's products on its simulated instructions."""
 
 import itertools
 import shutil
@@ -122,7 +122,7 @@ def library(gpu):
 
 
 def run(gpu, dtype, *, copied=512, waits=True, lanes=64):
-    """Two matrices of small integers, whose products every dtype holds, and the kernel's results."""
+    """Two matrices of small integers, whose products every dtype holds, and the results."""
     pair = np.random.default_rng(0).integers(-3, 4, (2, 16, 16))
     out = np.zeros((6, 16, 16), np.float64 if dtype == "f64" else np.float32)
     settings = np.array([copied, waits, lanes], np.int32)
