@@ -74,6 +74,8 @@ class Call {
 
   const Argument& argument(const char* name) const;
   const View& array(const char* name) const { return argument(name).view; }
+  // Has kernels treat an optional array as None, so that they do not read it.
+  void omit(const char* name) { arguments[&argument(name) - arguments].given = false; }
   // The dtype that a declaration gives an array in this call; T where it may be acc too.
   DType declared_dtype(const Parameter& parameter) const;
   // The sizes that a term of the signature stands for.

@@ -1,7 +1,10 @@
 """Finds the ops under a folder. An op is the files that share its name."""
 
+import importlib
+import sys
 import traceback
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from types import ModuleType
@@ -82,7 +85,7 @@ def load_ops(
     root = root.absolute()  # a template is loaded by its whole path
     ops: dict[str, Op] = {}
     for path in _files(root, "*.py"):
-        declaration = _load_declaration(path)
+        declaration = _load_declaration(path, root)
         if declaration.name in ops:
             first = ops[declaration.name].declaration
             message = f"{declaration.name} is also declared at {first.path}:{first.line}"
@@ -108,11 +111,29 @@ def _files(root: Path, pattern: str) -> list[Path]:
     return [path for path in sorted(root.rglob(pattern)) if not is_private(path)]
 
 
-def _load_declaration(path: Path) -> Declaration:
+@contextmanager
+def _importing_from(*folders: Path) -> Iterator[None]:
+    """Lets a declaration import its project's `_` modules, which no other project then sees."""
+    names = {path.stem for folder in folders for path in folder.glob("_*.py")}
+    hidden = {name: sys.modules.pop(name) for name in names if name in sys.modules}
+    before = sys.path, sys.dont_write_bytecode
+    sys.path, sys.dont_write_bytecode = [*map(str, folders), *sys.path], True
+    importlib.invalidate_caches()
+    try:
+        yield
+    finally:
+        sys.path, sys.dont_write_bytecode = before
+        for name in names:
+            sys.modules.pop(name, None)
+        sys.modules.update(hidden)
+
+
+def _load_declaration(path: Path, root: Path) -> Declaration:
     module = ModuleType(path.stem)
     module.__file__ = str(path)
     try:
-        exec(compile(read_text(path), str(path), "exec"), module.__dict__)
+        with _importing_from(path.parent, root):
+            exec(compile(read_text(path), str(path), "exec"), module.__dict__)
     except AuthorError:
         raise
     except SyntaxError as error:
@@ -142,6 +163,8 @@ def _assemble(declaration: Declaration, root: Path) -> Op:
             raise AuthorError(f"a native template is for one of {', '.join(BACKENDS)}", path, 1)
     templates = {b: path if path.is_file() else portable for b, path in native.items()}
     skeletons = {t: _skeleton_of(t, root) for t in set(templates.values()) if t.is_file()}
+    if plan.is_file() and all(skeletons.values()):
+        skeletons = {t: _under_own_plan(skeleton) for t, skeleton in skeletons.items()}
     try:
         if not skeletons:
             raise AuthorError(f"{name} has no template; write {portable.name} beside this file")
@@ -162,6 +185,12 @@ def _assemble(declaration: Declaration, root: Path) -> Op:
         if template in skeletons
     }
     return Op(declaration, implementations, plan if plan.is_file() else None, root)
+
+
+def _under_own_plan(skeleton: Skeleton | None) -> Skeleton | None:
+    if skeleton and skeleton.yields_to_plan:
+        return replace(skeleton, plan="", check=lambda op: None)
+    return skeleton
 
 
 def _skeleton_of(template: Path, root: Path) -> Skeleton | None:

@@ -1,11 +1,13 @@
 """The skeleton table: what the tool must know of each tuned loop in templates/skeletons/."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from .declaration import Declaration
 from .errors import AuthorError
 from .parameters import Kind, Parameter
+
+_MOST_GEMM_ARRAYS = 8  # with more, its layout would pass the 4 KB of a kernel's arguments
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,7 @@ class Skeleton:
     keeps_order: bool = False  # results follow the first unbroadcast input's memory order
     tells_plan: bool = False  # its template calls tell_plan(), to add to the plan's arguments
     heavy: bool = False  # slow to compile, so each dtype has a CUDA image of its own
+    yields_to_plan: bool = False  # an op's NAME.plan.h replaces `plan`, and with it `check`
 
 
 def _check_spans(skeleton: str, loop: Parameter, operands: list[Parameter]) -> None:
@@ -58,6 +61,27 @@ def _check_reduce(op: Declaration) -> None:
     _check_spans("reduce", op.inputs[0], op.inputs if chooses_axes else op.operands)
 
 
+def _check_gemm(op: Declaration) -> None:
+    factors, result = op.inputs[:2], op.outputs[0]
+    if len(factors) < 2 or any(
+        f.pattern.element != "T" or f.may_be_absent or f.written for f in factors
+    ):
+        raise AuthorError("gemm.j2 multiplies the first two inputs, which are Tensors of type T")
+    if len(op.operands) > _MOST_GEMM_ARRAYS:
+        raise AuthorError(f"gemm.j2 takes at most {_MOST_GEMM_ARRAYS} arrays, results included")
+    a, b = ([t for t in f.pattern.terms if t not in result.pattern.terms] for f in factors)
+    if a != b or len(a) != 1 or a[0].many or not a[0].is_name:
+        raise AuthorError(
+            "the factors of gemm.j2 share one size that the result lacks, "
+            'as in "T[m, k], T[k, n] -> T[m, n]"'
+        )
+    whole = replace(result, pattern=replace(result.pattern, terms=(*result.pattern.terms, *a)))
+    _check_spans("gemm", whole, factors)
+    _check_spans("gemm", result, op.operands[2:])
+    if any(output.pattern.terms != result.pattern.terms for output in op.outputs):
+        raise AuthorError("the outputs of gemm.j2 all have one shape")
+
+
 def _check_kernel(op: Declaration) -> None:
     for result in op.results:
         if sum(term.many and not term.is_name for term in result.pattern.terms) > 1:
@@ -91,6 +115,15 @@ SKELETONS = {
         ),
         Skeleton(
             "reduce", "plan_reduce", (*_LOOP, "teams/{kind}.h", "reduce/layout.h"), _check_reduce
+        ),
+        Skeleton(
+            "gemm",
+            "plan_gemm",
+            (*_LOOP, "gemm/layout.h", "gemm/{kind}_headers.j2"),
+            _check_gemm,
+            tells_plan=True,
+            heavy=True,
+            yields_to_plan=True,
         ),
         Skeleton(
             "kernel",

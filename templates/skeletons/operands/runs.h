@@ -12,6 +12,13 @@ struct ContiguousRun {
   Offsets<ARRAYS> at;
 };
 
+// The same as an AlignedRun, but for the inputs that are broadcast along it.
+template <int ARRAYS>
+struct SpreadRun {
+  Offsets<ARRAYS> at;
+  u32 repeats;  // a bit for each of them
+};
+
 // Anything else. It too is one access where it can be.
 template <int ARRAYS>
 struct Run {
@@ -106,6 +113,15 @@ FUNCTION Pack<E, N> read_run(GLOBAL const E* data, ContiguousRun<ARRAYS> run, in
 }
 
 template <int N, class E, int ARRAYS>
+FUNCTION Pack<E, N> read_run(GLOBAL const E* data, SpreadRun<ARRAYS> run, int k) {
+  if (N == 1 || !(run.repeats >> k & 1)) return load_aligned<N>(data + run.at.of[k]);
+  const Pack<E, 1> one = load_aligned<1>(data + run.at.of[k]);
+  Pack<E, N> pack = {};
+  UNROLL for (int j = 0; j < N; ++j) place(pack, j, one);
+  return pack;
+}
+
+template <int N, class E, int ARRAYS>
 FUNCTION Pack<E, N> read_run(GLOBAL const E* data, Run<ARRAYS> run, int k) {
   GLOBAL const E* from = data + run.at.of[k];
   if (is_one_access<N>(data, run, k)) return load_aligned<N>(from);
@@ -127,6 +143,11 @@ FUNCTION Pack<E, N> rounded(GLOBAL E*, Values<A, N> values) {
 template <class E, class A, int N, int ARRAYS>
 FUNCTION void write_run(GLOBAL E* data, AlignedRun<ARRAYS> run, int k, Values<A, N> values) {
   store_aligned<N>(data + run.at.of[k], rounded(data, values));
+}
+
+template <class E, class A, int N, int ARRAYS>
+FUNCTION void write_run(GLOBAL E* data, SpreadRun<ARRAYS> run, int k, Values<A, N> values) {
+  write_run(data, aligned_run(run.at), k, values);
 }
 
 template <class E, class A, int N, int ARRAYS>

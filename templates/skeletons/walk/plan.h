@@ -62,12 +62,22 @@ struct Loop {
       rank = 0;
       return add({0, {}});
     }
-    rank = int(std::remove_if(axes, axes + rank, [](const Axis& axis) { return axis.size == 1; }) -
-               axes);
+    drop_single_axes();
     std::reverse(axes, axes + rank);
     for (int i = 1; i < rank; ++i)
       for (int j = i; j > 0 && pace(axes[j], k) < pace(axes[j - 1], k); --j)
         std::swap(axes[j], axes[j - 1]);
+    join();
+  }
+
+  void drop_single_axes() {
+    rank = int(std::remove_if(axes, axes + rank, [](const Axis& axis) { return axis.size == 1; }) -
+               axes);
+  }
+
+  // The same, for axes that are in order already, the fastest first.
+  void join() {
+    drop_single_axes();
     for (int i = rank - 1; i > 0; --i) {
       bool continues = true;
       for (int a = 0; a < ARRAYS; ++a)
@@ -109,15 +119,22 @@ inline const Argument& array_of(const Call& call, int k) {
 
 // The axes of array `leader` as its signature names them, with every array's steps along them. An
 // array that is absent, is broadcast along an axis or lacks it, has the step 0. Only the first
-// `arrays` arrays are looked at.
+// `arrays` arrays are looked at. After them come the other axes of array `then`, if it is given.
 template <int ARRAYS>
-Loop<ARRAYS> loop_over(const Call& call, int leader, int arrays = ARRAYS) {
+Loop<ARRAYS> loop_over(const Call& call, int leader, int arrays = ARRAYS, int then = -1) {
   Loop<ARRAYS> loop;
   int end_of[kMaxSymbols];  // the axis after each symbol's last
-  for (const Term& term : parameter_of(call, leader).terms) {
-    for (i64 size : call.symbols[term.value]) loop.add({size, {}});
-    end_of[term.value] = loop.rank;
-  }
+  u32 seen = 0;
+  const auto add_axes_of = [&](int k) {
+    for (const Term& term : parameter_of(call, k).terms) {
+      if (seen >> term.value & 1) continue;
+      for (i64 size : call.symbols[term.value]) loop.add({size, {}});
+      end_of[term.value] = loop.rank;
+      seen |= 1u << term.value;
+    }
+  };
+  add_axes_of(leader);
+  if (then >= 0) add_axes_of(then);
   for (int k = 0; k < arrays; ++k) {
     if (!array_of(call, k).given) continue;
     const View& view = array_of(call, k).view;

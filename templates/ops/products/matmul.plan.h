@@ -1,0 +1,1 @@
+void plan(Call& call) { multiply(call, stacked_matrices<3>(call)); }

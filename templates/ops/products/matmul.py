@@ -1,0 +1,32 @@
+import numpy as np
+from _rounding import drift
+from kernelwright_build import Bound, Tensor, op
+
+
+@op(
+    "T[*left], T[*right] -> T[*stack, *rows, *columns]",
+    sizes={
+        "stack": "broadcast(left[:-2], right[:-2])",
+        "rows": "left[-2:-1]",
+        "columns": "right[1:][-1:]",
+    },
+    requires={
+        "len(left) > 0 and len(right) > 0": "a and b need at least one axis",
+        "left[-1] == right[-min(len(right), 2)]": "a's last axis must be as long as b's columns",
+    },
+    error=Bound(4, 2, scale=lambda a, b: drift(abs(a) @ abs(b), a.shape[-1])),
+    samples=[
+        {"left": (136, 72), "right": (72, 144)},
+        {"left": (2, 1, 19, 35), "right": (3, 35, 21)},
+        {"left": (3, 9, 16), "right": (16, 24)},
+        {"left": (3, 520), "right": (520, 40)},
+        {"left": (33,), "right": (2, 33, 17)},
+        {"left": (18, 33), "right": (33,)},
+        {"left": (300,), "right": (300,)},
+        {"left": (4, 0), "right": (0, 5)},
+    ],
+)
+def matmul(a: Tensor, b: Tensor) -> Tensor:
+    """Multiply matrices, by NumPy's rules: leading axes broadcast, and a vector is one row of a
+    or one column of b."""
+    return np.asarray(a @ b)

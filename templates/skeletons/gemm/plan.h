@@ -1,0 +1,24 @@
+// Chooses a product's kernels from its shape and the device.
+#pragma once
+
+#include "gemm/cpu.plan.h"
+#include "gemm/matrices.plan.h"
+#include "gemm/tiled.plan.h"
+#include "gemm/windows.plan.h"
+
+namespace kw {
+
+// `changed` is the kernels' CHANGED.
+template <int ARRAYS, class Factors>
+void multiply(Call& call, const Product<ARRAYS, Factors>& product,
+              [[maybe_unused]] u32 changed = 0) {
+  if (call.on_cpu()) return multiply_on_cpu(call, product);
+  multiply_in_tiles(call, product);
+}
+
+template <int ARRAYS, int CHANGED>
+void plan_gemm(Call& call) {
+  multiply(call, declared_matrices<ARRAYS>(call), CHANGED);
+}
+
+}  // namespace kw

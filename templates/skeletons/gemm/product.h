@@ -1,0 +1,69 @@
+// What the plans of all products share: finding each array's grain.
+#pragma once
+
+#include "walk/plan.h"
+
+namespace kw {
+
+#include "gemm/layout.h"
+
+inline int first_output(const Call& call) {
+  int k = 0;
+  while (!parameter_of(call, k).written) ++k;
+  return k;
+}
+
+// Gathers what an aligned vector of array k has to divide.
+class VectorLength {
+ public:
+  VectorLength(const Call& call, int k) {
+    const View& view = array_of(call, k).view;
+    bits_ = (call.address(view) | 16) / size_of(view.dtype);
+  }
+
+  VectorLength& divides(i64 count) {
+    bits_ |= u64(count);
+    return *this;
+  }
+
+  // The array's steps along a walk's axes, from `first` on.
+  template <int ARRAYS>
+  VectorLength& divides(const Walk<ARRAYS>& walk, int k, int first = 0) {
+    for (int axis = first; axis < walk.rank; ++axis) divides(walk.strides[axis].of[k]);
+    return *this;
+  }
+
+  // For vectors along an axis of this size and step.
+  i32 along(i64 size, i64 step) {
+    divides(step == 1 ? size : 1);
+    return i32(bits_ & -bits_);
+  }
+
+ private:
+  u64 bits_;
+};
+
+// Whether an array's elements are nearer along the first of two axes. One of size 1 has step 0.
+inline bool is_nearer(i64 step, i64 other) {
+  return u64(std::abs(step)) - 1 < u64(std::abs(other)) - 1;
+}
+
+template <int ARRAYS, class Factors>
+Grain epilogue_grain(const Call& call, const Product<ARRAYS, Factors>& product) {
+  const Walk<ARRAYS>& rows = product.rows;
+  const int output = first_output(call);
+  Grain grain = {is_nearer(rows.strides[0].of[output], product.column_step.of[output]),
+                 vector_length(call)};
+  for (int k = 2; k < ARRAYS; ++k) {
+    const i64 down = rows.strides[0].of[k], along = product.column_step.of[k];
+    const i64 size = grain.across ? rows.extents[0].size : product.columns;
+    const i64 step = grain.across ? down : along;
+    if (!array_of(call, k).given || (step == 0 && size > 1)) continue;
+    VectorLength vector(call, k);
+    vector.divides(product.batches, k).divides(rows, k, 1).divides(grain.across ? along : down);
+    grain.vector = std::min(grain.vector, vector.along(size, step));
+  }
+  return grain;
+}
+
+}  // namespace kw

@@ -1,0 +1,118 @@
+// Describes a convolution, and then makes a Product of it. Array 0 is x, and array 1 the weight.
+#pragma once
+
+#include "gemm/product.h"
+
+namespace kw {
+
+struct Convolution {
+  i64 images, groups, filters;  // the filters of one group
+  Windows windows;
+};
+
+// An array's step along an axis: 0 if the array is absent, or the axis has one element.
+inline i64 step_along(const Argument& array, int axis) {
+  return array.given && array.view.shape[axis] != 1 ? array.view.strides[axis] : 0;
+}
+
+inline Convolution convolution_of(const Call& call) {
+  const Argument &x = array_of(call, 0), &weight = array_of(call, 1);
+  const Argument &stride = call.argument("stride"), &dilation = call.argument("dilation");
+  const Argument& padding = call.argument("padding");
+  const Dims& result = array_of(call, first_output(call)).view.shape;
+  const i64 groups = call.argument("groups").integer;
+
+  Windows windows;
+  windows.rank = result.size() - 2;
+  windows.channels = extent_of(weight.view.shape[1]);
+  windows.image_step = step_along(x, 0);
+  windows.x_channel_step = step_along(x, 1);
+  windows.weight_channel_step = step_along(weight, 1);
+  std::fill_n(windows.axes, WINDOW_AXES, WindowAxis{extent_of(1), extent_of(1), 1, 1, 1, 0, 0, 0});
+  i64 nearest = 0;
+  for (int i = 0; i < windows.rank; ++i) {
+    const int space = windows.rank - 1 - i, axis = space + 2;
+    windows.axes[i] = {extent_of(result[axis]), extent_of(weight.view.shape[axis]),
+                       x.view.shape[axis],      stride.entries[space],
+                       dilation.entries[space], padding.entries[space],
+                       step_along(x, axis),     step_along(weight, axis)};
+    if (is_nearer(step_along(x, axis), nearest)) nearest = step_along(x, axis);
+  }
+  windows.channels_fastest = is_nearer(windows.x_channel_step, nearest);
+  return {result[0], groups, result[1] / groups, windows};
+}
+
+inline i64 count_taps(const Windows& windows) {
+  i64 taps = 1;
+  for (const WindowAxis& axis : windows.axes) taps *= axis.taps.size;
+  return taps;
+}
+
+// Whether the weight's taps lie in C's order, `step` apart.
+inline bool has_even_taps(const Windows& windows, i64 step) {
+  for (const WindowAxis& axis : windows.axes) {
+    if (axis.taps.size > 1 && axis.weight_step != step) return false;
+    step *= axis.taps.size;
+  }
+  return true;
+}
+
+template <int ARRAYS>
+void find_grains(const Call& call, Product<ARRAYS, Windows>& product) {
+  const Windows& windows = product.factors;
+  const i64 channels = windows.channels.size, taps = count_taps(windows);
+  VectorLength a(call, 0), b(call, 1);
+  a.divides(product.batches, 0).divides(windows.image_step);
+  b.divides(product.batches, 1).divides(product.column_step.of[1]);
+  if (windows.channels_fastest) {
+    for (const WindowAxis& axis : windows.axes) a.divides(axis.x_step), b.divides(axis.weight_step);
+    product.a = {false, a.along(channels, windows.x_channel_step)};
+    product.b = {false, b.along(channels, windows.weight_channel_step)};
+  } else {
+    const bool is_dense =
+        has_even_taps(windows, 1) && (channels == 1 || windows.weight_channel_step == taps);
+    product.a = {true, 1};
+    product.b = {false, b.along(product.depth, is_dense)};
+  }
+  product.epilogue = epilogue_grain(call, product);
+}
+
+// Each later array has the result's shape, or one element for each filter.
+template <int ARRAYS>
+Product<ARRAYS, Windows> implicit_product(const Call& call, const Convolution& convolution) {
+  const Windows& windows = convolution.windows;
+  const Dims& result = array_of(call, first_output(call)).view.shape;
+  Product<ARRAYS, Windows> product;
+  product.factors = windows;
+  product.columns = convolution.filters;
+  product.depth = windows.channels.size * count_taps(windows);
+
+  Loop<ARRAYS> rows, groups;
+  for (int axis = result.size() - 1; axis >= 0; --axis) {
+    Offsets<ARRAYS> step = {};
+    for (int k = 2; k < ARRAYS; ++k) {
+      const Argument& array = array_of(call, k);
+      step.of[k] = array.view.shape.size() != 1 ? step_along(array, axis)
+                   : axis == 1                  ? step_along(array, 0)
+                                                : 0;
+    }
+    if (axis == 1)
+      product.column_step = step;
+    else
+      rows.add({result[axis], step});
+  }
+  rows.join();  // and no more: the loader counts windows in C's order
+  rows.fill(product.rows);
+
+  product.column_step.of[1] = step_along(array_of(call, 1), 0);
+  Offsets<ARRAYS> group_step;
+  for (int k = 0; k < ARRAYS; ++k) group_step.of[k] = product.column_step.of[k] * product.columns;
+  group_step.of[0] = windows.x_channel_step * windows.channels.size;
+  if (convolution.groups > 1) groups.add({convolution.groups, group_step});
+  groups.fill(product.batches);
+  if (product.columns == 1) product.column_step = {};
+  find_grains(call, product);
+  return product;
+}
+
+}  // namespace kw
