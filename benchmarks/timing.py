@@ -28,13 +28,17 @@ def on_gpu(rivals: Sequence[Work], rounds: int = 7, calls: int = 5) -> list[floa
 
 
 def on_host(
-    rivals: Sequence[Work], rounds: int, calls: int, settle: Work = lambda: None
+    rivals: Sequence[Work],
+    rounds: int,
+    calls: int,
+    settle: Work = lambda: None,
+    pause: float = 0.02,
 ) -> list[float]:
     """The median wall-clock seconds for one call of each rival. `settle` ends each round."""
     times: list[list[float]] = [[] for _ in rivals]
     for _ in range(rounds):
         for work, record in zip(rivals, times, strict=True):
-            time.sleep(0.02)  # lets the other side's threads stop spinning
+            time.sleep(pause)  # lets the other side's threads stop spinning
             work()
             start = time.perf_counter()
             for _ in range(calls):
