@@ -45,6 +45,7 @@ struct DeviceInfo {
   i32 processors;      // multiprocessors, compute units or threads
   i32 warp;            // lanes
   i32 max_blocks;      // along a grid's first axis, at any block size
+  i32 shared_bytes;    // that a block may have; on HIP and Metal, at most what all GPUs have
   bool checks_bounds;  // of each allocation, so none is rounded up or used again
 };
 

@@ -128,16 +128,16 @@ class Call {
   // argument is `layout`, whose `first_block` is what it adds to its block's index.
   template <class Layout>
   void launch_blocks(const char* name, i64 blocks, int threads, Layout& layout,
-                     const Buffer* more = nullptr) {
+                     const Buffer* more = nullptr, u32 shared_bytes = 0) {
     KernelArguments list;
     add_operands(list, more);
     list.add(layout);
-    launch_grids(kernel(name), blocks, threads, layout.first_block, list);
+    launch_grids(kernel(name), blocks, threads, layout.first_block, list, shared_bytes);
   }
 
   // The same for any arguments, one of which holds `first_block`.
   void launch_grids(Kernel kernel, i64 blocks, int threads, i64& first_block,
-                    const KernelArguments& list);
+                    const KernelArguments& list, u32 shared_bytes = 0);
 
  protected:
   explicit Call(const Op& op) : op(op) {

@@ -202,10 +202,10 @@ void Call::launch_with(Kernel kernel, Dim3 grid, Dim3 block, u32 shared_bytes,
 }
 
 void Call::launch_grids(Kernel kernel, i64 blocks, int threads, i64& first_block,
-                        const KernelArguments& list) {
+                        const KernelArguments& list, u32 shared_bytes) {
   const i64 most = device_->info.max_blocks;
   for (first_block = 0; first_block < blocks; first_block += most)
-    launch_with(kernel, {i32(std::min(blocks - first_block, most))}, {threads}, 0, list);
+    launch_with(kernel, {i32(std::min(blocks - first_block, most))}, {threads}, shared_bytes, list);
 }
 
 }  // namespace kw

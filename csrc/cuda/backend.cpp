@@ -74,6 +74,7 @@ struct Cuda {
     }
     info->processors = attribute(device, kProcessors);
     info->warp = 32;
+    info->shared_bytes = attribute(device, kBlockSharedBytes);
     info->max_blocks = 0x7fffffff;
   }
 

@@ -51,26 +51,27 @@ using Address = unsigned long long;
      unsigned, unsigned, const unsigned*, int, int, int, int))
 
 // Each row: our name, the driver's, and its value.
-#define KW_CUDA_CONSTANTS(X)                                             \
-  X(kOutOfMemory, CUDA_ERROR_OUT_OF_MEMORY, 2)                           \
-  X(kStubLibrary, CUDA_ERROR_STUB_LIBRARY, 34)                           \
-  X(kNoDevice, CUDA_ERROR_NO_DEVICE, 100)                                \
-  X(kNoBinaryForGpu, CUDA_ERROR_NO_BINARY_FOR_GPU, 209)                  \
-  X(kUnsupportedPtx, CUDA_ERROR_UNSUPPORTED_PTX_VERSION, 222)            \
-  X(kNotFound, CUDA_ERROR_NOT_FOUND, 500)                                \
-  X(kNotReady, CUDA_ERROR_NOT_READY, 600)                                \
-  X(kCaptureImplicit, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT, 906)           \
-  X(kProcessors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16)           \
-  X(kMajor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75)            \
-  X(kMinor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76)            \
-  X(kMaxSharedBytes, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 8) \
-  X(kEventWithoutTiming, CU_EVENT_DISABLE_TIMING, 2)                     \
-  X(kRelaxedCapture, CU_STREAM_CAPTURE_MODE_RELAXED, 2)                  \
-  X(kTwoBytes, CU_TENSOR_MAP_DATA_TYPE_UINT16, 1)                        \
-  X(kFourBytes, CU_TENSOR_MAP_DATA_TYPE_UINT32, 2)                       \
-  X(kNotInterleaved, CU_TENSOR_MAP_INTERLEAVE_NONE, 0)                   \
-  X(kSwizzle128, CU_TENSOR_MAP_SWIZZLE_128B, 3)                          \
-  X(kFetch128, CU_TENSOR_MAP_L2_PROMOTION_L2_128B, 2)                    \
+#define KW_CUDA_CONSTANTS(X)                                                      \
+  X(kOutOfMemory, CUDA_ERROR_OUT_OF_MEMORY, 2)                                    \
+  X(kStubLibrary, CUDA_ERROR_STUB_LIBRARY, 34)                                    \
+  X(kNoDevice, CUDA_ERROR_NO_DEVICE, 100)                                         \
+  X(kNoBinaryForGpu, CUDA_ERROR_NO_BINARY_FOR_GPU, 209)                           \
+  X(kUnsupportedPtx, CUDA_ERROR_UNSUPPORTED_PTX_VERSION, 222)                     \
+  X(kNotFound, CUDA_ERROR_NOT_FOUND, 500)                                         \
+  X(kNotReady, CUDA_ERROR_NOT_READY, 600)                                         \
+  X(kCaptureImplicit, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT, 906)                    \
+  X(kProcessors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16)                    \
+  X(kMajor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75)                     \
+  X(kMinor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76)                     \
+  X(kBlockSharedBytes, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, 97) \
+  X(kMaxSharedBytes, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 8)          \
+  X(kEventWithoutTiming, CU_EVENT_DISABLE_TIMING, 2)                              \
+  X(kRelaxedCapture, CU_STREAM_CAPTURE_MODE_RELAXED, 2)                           \
+  X(kTwoBytes, CU_TENSOR_MAP_DATA_TYPE_UINT16, 1)                                 \
+  X(kFourBytes, CU_TENSOR_MAP_DATA_TYPE_UINT32, 2)                                \
+  X(kNotInterleaved, CU_TENSOR_MAP_INTERLEAVE_NONE, 0)                            \
+  X(kSwizzle128, CU_TENSOR_MAP_SWIZZLE_128B, 3)                                   \
+  X(kFetch128, CU_TENSOR_MAP_L2_PROMOTION_L2_128B, 2)                             \
   X(kFillWithZeros, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE, 0)
 
 #define KW_DECLARE(name, theirs, value) constexpr int name = value;

@@ -73,6 +73,7 @@ struct Hip {
     std::snprintf(info->architecture, sizeof info->architecture, "%.31s", properties.target);
     info->processors = properties.processors;
     info->warp = properties.warp;
+    info->shared_bytes = 64 << 10;
     // The hardware counts a grid's threads, not its blocks, and in 32 bits.
     info->max_blocks = i32(0xffffffffu / u32(properties.max_block_threads));
   }

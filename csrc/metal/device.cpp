@@ -67,6 +67,7 @@ void Device::describe(DeviceInfo* info) const {
   std::snprintf(info->architecture, sizeof info->architecture, "apple%d", family_of(handle()));
   info->processors = kAssumedCores;
   info->warp = kWarp;
+  info->shared_bytes = max_shared_bytes_ < 32 << 10 ? i32(max_shared_bytes_) : 32 << 10;
   info->max_blocks = kMaxGridThreads / kMaxBlockThreads;
 }
 

@@ -36,6 +36,7 @@ void describe(i32, DeviceInfo* info) {
   // Few enough that small arrays fill the device, and enough that plans still split their work.
   info->processors = 8;
   info->warp = KW_SIM_WARP;
+  info->shared_bytes = KW_SIM_SHARED_BYTES;
   info->checks_bounds = true;
   const char* limit = std::getenv("KERNELWRIGHT_SIM_MAX_BLOCKS");
   info->max_blocks = limit && std::atoi(limit) > 0 ? std::atoi(limit) : 0x7fffffff;

@@ -93,11 +93,12 @@ Result cuDeviceGetName(char* name, int length, int device) {
 
 Result cuDeviceGetAttribute(int* value, int which, int device) {
   FAKE_CALL();
-  if (which != kProcessors && which != kMajor && which != kMinor)
+  if (which != kProcessors && which != kMajor && which != kMinor && which != kBlockSharedBytes)
     misuse("attribute %d is not one that this driver knows", which);
-  *value = which == kProcessors ? 8
-           : which == kMajor    ? capability(device) / 10
-                                : capability(device) % 10;
+  *value = which == kProcessors         ? 8
+           : which == kBlockSharedBytes ? 99 << 10
+           : which == kMajor            ? capability(device) / 10
+                                        : capability(device) % 10;
   return exists(device) ? 0 : kInvalidDevice;
 }
 
