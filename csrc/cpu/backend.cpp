@@ -7,6 +7,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <memory>
 
 #include "cpu/kernel.h"
 #include "cpu/levels.h"
@@ -101,5 +102,12 @@ constexpr Backend kBackend = {
 
 }  // namespace
 }  // namespace kw::cpu
+
+void* kw_thread_scratch(const KwBlock& block) {
+  static thread_local std::unique_ptr<void, void (*)(void*)> scratch(nullptr, std::free);
+  if (!scratch) scratch.reset(std::aligned_alloc(64, KW_SCRATCH_BYTES));
+  if (!scratch) *block.failure = "the host is out of memory";
+  return scratch.get();
+}
 
 PyMODINIT_FUNC PyInit__cpu() { return kw::backend_module("_cpu", kw::cpu::kBackend); }

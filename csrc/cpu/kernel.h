@@ -8,6 +8,12 @@ struct KwBlock {
   const char** failure;  // where a kernel may leave the reason that it stopped
 };
 
+// Memory for buffers that are too big for a stack, aligned to 64 bytes. Each thread has its own,
+// which stays in its cache from one call to the next. Null, and the block has failed, if there is
+// none.
+#define KW_SCRATCH_BYTES (3 << 20)
+extern "C" void* kw_thread_scratch(const KwBlock& block);
+
 struct KwKernel {
   const char* symbol;
   // Runs one block. Each of `arguments` points to the value of one argument.
