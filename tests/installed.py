@@ -41,6 +41,7 @@ def for_instances(names, dtypes=("f16", "bf16", "f32", "f64")):
             OPS[name], dtype, device, id=f"{name}-{dtype.name}-{device}", marks=_marks(device)
         )
         for name in names
+        if hasattr(kw, name)  # a build may have only some ops
         for dtype in map(float_named, dtypes)
         for device in AVAILABLE
         if (covered := kw.coverage(name, device)) and dtype.numpy in covered.dtypes

@@ -124,6 +124,22 @@ def test_a_result_that_cannot_fit_is_a_memory_error(device):
         kw.add(column, column.reshape((1, 2**24)))
 
 
+@on_every_device
+@pytest.mark.parametrize("turned", [False, True])
+def test_a_products_lines_may_lie_more_than_2_to_the_32_apart(device, turned):
+    memory = reserve((3, 2**31 + 1024), device)
+    a, b, out = memory[:, :72], memory[:, 128:200], memory[:, 256:259]
+    values = random_halves(2, 3, 72)
+    for view, own in zip((a, b), values, strict=True):
+        kw.copy(place(own, device), out=view)
+    if turned:  # the depth is the far axis
+        got, arguments = kw.matmul(a.transpose((1, 0)), b), {"a": values[0].T, "b": values[1]}
+    else:
+        got = kw.matmul(a, b.transpose((1, 0)), out=out)
+        arguments = {"a": values[0], "b": values[1].T}
+    assert_expected(OPS["matmul"], F16, arguments, fetch(got))
+
+
 def whole(device, rows, width, dtype="float16"):
     """An array with no two neighbouring rows alike, and its last three rows."""
     x = reserve((rows, width), device, dtype)
@@ -179,3 +195,17 @@ def test_the_last_row_of_a_language_models_logits_sums_to_one(device):
     kw.softmax(logits, out=logits)
     assert_expected(OPS["softmax"], ELEMENTS["f32"], {"x": last}, fetch(x[-3:]))
     np.testing.assert_allclose(to_numpy(kw.sum(logits, -1)), 1, rtol=1e-5)
+
+
+@on_every_gpu
+@pytest.mark.parametrize("dtype", ["f16", "f32"])
+def test_the_last_block_of_a_4_by_6479_by_256000_product_is_filled(device, dtype):
+    element = ELEMENTS[dtype]
+    out = reserve((4, 6479, 256000), device, element.numpy)
+    kw.copy(place(np.full((2, 256000), np.nan, element.numpy), device), out=out[3, -2:])
+    a, last_rows = whole(device, 4 * 6479, 2048, element.numpy)
+    b, _ = whole(device, 2048, 256000, element.numpy)
+    kw.matmul(a.reshape((4, 6479, 2048)), b, out=out)
+    for columns in (slice(300), slice(-300, None)):
+        arguments = {"a": last_rows, "b": fetch(b[:, columns])}
+        assert_expected(OPS["matmul"], element, arguments, fetch(out[3, -3:, columns]))
