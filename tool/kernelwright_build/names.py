@@ -61,7 +61,7 @@ _BY_SKELETON: Mapping[str, frozenset[str]] = {
         reduction keep Findings PASS PASSES KEPT VARYING PER_ROW
     """),
     "reduce": _words("N total count Reduction"),
-    "gemm": _words("N product EPILOGUE_ARRAYS"),
+    "gemm": _words("N product Row Depth Factors Problem"),
     "kernel": _words("""
         thread_index workspace fault warp Layout Long3 Slot CHECK_INDEX shuffle shuffle_xor
         warp_sum warp_max warp_min

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "gemm/cpu.plan.h"
+#include "gemm/hopper/plan.h"
 #include "gemm/matrices.plan.h"
 #include "gemm/tiled.plan.h"
 #include "gemm/windows.plan.h"
@@ -10,10 +11,9 @@ namespace kw {
 
 // `changed` is the kernels' CHANGED.
 template <int ARRAYS, class Factors>
-void multiply(Call& call, const Product<ARRAYS, Factors>& product,
-              [[maybe_unused]] u32 changed = 0) {
+void multiply(Call& call, const Product<ARRAYS, Factors>& product, u32 changed = 0) {
   if (call.on_cpu()) return multiply_on_cpu(call, product);
-  multiply_in_tiles(call, product);
+  if (!hopper::multiply(call, product, changed)) multiply_in_tiles(call, product);
 }
 
 template <int ARRAYS, int CHANGED>

@@ -47,6 +47,10 @@ struct Ring {
   FUNCTION void advance() {
     if (++stage == STAGES) stage = 0, parity ^= 1;
   }
+  FUNCTION void skip(u32 count) {
+    parity ^= (stage + count) / STAGES & 1;
+    stage = (stage + count) % STAGES;
+  }
 };
 
 // One of the block's numbered barriers, 1 to 15, for `threads` of its threads.

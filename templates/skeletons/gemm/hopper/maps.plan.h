@@ -1,0 +1,182 @@
+// Describes each kind of factor to the copy engine, after copying one that it cannot read in place.
+#pragma once
+
+#include "gemm/windows.plan.h"
+
+namespace kw::hopper {
+
+#include "gemm/hopper/layout.h"
+
+struct Side {
+  i64 size, step;
+};
+
+// A factor's axes. The copy engine needs the first to be contiguous.
+struct Source {
+  int factor, rank;
+  Side sides[kMaxMapAxes];
+};
+
+inline bool is_readable(const Call& call, const Source& source) {
+  bool readable = call.address(array_of(call, source.factor).view) % 16 == 0 && (source.sides[0].step == 1 || source.sides[0].size == 1);
+  for (int i = 1; i < source.rank; ++i) {
+    const Side side = source.sides[i];
+    readable &= side.size == 1 || (side.step > 0 && side.step % 8 == 0 && side.step >> 39 == 0);
+  }
+  return readable;
+}
+
+inline i64 pitch_of_copy(i64 width) { return divide_up(width, width < BOX ? 8 : BOX) * (width < BOX ? 8 : BOX); }
+
+// Copies the factor to a workspace in the order of its sides, and gives them the copy's steps.
+inline Buffer stage(Call& call, Source& source) {
+  const Side line = source.sides[0];
+  Loop<2> lines;
+  i64 elements = pitch_of_copy(line.size);
+  for (int i = 1; i < source.rank; elements *= source.sides[i++].size) {
+    lines.add({source.sides[i].size, {source.sides[i].step, elements}});
+    source.sides[i].step = elements;
+  }
+  lines.simplify(0);
+
+  Staging layout;
+  lines.fill(layout.lines);
+  layout.width = line.size;
+  layout.step = line.step;
+  layout.patches = extent_of(divide_up(line.size, BOX));
+  layout.factor = source.factor;
+  layout.transposes = is_nearer(lines.axes[0].step.of[0], line.step) && (lines.rank <= 2 || lines.axes[0].size >= 8);
+  const Buffer copy = call.workspace(2 * elements);
+  call.launch_blocks("hopper_staging", layout.patches.size * divide_up(layout.lines.count, BOX), STAGING_THREADS, layout, &copy);
+  return copy;
+}
+
+inline Boxes boxes_in(Buffer data, const Source& source) {
+  Boxes boxes = {static_cast<char*>(data.base) + data.offset, 2, source.rank, {}, {}, {BOX, BOX, 1, 1, 1}};
+  for (int i = 0; i < source.rank; ++i) {
+    boxes.shape[i] = source.sides[i].size;
+    boxes.strides[i] = source.sides[i].size == 1 ? 16 : 2 * source.sides[i].step;
+  }
+  return boxes;
+}
+
+// `changed` has a bit for each factor that goes through its op's load_a or load_b.
+inline Buffer readable_data(Call& call, Source& source, u32 changed) {
+  const bool is_ready = is_readable(call, source) && !(changed >> source.factor & 1);
+  return is_ready ? array_of(call, source.factor).view.data : stage(call, source);
+}
+
+// Matrices.
+
+// A map has room for one axis of rows and two of batches, so the other axes of rows become batches.
+template <int ARRAYS>
+bool fit_to_maps(Product<ARRAYS, Matrices>& product) {
+  Loop<ARRAYS> rows, batches;
+  rows.add({product.rows.extents[0].size, product.rows.strides[0]});
+  for (int i = 1; i < product.rows.rank; ++i) batches.add({product.rows.extents[i].size, product.rows.strides[i]});
+  for (int i = 0; i < product.batches.rank; ++i) batches.add({product.batches.extents[i].size, product.batches.strides[i]});
+  batches.join();
+  rows.fill(product.rows);
+  batches.fill(product.batches);
+  return batches.rank <= 2;
+}
+
+template <int ARRAYS>
+i64 count_steps(const Product<ARRAYS, Matrices>& product) {
+  return divide_up(product.depth, BOX);
+}
+
+template <int ARRAYS>
+void map_factors(Call& call, HopperProduct<ARRAYS, Matrices>& layout, int /*tile_rows*/, u32 changed) {
+  const Product<ARRAYS, Matrices>& product = layout.product;
+  for (int k : {0, 1}) {
+    const Side depth = {product.depth, k == 0 ? product.factors.a_step : product.factors.b_step};
+    const Side lines = k == 0 ? Side{product.rows.count, product.rows.strides[0].of[0]} : Side{product.columns, product.column_step.of[1]};
+    const bool across = (k == 0 ? product.a : product.b).across;
+    Source source = {k, 4, {across ? lines : depth, across ? depth : lines, {1, 0}, {1, 0}}};
+    layout.moves[k] = 0;
+    for (int i = 0; i < product.batches.rank; ++i) {
+      const i64 step = product.batches.strides[i].of[k];
+      if (step == 0) continue;
+      source.sides[2 + i] = {product.batches.extents[i].size, step};
+      layout.moves[k] |= 1 << i;
+    }
+    const Buffer data = readable_data(call, source, changed);
+    (k == 0 ? layout.a : layout.b) = call.tensor_map(boxes_in(data, source));
+  }
+}
+
+// Convolutions.
+
+// How far the last window starts past the axis's last place.
+inline i64 overhang(const WindowAxis& axis) {
+  return (axis.windows.size - 1) * axis.stride - axis.before - (axis.size - 1);
+}
+
+template <int ARRAYS>
+bool fit_to_maps(Product<ARRAYS, Windows>& product) {
+  const Windows& windows = product.factors;
+  if (windows.rank > 3) return false;
+  // A box of a group's last channels would reach into the next group, where 0 times it may be NaN.
+  bool fits = product.batches.count == 1 || windows.channels.size % BOX == 0;
+  const i64 reach = i64(1) << (16 / windows.rank);  // a map has 16 bits for all axes' corners
+  for (const WindowAxis& axis : windows.axes) {
+    fits &= axis.size > 0 && axis.size >> 30 == 0 && axis.stride <= 8 && (axis.taps.size - 1) * axis.dilation < reach;
+    fits &= axis.before <= reach / 2 && -reach / 2 <= overhang(axis) && overhang(axis) < reach / 2;
+  }
+  product.a.across = product.b.across = false;
+  // Along a patch's lines the epilogue takes even steps, which rows of several axes do not.
+  if (product.rows.rank > 1 && !product.epilogue.across) product.epilogue = {true, 1};
+  return fits;
+}
+
+template <int ARRAYS>
+i64 count_steps(const Product<ARRAYS, Windows>& product) {
+  return count_taps(product.factors) * divide_up(product.factors.channels.size, BOX);
+}
+
+template <int ARRAYS>
+TensorMap map_input(Call& call, const Product<ARRAYS, Windows>& product, int tile_rows, u32 changed) {
+  const Windows& windows = product.factors;
+  Source source = {0, windows.rank + 2, {{windows.channels.size * product.batches.count, windows.x_channel_step}}};
+  for (int i = 0; i < windows.rank; ++i) source.sides[i + 1] = {windows.axes[i].size, windows.axes[i].x_step};
+  source.sides[windows.rank + 1] = {array_of(call, 0).view.shape[0], windows.image_step};
+  const Buffer data = readable_data(call, source, changed);
+  Boxes boxes = boxes_in(data, source);
+  boxes.box[1] = tile_rows;
+  boxes.of_windows = true;
+  for (int i = 0; i < windows.rank; ++i) {
+    boxes.first[i] = -int(windows.axes[i].before);
+    boxes.last[i] = int(overhang(windows.axes[i]));
+    boxes.steps[i] = int(windows.axes[i].stride);
+  }
+  return call.tensor_map(boxes);
+}
+
+template <int ARRAYS>
+TensorMap map_weight(Call& call, const Product<ARRAYS, Windows>& product, u32 changed) {
+  const Windows& windows = product.factors;
+  const Side channels = {windows.channels.size, windows.weight_channel_step};
+  const i64 filters = product.columns * product.batches.count;
+  Source source = {1, windows.rank + 2, {channels}};
+  for (int i = 0; i < windows.rank; ++i) source.sides[i + 1] = {windows.axes[i].taps.size, windows.axes[i].weight_step};
+  source.sides[windows.rank + 1] = {filters, step_along(array_of(call, 1), 0)};
+
+  // The taps become one axis, as they are in any copy.
+  i64 tap_step = 0;
+  for (const WindowAxis& axis : windows.axes) tap_step = tap_step ? tap_step : axis.weight_step;
+  const bool is_even = has_even_taps(windows, tap_step) && is_readable(call, source) && !(changed & 2);
+  const Buffer data = is_even ? array_of(call, 1).view.data : stage(call, source);
+  const i64 filter_step = source.sides[windows.rank + 1].step;
+  const Side taps = {count_taps(windows), is_even ? tap_step : source.sides[1].step};
+  const Side groups = {product.batches.count, filter_step * product.columns};
+  return call.tensor_map(boxes_in(data, {1, 4, {channels, {product.columns, filter_step}, taps, groups}}));
+}
+
+template <int ARRAYS>
+void map_factors(Call& call, HopperProduct<ARRAYS, Windows>& layout, int tile_rows, u32 changed) {
+  layout.b = map_weight(call, layout.product, changed);
+  layout.a = map_input(call, layout.product, tile_rows, changed);
+}
+
+}  // namespace kw::hopper

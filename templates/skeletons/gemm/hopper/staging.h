@@ -1,0 +1,43 @@
+// Copies 64 of each of 64 lines, reading along whichever way the factor is contiguous.
+FUNCTION void stage_patch(const Staging& layout, const T* from, T* to, const Scalars& scalars, i64 block) {
+  constexpr int N = 8, RUNS = BOX * BOX / N / STAGING_THREADS, SPACING = BOX / RUNS;
+  __shared__ u32 patch[BOX][BOX / 2 + 1];
+  const i64 band = divide(block, layout.patches);
+  const i64 top = band * BOX, left = (block - band * layout.patches.size) * BOX;
+  const int slow = threadIdx.x / (BOX / N), fast = threadIdx.x % (BOX / N) * N;
+  const Places<2, RUNS> lines = locate_several<RUNS>(layout.lines, top + slow, SPACING);
+
+  Pack<T, N> packs[RUNS];
+  if (layout.transposes) {
+    Run<2> run = walk_run<N>(layout.lines, top + fast);
+    run.at.of[0] += (left + slow) * layout.step;
+    UNROLL for (int r = 0; r < RUNS; ++r, run.at.of[0] += SPACING * layout.step) {
+      if (left + slow + r * SPACING >= layout.width) run.valid = 0;
+      packs[r] = read_run<N>(from, run, 0);
+    }
+    UNROLL for (int r = 0; r < RUNS; ++r) {
+      UNROLL for (int j = 0; j < N; ++j) ((u16*)patch[fast + j])[slow + r * SPACING] = u16(slice(packs[r], j).word[0]);
+    }
+    barrier();
+    UNROLL for (int r = 0; r < RUNS; ++r) {
+      UNROLL for (int w = 0; w < N / 2; ++w) packs[r].word[w] = patch[slow + r * SPACING][fast / 2 + w];
+    }
+  } else {
+    UNROLL for (int r = 0; r < RUNS; ++r) {
+      const u32 valid = top + slow + r * SPACING < layout.lines.count ? valid_bits<N>(left + fast, layout.width) : 0;
+      const Run<1> run = { {lines.of[r].of[0] + (left + fast) * layout.step}, {layout.step}, valid, 0, {} };
+      packs[r] = read_run<N>(from, run, 0);
+    }
+  }
+
+  // The copy's lines are padded to whole vectors, and the copy engine does not read the padding.
+  UNROLL for (int r = 0; r < RUNS; ++r) {
+    if (top + slow + r * SPACING >= layout.lines.count || left + fast >= layout.width) return;
+    if (CHANGED >> layout.factor & 1) {
+      Values<acc, N> values;
+      UNROLL for (int j = 0; j < N; ++j) values.of[j] = load_factor(layout.factor, element(packs[r], j), scalars);
+      round_into(packs[r], values);
+    }
+    store_aligned<N>(to + lines.of[r].of[1] + left + fast, packs[r]);
+  }
+}

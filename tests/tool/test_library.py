@@ -1,0 +1,45 @@
+"""Loading a folder of ops: what a declaration may import, and what gemm.j2 refuses."""
+
+import sys
+
+import pytest
+from kernelwright_build.errors import AuthorError
+from kernelwright_build.library import load_ops
+
+
+def write_product(folder, signature, parameters="a: Tensor, b: Tensor", first="", body="..."):
+    folder.mkdir(exist_ok=True)
+    (folder / "mine.py").write_text(
+        f"{first}\nfrom kernelwright_build import Tensor, op\n"
+        f"@op({signature!r})\ndef mine({parameters}): {body}\n"
+    )
+    (folder / "mine.j2").write_text('{% extends "gemm.j2" %}')
+
+
+def test_each_project_imports_its_own_private_modules(tmp_path):
+    for number in (1, 2):
+        folder = tmp_path / str(number)
+        signature = "T[m, k], T[k, n] -> T[m, n]"
+        write_product(folder, signature, first="from _shared import N", body="return N")
+        (folder / "_shared.py").write_text(f"N = {number}")
+        assert load_ops(folder)[0].declaration(None, None) == number
+        assert not (folder / "__pycache__").exists()
+    assert "_shared" not in sys.modules
+
+
+@pytest.mark.parametrize(
+    ("signature", "more", "message"),
+    [
+        ("T[m, k], f32[k, n] -> T[m, n]", "", "Tensors of type T"),
+        ("T[m, k], T[j, n] -> T[m, n]", "", "share one size that the result lacks"),
+        ("T[m, j, k], T[j, k, n] -> T[m, n]", "", "share one size that the result lacks"),
+        ("T[m, *k], T[*k, n] -> T[m, n]", "", "share one size that the result lacks"),
+        ("T[m, k], T[k, n], T[k] -> T[m, n]", ", c: Tensor", "c, .* does not lie along"),
+        ("T[m, k], T[k, n] -> T[m, n], T[m]", "", "all have one shape"),
+        ("T[m, k], T[k, n] -> " + ", ".join(["T[m, n]"] * 7), "", "at most 8 arrays"),
+    ],
+)
+def test_a_signature_that_is_no_product_is_refused(tmp_path, signature, more, message):
+    write_product(tmp_path, signature, f"a: Tensor, b: Tensor{more}")
+    with pytest.raises(AuthorError, match=message):
+        load_ops(tmp_path)
