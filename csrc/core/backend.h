@@ -47,6 +47,7 @@ struct DeviceInfo {
   i32 max_blocks;      // along a grid's first axis, at any block size
   i32 shared_bytes;    // that a block may have; on HIP and Metal, at most what all GPUs have
   bool checks_bounds;  // of each allocation, so none is rounded up or used again
+  bool copies_async;   // to shared memory: a kernel's HAS_ASYNC_COPY
 };
 
 struct Dim3 {

@@ -75,6 +75,7 @@ struct Cuda {
     info->processors = attribute(device, kProcessors);
     info->warp = 32;
     info->shared_bytes = attribute(device, kBlockSharedBytes);
+    info->copies_async = true;
     info->max_blocks = 0x7fffffff;
   }
 
