@@ -26,12 +26,14 @@ class Bound:
 
     The bound is `eps * (relative * |exact| + absolute * scale)`, where `eps` is the machine
     epsilon of `acc`. `scale` takes the op's arguments and gives the size of the numbers that are
-    added on the way; without it the scale is 1.
+    added on the way; without it the scale is 1. `narrowed` likewise gives the size of terms with a
+    factor that is rounded to `T` on the way, and adds half of `T`'s epsilon times that.
     """
 
     relative: float = 16
     absolute: float = 64
     scale: Callable[..., Any] | None = None
+    narrowed: Callable[..., Any] | None = None
 
 
 @dataclass(frozen=True)

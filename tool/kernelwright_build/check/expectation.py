@@ -65,6 +65,7 @@ def expect(op: Declaration, dtype: Element, arguments: Mapping[str, Any]) -> lis
     exacts += [returned] if len(op.results) == 1 else list(returned) if op.results else []
     scale = _call(bound.scale, op, dtype, arguments)[1] if bound.scale else 1
     scales = scale if isinstance(scale, tuple) else (scale,) * len(op.outputs)
+    narrowed = _call(bound.narrowed, op, dtype, arguments)[1] if bound.narrowed else 0
     same_bits = op.fidelity == "exact" and not (bound.relative or bound.absolute)
 
     def expectation(output: Parameter, values: Any, scale: Any) -> Expectation:
@@ -77,6 +78,7 @@ def expect(op: Declaration, dtype: Element, arguments: Mapping[str, Any]) -> lis
             allowed = acc.epsilon * bound.relative * np.fmax(np.abs(exact), 2.0**acc.min_exponent)
             if bound.absolute:
                 allowed = allowed + acc.epsilon * bound.absolute * np.fmax(np.abs(scale), 0)
+            allowed = allowed + dtype.epsilon / 2 * np.fmax(narrowed, 0)
         return Expectation(output.name, element, exact, np.where(np.isfinite(exact), allowed, 0))
 
     return [expectation(*entry) for entry in zip(op.outputs, exacts, scales, strict=True)]

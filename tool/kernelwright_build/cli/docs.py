@@ -63,9 +63,10 @@ def _accuracy(op: Declaration) -> str:
     if op.fidelity == "exact":
         return "Exact: the same bits on every backend"
     scale = " of the size of the terms" if op.error.scale else ""
+    narrowed = ", plus a rounding of each term to the dtype" if op.error.narrowed else ""
     return (
         f"Error before the final rounding: {op.error.relative:g} epsilon of the result, "
-        f"plus {op.error.absolute:g} epsilon{scale}"
+        f"plus {op.error.absolute:g} epsilon{scale}{narrowed}"
     )
 
 
