@@ -22,12 +22,12 @@ from kernelwright_build.check.buffers import to_numpy
 from kernelwright_build.check.expectation import expect
 from kernelwright_build.dtypes import ELEMENTS
 from kernelwright_build.parameters import Kind
+from sparse_memory import reserve
 
 pytestmark = pytest.mark.large
 
 LOOPS = on_skeleton("map", "rows", "reduce")
 F16 = ELEMENTS["f16"]
-NO_RESERVE = 0x4000 if sys.platform == "linux" else 0
 FIXED = 0x10
 
 
@@ -37,18 +37,6 @@ def give_memory_back():
     yield
     for device in GPUS:
         kw.runtime.empty_cache(device)
-
-
-def reserve(shape, device, dtype="float16"):
-    """Memory of which only the pages that are touched need to exist."""
-    if device != "cpu":
-        try:
-            return kw.empty(shape, dtype, device=device)
-        except MemoryError:
-            pytest.skip("the GPU has too little memory")
-    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
-    pages = mmap.mmap(-1, size, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | NO_RESERVE)
-    return np.frombuffer(pages, dtype).reshape(shape)
 
 
 def fetch(view):
