@@ -1,0 +1,71 @@
+// Both of a tile's products, with a query in each lane. One factor is read a number at a time, so
+// neither k nor v has to be rearranged.
+
+#if defined(__AVX512F__)
+enum { REGISTER_BYTES = 64, HELD_LINES = 8 };
+#elif defined(__AVX__)
+enum { REGISTER_BYTES = 32, HELD_LINES = 4 };
+#elif defined(__aarch64__)
+enum { REGISTER_BYTES = 16, HELD_LINES = 8 };
+#else
+enum { REGISTER_BYTES = 16, HELD_LINES = 4 };
+#endif
+enum { LANES = CPU_TILE_BYTES / sizeof(acc), REGISTER_LANES = REGISTER_BYTES / sizeof(acc) };
+
+typedef acc Register __attribute__((vector_size(REGISTER_BYTES), may_alias));
+
+struct alignas(64) Line {
+  acc of[LANES];
+};
+
+struct Factor {
+  const acc* numbers;
+  i64 line_stride, depth_stride;
+};
+
+template <int LINES>
+FUNCTION void multiply_lines(Line* to, const Line* fade, Factor a, const Line* b, int depth,
+                             int lane) {
+  Register sums[LINES][2] = {};
+  for (int d = 0; d < depth; ++d, a.numbers += a.depth_stride) {
+    const Register* lanes = (const Register*)(b[d].of + lane);
+    _Pragma("GCC unroll 8") for (int i = 0; i < LINES; ++i) {
+      const acc number = a.numbers[i * a.line_stride];
+      sums[i][0] += number * lanes[0];
+      sums[i][1] += number * lanes[1];
+    }
+  }
+  _Pragma("GCC unroll 16") for (int i = 0; i < 2 * LINES; ++i) {
+    Register& sum = ((Register*)(to[i / 2].of + lane))[i % 2];
+    sum = fade ? sum * ((const Register*)(fade->of + lane))[i % 2] + sums[i / 2][i % 2]
+               : sums[i / 2][i % 2];
+  }
+}
+
+// to = to * fade + a b in the first `lanes`, or just a b if there is no `fade`.
+__attribute__((noinline)) void multiply(Line* to, const Line* fade, Factor a, const Line* b,
+                                        int lines, int depth, int lanes) {
+  for (int lane = 0; lane < lanes; lane += 2 * REGISTER_LANES) {
+    const auto from = [&](int i) {
+      return Factor{a.numbers + i * a.line_stride, a.line_stride, a.depth_stride};
+    };
+    int i = 0;
+    for (; i + HELD_LINES <= lines; i += HELD_LINES)
+      multiply_lines<HELD_LINES>(to + i, fade, from(i), b, depth, lane);
+    for (; i < lines; ++i) multiply_lines<1>(to + i, fade, from(i), b, depth, lane);
+  }
+}
+
+FUNCTION acc dot(const acc* a, const acc* b, int count) {
+  typedef acc Unaligned
+      __attribute__((vector_size(REGISTER_BYTES), aligned(sizeof(acc)), may_alias));
+  Register sums = {};
+  int i = 0;
+  for (; i + REGISTER_LANES <= count; i += REGISTER_LANES)
+    sums += *(const Unaligned*)(a + i) * *(const Unaligned*)(b + i);
+  acc sum = 0;
+  _Pragma("omp simd reduction(+ : sum)") for (int lane = 0; lane < REGISTER_LANES; ++lane) sum +=
+      sums[lane];
+  for (; i < count; ++i) sum += a[i] * b[i];
+  return sum;
+}
