@@ -90,6 +90,18 @@ void transfer(py::handle array, std::uintptr_t address, bool to_device) {
   device.check(status);
 }
 
+// Launches a kernel of two arrays and a struct, which loops over any blocks that the grid lacks.
+void launch(const char* op, const char* symbol, py::handle first, py::handle second,
+            std::string_view bytes, i64 blocks, i32 threads) {
+  const View &a = as_array(first.ptr()).view, &b = as_array(second.ptr()).view;
+  const Device& device = *a.device;
+  const KernelArgument arguments[] = {{a.data}, {b.data}, {{}, bytes.data(), bytes.size()}};
+  const Dim3 grid = {i32(std::min<i64>(blocks, device.info.max_blocks))};
+  Launch work = {nullptr, grid, {threads}, 0, arguments, 3};
+  device.check(device.backend.load(device.index, op, symbol, &work.kernel));
+  if (blocks > 0) device.check(device.backend.launch(device.index, nullptr, &work));
+}
+
 py::object export_dlpack(py::handle object, py::handle stream, bool versioned) {
   const ArrayObject& array = as_array(object.ptr());
   const i64 home = array.view.device->backend.dlpack_home_stream;
@@ -136,5 +148,6 @@ PYBIND11_MODULE(_core, module) {
   module.def("restride", restride);
   module.def("host_address", host_address);
   module.def("transfer", transfer);
+  module.def("launch", launch);
   module.def("export_dlpack", export_dlpack);
 }
