@@ -37,7 +37,7 @@ def generated_files(
                 and "_ARCH" not in text
             ):
                 uniform.append(name)
-            if op.declaration.fidelity == "exact" and name not in lists["EXACT_OPS"]:
+            if op.unfused and name not in lists["EXACT_OPS"]:
                 lists["EXACT_OPS"].append(name)
     files["ops.cmake"] = "".join(f'set(KW_{k} "{";".join(v)}")\n' for k, v in lists.items())
     return files

@@ -51,6 +51,11 @@ class Op:
         return all(skeleton and skeleton.in_place for skeleton in self.skeletons)
 
     @property
+    def unfused(self) -> bool:
+        """Whether the compiler must not fuse a multiplication with an addition."""
+        return self.declaration.fidelity == "exact" or any(s and s.unfused for s in self.skeletons)
+
+    @property
     def follows(self) -> list[str]:
         """The inputs whose memory order results may take: the first unbroadcast one decides."""
         order = self.declaration.order

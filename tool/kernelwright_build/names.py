@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator, Mapping
 
 from .declaration import Declaration
 from .errors import AuthorError
+from .neighbours import OPERATORS
 from .parameters import Kind
 
 # The run-time names that a package has beside its ops. Later ones are only in PACKAGE.runtime.
@@ -62,6 +63,7 @@ _BY_SKELETON: Mapping[str, frozenset[str]] = {
     """),
     "reduce": _words("N total count Reduction"),
     "gemm": _words("N product Row Depth Factors Problem"),
+    "stencil": OPERATORS,
     "kernel": _words("""
         thread_index workspace fault warp Layout Long3 Slot CHECK_INDEX shuffle shuffle_xor
         warp_sum warp_max warp_min

@@ -117,7 +117,22 @@ def manifest(
             }
             for op in ops
         },
+        "stencils": {op.name: facts for op in ops if (facts := _stencil(op))},
     }
+
+
+def _stencil(op: Op) -> dict[str, Any] | None:
+    """What runtime/mpi needs of an op: its radius, and where it has a kernel to copy boxes."""
+    backends = [
+        BACKENDS[name]
+        for name, implementation in op.implementations.items()
+        if implementation.skeleton is SKELETONS["stencil"] and op.dtypes(BACKENDS[name])
+    ]
+    if not backends:
+        return None
+    one = replace(op, selected=(op.dtypes(backends[0])[0],))
+    radius, *_ = render(one, backends[0]).plan_constants
+    return {"radius": radius, "backends": [backend.name for backend in backends]}
 
 
 def _python_literal(value: object) -> str:

@@ -18,6 +18,7 @@ from .launches import StagedKernel, stage_kernel
 from .library import Op, template_folders
 from .parameters import Kind, Parameter
 from .source_map import line_directives, strip_marks
+from .stencils import stage_stencil
 from .templating import make_environment, template_errors
 
 # The functions that every dialect has, in `acc`, by their number of arguments.
@@ -121,8 +122,9 @@ def render(op: Op, backend: Backend, *, for_compiler: bool = True) -> Source:
             resident: int = 0,
             cluster: int = 1,
             everywhere: bool = True,  # if not, it is in no table, so the simulator leaves it out
+            typed: bool = True,  # if not, it serves every dtype, and only one of them declares it
         ) -> Kernel:
-            symbol = f"{op.name}_{name}_{instance.name}"
+            symbol = f"{op.name}_{name}_{instance.name}" if typed else f"{op.name}_{name}"
             namespace = f"for_{instance.name}"
             kernel = Kernel(symbol, namespace, buffers, values, str(threads), resident, cluster)
             if everywhere:
@@ -154,4 +156,5 @@ def _environment(root: Path, folder: Path) -> jinja2.Environment:
     environment.globals.update(
         Kind=Kind, MATHS=MATHS, stage_row_body=stage_row_body, product=itertools.product
     )
+    environment.globals["stage_stencil"] = stage_stencil
     return environment

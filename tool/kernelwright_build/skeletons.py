@@ -21,6 +21,7 @@ class Skeleton:
     tells_plan: bool = False  # its template calls tell_plan(), to add to the plan's arguments
     heavy: bool = False  # slow to compile, so each dtype has a CUDA image of its own
     yields_to_plan: bool = False  # an op's NAME.plan.h replaces `plan`, and with it `check`
+    unfused: bool = False  # its kernels must agree in every bit, so no multiply-add is fused
 
 
 def _check_spans(skeleton: str, loop: Parameter, operands: list[Parameter]) -> None:
@@ -82,6 +83,21 @@ def _check_gemm(op: Declaration) -> None:
         raise AuthorError("the outputs of gemm.j2 all have one shape")
 
 
+def _check_stencil(op: Declaration) -> None:
+    rank = len(op.inputs[0].pattern.terms)
+    for field in op.operands:
+        terms = field.pattern.terms
+        if not 1 <= len(terms) == rank <= 3 or any(term.many for term in terms):
+            raise AuthorError(
+                "the fields of stencil.j2 all have one, two or three axes, as in T[nx, ny]; "
+                f"{field.name} is {field.pattern.shape}"
+            )
+        if field.may_be_absent or field.pattern.element in ("i32", "i64", "T|acc"):
+            raise AuthorError(f"stencil.j2 needs {field.name} to be an array of one floating type")
+        if field.read and field.written:
+            raise AuthorError(f"stencil.j2 updates nothing in place; return a new {field.name}")
+
+
 def _check_kernel(op: Declaration) -> None:
     for result in op.results:
         if sum(term.many and not term.is_name for term in result.pattern.terms) > 1:
@@ -124,6 +140,14 @@ SKELETONS = {
             tells_plan=True,
             heavy=True,
             yields_to_plan=True,
+        ),
+        Skeleton(
+            "stencil",
+            "plan_stencil",
+            (*_LOOP[:2], *(f"stencil/{n}" for n in ("layout.h", "edges.h", "{kind}_headers.j2"))),
+            _check_stencil,
+            tells_plan=True,
+            unfused=True,
         ),
         Skeleton(
             "kernel",

@@ -91,3 +91,27 @@ SCENES = (
     Scene((600_000, 8), broadcast="row"),
     Scene((9, 500_000), "offset"),
 )
+
+# For stencil.j2. With fewer axes, the first sizes are multiplied together.
+STENCIL_SCENES = (
+    # Nothing to do, and axes that are shorter than a radius.
+    Scene((3, 0, 5)),
+    Scene((1, 1, 1), out=None),
+    Scene((2, 3, 8)),
+    Scene((5, 4, 1)),
+    # Vectors, single cells and any strides: each in one tile, and then in several.
+    Scene((9, 10, 16), out=None),
+    Scene((10, 9, 11), special=True),
+    Scene((9, 9, 10), "reversed", "fortran"),
+    Scene((5, 21, 264), "padded", "padded"),
+    Scene((5, 37, 135), "sliced", "offset"),
+    Scene((5, 19, 37), "stepped", "transposed"),
+    # Lines that take several tiles or spans, and marches that take several blocks or tasks.
+    Scene((1, 2, 9001)),
+    Scene((70, 5, 8), special=True),
+    Scene((38, 67, 96)),
+    Scene((37, 41, 127)),
+    Scene((70_001, 1, 2)),
+    Scene((130, 136, 264)),
+    Scene((131, 133, 257), "offset"),
+)

@@ -1,0 +1,19 @@
+// What lies past the end of an axis: its other end if it is periodic, and otherwise nothing.
+
+// One turn reaches every neighbour if the axis is no shorter than the radius. Plans give shorter
+// ones to the kernels with 64-bit indices.
+template <class Index>
+FUNCTION Index wrapped(Index index, PARAMETER StencilAxis& axis) {
+  UNROLL for (int turn = 0; turn < (sizeof(Index) == 8 ? 4 : 1); ++turn) {
+    index += index < 0 ? Index(axis.period) : index >= Index(axis.size) ? -Index(axis.period) : 0;
+  }
+  return index;
+}
+
+FUNCTION bool is_on(i32 index, PARAMETER StencilAxis& axis) { return u32(index) < u32(axis.size); }
+FUNCTION bool is_on(i64 index, PARAMETER StencilAxis& axis) { return u64(index) < u64(axis.size); }
+
+template <class Index>
+FUNCTION bool is_within_edges(Index index, PARAMETER StencilAxis& axis) {
+  return (Index(axis.period) != 0) | is_on(index, axis);
+}

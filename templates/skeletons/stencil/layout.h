@@ -1,0 +1,31 @@
+// A field has planes, rows and columns. One with two axes has a single row, and one with one axis a
+// single plane too.
+enum { PLANE_AXIS, ROW_AXIS, COLUMN_AXIS };
+
+struct StencilAxis {
+  i64 size, stride;
+  i64 period;  // the size if the axis is periodic, and otherwise 0
+};
+
+struct StencilField {
+  StencilAxis axes[3];
+};
+
+// A block takes one tile of rows and columns through `march` planes.
+template <int ARRAYS>
+struct StencilLayout {
+  i64 first_block;
+  i64 size[3];  // the largest of the results'
+  i64 march;
+  Extent tiles_across, tiles_down;
+  Extent across;  // a tile's threads, or on the CPU its cells
+  i32 down;
+  Extent pitch, sides;  // the packs in a row of a tile with its ring, and those of the ring alone
+  StencilField fields[ARRAYS];
+};
+
+// The memory that `copy` moves: a box of elements of `bytes` each. runtime/mpi/_boxes.py fills it.
+struct StencilBox {
+  i64 bytes;
+  i64 size[3], to_stride[3], from_stride[3];
+};

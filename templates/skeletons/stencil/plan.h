@@ -1,0 +1,153 @@
+// Chooses a stencil's kernel, the shape of its tiles, and how far each block marches.
+#pragma once
+
+#include "walk/plan.h"
+
+namespace kw {
+
+#include "stencil/layout.h"
+
+// What the tool found in an op's template: see Stencil in stencils.py.
+struct StencilFacts {
+  enum { kNever = -1, kAlways = -2 };
+  int radius;
+  int periodic[3];  // one of those, or the number of a flag
+  int up, down, left, right;
+  int warm_up;
+  struct Patch {
+    int planes, rows, threads, ring;
+  } aligned, ragged, strided;
+};
+
+template <int ARRAYS>
+StencilLayout<ARRAYS> stencil_fields(const Call& call, const StencilFacts& facts) {
+  StencilLayout<ARRAYS> layout = {};
+  for (int k = 0; k < ARRAYS; ++k) {
+    const View& view = array_of(call, k).view;
+    const int rank = view.shape.size();
+    const int own_axis[3] = {rank > 1 ? 0 : -1, rank > 2 ? 1 : -1, rank - 1};
+    for (int a = 0; a < 3; ++a) {
+      StencilAxis& axis = layout.fields[k].axes[a];
+      axis.size = own_axis[a] < 0 ? 1 : view.shape[own_axis[a]];
+      axis.stride = axis.size > 1 ? view.strides[own_axis[a]] : 0;
+      const int flag = facts.periodic[a];
+      if (flag == facts.kAlways || (flag != facts.kNever && call.arguments[flag].integer)) {
+        axis.period = axis.size;
+        call.require(axis.size == layout.fields[0].axes[a].size,
+                     "along a periodic axis all of its fields must have one size");
+      }
+      if (parameter_of(call, k).written) layout.size[a] = std::max(layout.size[a], axis.size);
+    }
+  }
+  return layout;
+}
+
+// As many pieces as `most` takes, made equal.
+constexpr i64 even_share(i64 size, i64 most) { return divide_up(size, divide_up(size, most)); }
+
+template <int ARRAYS>
+void launch_tiles(Call& call, const char* kernel, int threads, StencilLayout<ARRAYS>& layout) {
+  const i64 stretches = divide_up(layout.size[PLANE_AXIS], layout.march);
+  call.launch_blocks(kernel, layout.tiles_across.size * layout.tiles_down.size * stretches, threads,
+                     layout);
+}
+
+template <int ARRAYS>
+void plan_stencil_on_cpu(Call& call, StencilLayout<ARRAYS>& layout) {
+  constexpr i64 kTileCells = 1 << 13, kTaskCells = 1 << 18, kLeastTaskCells = 1 << 14;
+  const auto [planes, rows, columns] = layout.size;
+  const i64 across = even_share(columns, kTileCells);
+  layout.across = extent_of(across);
+  layout.down = i32(even_share(rows, std::max<i64>(kTileCells / across, 16)));
+  layout.tiles_across = extent_of(divide_up(columns, across));
+  layout.tiles_down = extent_of(divide_up(rows, layout.down));
+  const i64 share = planes * rows * columns / (4 * call.device_info().processors);
+  layout.march = divide_up(std::clamp(share, kLeastTaskCells, kTaskCells), across * layout.down);
+  launch_tiles(call, "lines", 1, layout);
+}
+
+// Whether 32-bit indices serve: rows are contiguous, planes are small, and no edge is passed twice.
+inline bool is_plain(const StencilField& field, int radius) {
+  constexpr i64 kMost = 1 << 30;
+  const auto& [planes, rows, columns] = field.axes;
+  for (const StencilAxis& axis : field.axes)
+    if (axis.size > kMost || (axis.period > 0 && axis.period < radius)) return false;
+  return (columns.stride == 1 || columns.size == 1) && rows.stride >= 0 &&
+         rows.stride * rows.size <= kMost;
+}
+
+inline bool has_whole_vectors(const Call& call, int k, const StencilField& field, int vector) {
+  const View& view = array_of(call, k).view;
+  const auto& [planes, rows, columns] = field.axes;
+  return (planes.stride | rows.stride | columns.size) % vector == 0 &&
+         call.address(view) % (vector * size_of(view.dtype)) == 0;
+}
+
+// The tile that moves the fewest bytes, counting its ring, its idle threads, and a sector at each
+// end of a row. Its threads load the ring in the turns that the kernel has for that.
+template <int ARRAYS>
+void choose_tile(StencilLayout<ARRAYS>& layout, const StencilFacts& facts,
+                 const StencilFacts::Patch& patch, int vector, int pack_bytes) {
+  constexpr i64 kRowEndBytes = 64;
+  const i64 packs = divide_up(layout.size[COLUMN_AXIS], vector);
+  const i64 bands = divide_up(layout.size[ROW_AXIS], patch.rows);
+  const i64 sides = divide_up(facts.left, vector) + divide_up(facts.right, vector);
+  const i64 above = facts.up + facts.down, turns = divide_up(patch.ring, patch.threads);
+  const auto fits = [&](i64 across, i64 down) {
+    const i64 ring = above * (across + sides) + down * patch.rows * sides;
+    return ring <= patch.ring && ring <= turns * across * down;
+  };
+  double least = 0;
+  const auto consider = [&](i64 across, i64 down) {
+    const double cost = double(divide_up(packs, across)) * divide_up(bands, down) *
+                        (down * patch.rows + above) * (across * pack_bytes + kRowEndBytes);
+    if (!fits(across, down) || (least > 0 && cost >= least)) return;
+    least = cost;
+    layout.across = extent_of(across);
+    layout.down = i32(down);
+  };
+  // Tiles that start within a sector would share it, and each write a part: that costs more than
+  // the idle threads at the end of a row do.
+  if (packs <= patch.threads) consider(packs, even_share(bands, patch.threads / packs));
+  for (i64 across = patch.threads; across > 0; across /= 2) {
+    const i64 down = patch.threads / across;
+    consider(across, even_share(bands, down));
+    if (above > 0) consider(across, down);
+  }
+  layout.pitch = extent_of(layout.across.size + sides);
+  layout.sides = extent_of(sides);
+  layout.tiles_across = extent_of(divide_up(packs, layout.across.size));
+  layout.tiles_down = extent_of(divide_up(bands, layout.down));
+}
+
+template <int ARRAYS, int... FACTS>
+void plan_stencil(Call& call) {
+  static constexpr StencilFacts facts = {FACTS...};
+  StencilLayout<ARRAYS> layout = stencil_fields<ARRAYS>(call, facts);
+  if (call.on_cpu()) return plan_stencil_on_cpu(call, layout);
+
+  const int vector = vector_length(call);
+  bool plain = true, aligned = true;
+  for (int k = 0; k < ARRAYS; ++k) {
+    plain &= is_plain(layout.fields[k], facts.radius);
+    aligned &= plain && has_whole_vectors(call, k, layout.fields[k], vector);
+  }
+  const StencilFacts::Patch& patch = aligned ? facts.aligned : plain ? facts.ragged : facts.strided;
+  choose_tile(layout, facts, patch, aligned ? vector : 1, aligned ? 16 : 16 / vector);
+
+  // A long march reads fewer planes twice, and a short one makes more blocks.
+  constexpr i64 kShortest = 4, kLongest = 32, kBlocksPerProcessor = 16;
+  const i64 tile_planes =
+      layout.tiles_across.size * layout.tiles_down.size * layout.size[PLANE_AXIS];
+  const i64 blocks = kBlocksPerProcessor * call.device_info().processors;
+  i64 march = std::clamp(tile_planes / blocks, kShortest, kLongest);
+  march = even_share(layout.size[PLANE_AXIS], march);
+  layout.march = divide_up(march + facts.warm_up, patch.planes) * patch.planes - facts.warm_up;
+  launch_tiles(call,
+               aligned ? "aligned"
+               : plain ? "ragged"
+                       : "strided",
+               int(layout.across.size) * layout.down, layout);
+}
+
+}  // namespace kw

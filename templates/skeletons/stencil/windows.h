@@ -1,0 +1,251 @@
+// How a GPU block marches through planes, reading each element of a field from memory once.
+//
+// A thread keeps its own cells in registers, for as many planes as the body reaches. Cells of other
+// rows and columns pass through a tile in shared memory, round which the block loads a ring, and
+// then stay in registers too. Each step's loads are issued a step early.
+
+// In one step a thread computes PLANES by ROWS packs, of COLUMNS cells each. MAY_WRAP has a bit
+// for each axis that some call may make periodic.
+template <class I, int MAY_WRAP_, int COLUMNS_, int PLANES_, int ROWS_, int THREADS, int RING>
+struct Patch {
+  typedef I Index;
+  enum {
+    MAY_WRAP = MAY_WRAP_,
+    COLUMNS = COLUMNS_,
+    PLANES = PLANES_,
+    ROWS = ROWS_,
+    RING_TURNS = RING ? (RING + THREADS - 1) / THREADS : 1,
+    SLOTS = THREADS * ROWS + RING,  // in a plane of a tile
+  };
+};
+
+// The planes of all of a field's taps, those of its taps in other rows or columns, and how far
+// these lie to each side. LEFT and RIGHT are in packs.
+template <class P, int FIRST_, int LAST_, int NEAR_FIRST_, int NEAR_LAST_, int UP_, int DOWN_,
+          int LEFT_, int RIGHT_>
+struct Reach {
+  enum {
+    FIRST = FIRST_,
+    LAST = LAST_,
+    NEAR_FIRST = NEAR_FIRST_,
+    NEAR_LAST = NEAR_LAST_,
+    UP = UP_,
+    DOWN = DOWN_,
+    LEFT = (LEFT_ + P::COLUMNS - 1) / P::COLUMNS,
+    RIGHT = (RIGHT_ + P::COLUMNS - 1) / P::COLUMNS,
+    KEPT = LAST - FIRST,  // planes that stay from one step to the next
+    NEAR_KEPT = NEAR_LAST - NEAR_FIRST,
+    IS_SHARED = UP + DOWN + LEFT + RIGHT > 0,
+  };
+};
+
+// A thread's place in its block's tile. Rows and packs count from the tile's first cell.
+template <class P>
+struct Tile {
+  typename P::Index first_row, first_column;
+  int rows, packs, pitch;
+  int origin;  // the first cell's slot
+  int row, pack;
+  int ring_row[P::RING_TURNS], ring_pack[P::RING_TURNS];
+};
+
+// The ring is the rows above and below the tile, and then the ends of the tile's own rows.
+template <class Halo, class P, int ARRAYS>
+FUNCTION void find_tile(LOCAL Tile<P>& tile, PARAMETER StencilLayout<ARRAYS>& layout, i64 down,
+                        i64 across, int thread_index) {
+  tile.rows = layout.down * P::ROWS;
+  tile.packs = int(layout.across.size);
+  tile.pitch = int(layout.pitch.size);
+  tile.first_row = down * tile.rows;
+  tile.first_column = across * tile.packs * P::COLUMNS;
+  tile.origin = Halo::UP * tile.pitch + Halo::LEFT;
+  const int band = divide_narrow(thread_index, layout.across);
+  tile.row = band * P::ROWS;
+  tile.pack = thread_index - band * tile.packs;
+  UNROLL for (int turn = 0; turn < P::RING_TURNS; ++turn) {
+    const int index = thread_index + turn * layout.down * tile.packs;
+    const int beside = index - (Halo::UP + Halo::DOWN) * tile.pitch;
+    if (beside < 0) {
+      const int line = divide_narrow(index, layout.pitch);
+      tile.ring_row[turn] = line - Halo::UP + (line < Halo::UP ? 0 : tile.rows);
+      tile.ring_pack[turn] = index - line * tile.pitch - Halo::LEFT;
+    } else {
+      const int line = divide_narrow(beside, layout.sides), side = beside - line * (Halo::LEFT + Halo::RIGHT);
+      const bool exists = Halo::LEFT + Halo::RIGHT > 0 && line < tile.rows;
+      tile.ring_row[turn] = exists ? line : tile.rows + Halo::DOWN;
+      tile.ring_pack[turn] = side - Halo::LEFT + (side < Halo::LEFT ? 0 : tile.packs);
+    }
+  }
+}
+
+// An offset within a plane at which there is no cell.
+FUNCTION i32 nowhere(i32) { return -1; }
+FUNCTION i64 nowhere(i64) { return i64(u64(1) << 63); }
+
+template <class Index>
+FUNCTION Index offset_of(PARAMETER StencilField& field, Index row, Index column) {
+  if (!is_on(row, field.axes[ROW_AXIS]) || !is_on(column, field.axes[COLUMN_AXIS])) return nowhere(row);
+  const Index step = sizeof(Index) == 8 ? Index(field.axes[COLUMN_AXIS].stride) : 1;
+  return row * Index(field.axes[ROW_AXIS].stride) + column * step;
+}
+
+template <class P>
+FUNCTION typename P::Index source_of(PARAMETER StencilField& field, LOCAL const Tile<P>& tile, int row, int pack) {
+  typename P::Index down = tile.first_row + row, across = tile.first_column + pack * P::COLUMNS;
+  if (P::MAY_WRAP >> ROW_AXIS & 1) down = wrapped(down, field.axes[ROW_AXIS]);
+  if (P::MAY_WRAP >> COLUMN_AXIS & 1) across = wrapped(across, field.axes[COLUMN_AXIS]);
+  return offset_of(field, down, across);
+}
+
+// A field's next plane. Stepping a pointer leaves each access a single addition to do.
+template <class E, class P>
+struct Cursor {
+  GLOBAL const E* data;
+  GLOBAL const E* start;
+  typename P::Index plane;
+};
+
+template <class E, class P>
+FUNCTION void seek(LOCAL Cursor<E, P>& cursor, GLOBAL const E* data, PARAMETER StencilAxis& planes, typename P::Index plane) {
+  NO_UNROLL while (P::MAY_WRAP >> PLANE_AXIS & 1 && planes.period > 0 && !is_on(plane, planes)) plane = wrapped(plane, planes);
+  cursor.data = data;
+  cursor.start = data + i64(plane) * planes.stride;
+  cursor.plane = plane;
+}
+
+// Reads a pack at each offset in the next plane. One that is past a fixed edge is zeros.
+template <int COUNT, class E, class P>
+FUNCTION void read_plane(LOCAL Pack<E, P::COLUMNS>* packs, LOCAL Cursor<E, P>& cursor, PARAMETER StencilAxis& planes,
+                         LOCAL const typename P::Index* at, bool wanted) {
+  UNROLL for (int i = 0; i < COUNT; ++i) {
+    packs[i] = {};
+    if (wanted & is_on(cursor.plane, planes) & (at[i] != nowhere(at[i]))) packs[i] = load_aligned<P::COLUMNS>(cursor.start + at[i]);
+  }
+  const bool wraps = P::MAY_WRAP >> PLANE_AXIS & 1 && cursor.plane + 1 == typename P::Index(planes.period);
+  cursor.plane = wraps ? 0 : cursor.plane + 1;
+  cursor.start = wraps ? cursor.data : cursor.start + planes.stride;
+}
+
+// A pack in shared memory. Its alignment makes its words one access.
+template <class E, int N>
+struct alignas(4 * Access<E, N>::WORDS) Slot {
+  u32 word[Access<E, N>::WORDS];
+};
+
+template <class E, int N>
+FUNCTION void to_slot(SHARED Slot<E, N>* slot, Pack<E, N> pack) {
+  UNROLL for (int w = 0; w < Access<E, N>::WORDS; ++w) slot->word[w] = pack.word[w];
+}
+
+template <class E, int N>
+FUNCTION Pack<E, N> from_slot(SHARED Slot<E, N>* slot) {
+  Pack<E, N> pack;
+  UNROLL for (int w = 0; w < Access<E, N>::WORDS; ++w) pack.word[w] = slot->word[w];
+  return pack;
+}
+
+// What a thread holds of one input. The compiler drops each entry that no tap comes to.
+template <class E, class P, class R>
+struct Window {
+  typedef Pack<E, P::COLUMNS> Cells;
+  Cursor<E, P> own_cursor, ring_cursor;
+  typename P::Index own_at[P::ROWS], ring_at[P::RING_TURNS];
+  int ring_slot[P::RING_TURNS];  // negative where the body does not reach
+  Cells own[R::KEPT + P::PLANES][P::ROWS];
+  Cells near[R::NEAR_KEPT + P::PLANES][R::UP + P::ROWS + R::DOWN][R::LEFT + 1 + R::RIGHT];
+  Cells next_own[P::PLANES][P::ROWS], next_ring[P::PLANES][P::RING_TURNS];
+};
+
+// Starts the loads for the next step, if there is one. Behind a branch they would be waited for at
+// once, to be copied to the registers that its other arm uses.
+template <class E, class P, class R>
+FUNCTION void fetch(LOCAL Window<E, P, R>& window, PARAMETER StencilField& field, bool wanted) {
+  PARAMETER StencilAxis& planes = field.axes[PLANE_AXIS];
+  UNROLL for (int p = 0; p < P::PLANES; ++p) {
+    read_plane<P::ROWS>(window.next_own[p], window.own_cursor, planes, window.own_at, wanted);
+    if (R::IS_SHARED != 0) read_plane<P::RING_TURNS>(window.next_ring[p], window.ring_cursor, planes, window.ring_at, wanted);
+  }
+}
+
+// Leaves a window as a step before `plane` would have, except that `near` has nothing yet.
+template <class E, class P, class R>
+FUNCTION void open(LOCAL Window<E, P, R>& window, GLOBAL const E* data, PARAMETER StencilField& field, LOCAL const Tile<P>& tile,
+                   typename P::Index plane) {
+  UNROLL for (int r = 0; r < P::ROWS; ++r) window.own_at[r] = source_of(field, tile, tile.row + r, tile.pack);
+  UNROLL for (int turn = 0; turn < P::RING_TURNS; ++turn) {
+    const int row = tile.ring_row[turn], pack = tile.ring_pack[turn];
+    const bool is_read = row >= -R::UP && row < tile.rows + R::DOWN && pack >= -R::LEFT && pack < tile.packs + R::RIGHT;
+    window.ring_slot[turn] = is_read ? tile.origin + row * tile.pitch + pack : -1;
+    window.ring_at[turn] = is_read ? source_of(field, tile, row, pack) : nowhere(plane);
+  }
+  PARAMETER StencilAxis& planes = field.axes[PLANE_AXIS];
+  seek(window.own_cursor, data, planes, plane + R::FIRST);
+  seek(window.ring_cursor, data, planes, plane + R::NEAR_LAST);
+  UNROLL for (int p = 0; p < R::KEPT; ++p) read_plane<P::ROWS>(window.own[P::PLANES + p], window.own_cursor, planes, window.own_at, true);
+  fetch(window, field, true);
+}
+
+// Takes in what was fetched.
+template <class E, class P, class R>
+FUNCTION void slide(LOCAL Window<E, P, R>& window) {
+  UNROLL for (int r = 0; r < P::ROWS; ++r) {
+    UNROLL for (int p = 0; p < R::KEPT; ++p) window.own[p][r] = window.own[p + P::PLANES][r];
+    UNROLL for (int p = 0; p < P::PLANES; ++p) window.own[R::KEPT + p][r] = window.next_own[p][r];
+  }
+}
+
+template <class E, class P, class R>
+FUNCTION void share(LOCAL Window<E, P, R>& window, SHARED Slot<E, P::COLUMNS>* slots, LOCAL const Tile<P>& tile) {
+  UNROLL for (int p = 0; p < P::PLANES; ++p, slots += P::SLOTS) {
+    UNROLL for (int r = 0; r < P::ROWS; ++r) {
+      to_slot(slots + tile.origin + (tile.row + r) * tile.pitch + tile.pack, window.own[p + R::NEAR_LAST - R::FIRST][r]);
+    }
+    UNROLL for (int turn = 0; turn < P::RING_TURNS; ++turn) {
+      if (window.ring_slot[turn] >= 0) to_slot(slots + window.ring_slot[turn], window.next_ring[p][turn]);
+    }
+  }
+}
+
+template <class E, class P, class R>
+FUNCTION void look_round(LOCAL Window<E, P, R>& window, SHARED Slot<E, P::COLUMNS>* slots, LOCAL const Tile<P>& tile) {
+  UNROLL for (int r = 0; r < R::UP + P::ROWS + R::DOWN; ++r) {
+    const int line = tile.origin + (tile.row + r - R::UP) * tile.pitch + tile.pack - R::LEFT;
+    UNROLL for (int c = 0; c < R::LEFT + 1 + R::RIGHT; ++c) {
+      UNROLL for (int p = 0; p < R::NEAR_KEPT; ++p) window.near[p][r][c] = window.near[p + P::PLANES][r][c];
+      UNROLL for (int p = 0; p < P::PLANES; ++p) window.near[R::NEAR_KEPT + p][r][c] = from_slot(slots + p * P::SLOTS + line + c);
+    }
+  }
+}
+
+// The cell at a place that is known once the loops are unrolled, counted from the patch's first.
+template <class E, class P, class R>
+FUNCTION auto cell(LOCAL const Window<E, P, R>& window, int plane, int row, int column) {
+  const int across = column + R::LEFT * P::COLUMNS;
+  if (row >= 0 && row < P::ROWS && column >= 0 && column < P::COLUMNS) return element(window.own[plane - R::FIRST][row], column);
+  return element(window.near[plane - R::NEAR_FIRST][row + R::UP][across / P::COLUMNS], across % P::COLUMNS);
+}
+
+// Where a thread's cells of one result go.
+template <class E, class P>
+struct Target {
+  GLOBAL E* start;  // of the next plane
+  typename P::Index at[P::ROWS];
+};
+
+template <class E, class P>
+FUNCTION void open(LOCAL Target<E, P>& target, GLOBAL E* data, PARAMETER StencilField& field, LOCAL const Tile<P>& tile, typename P::Index plane) {
+  target.start = data + i64(plane) * field.axes[PLANE_AXIS].stride;
+  UNROLL for (int r = 0; r < P::ROWS; ++r) {
+    target.at[r] = offset_of(field, tile.first_row + tile.row + r, tile.first_column + tile.pack * P::COLUMNS);
+  }
+}
+
+template <class E, class P, class A>
+FUNCTION void write_plane(LOCAL Target<E, P>& target, PARAMETER StencilField& field, bool exists, LOCAL const Values<A, P::COLUMNS>* rows) {
+  UNROLL for (int r = 0; r < P::ROWS; ++r) {
+    Pack<E, P::COLUMNS> pack;
+    round_into(pack, rows[r]);
+    if (exists & (target.at[r] != nowhere(target.at[r]))) store_aligned<P::COLUMNS>(target.start + target.at[r], pack);
+  }
+  target.start += field.axes[PLANE_AXIS].stride;
+}
