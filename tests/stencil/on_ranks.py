@@ -1,0 +1,97 @@
+"""Runs under mpiexec: steps each problem split and whole, and prints whether their bits agree."""
+
+import sys
+
+import kernelwright_stencils as stencils
+import numpy as np
+from kernelwright_stencils.runtime.mpi import Grid
+
+STEPS = 3
+OPTIONS = {"gpu_aware": True} if "--gpu-aware" in sys.argv else {}
+DTYPE = np.float64 if "--f64" in sys.argv else np.float32
+
+
+def acoustic(step, state, new, periodic):
+    return step(stencils.acoustic3d, *state, 1.0, 1.0, 0.2, 1.0, out=tuple(new))
+
+
+def wave(step, state, new, periodic):
+    u, _, speed = state
+    return step(stencils.wave25, *state, 0.2, 1.0, periodic=all(periodic), out=new[0]), u, speed
+
+
+def heat(step, state, new, periodic):
+    t, k = state
+    return step(
+        stencils.diffusion2d, t, conductivity=k, dt=0.1, h=1, **wraps(periodic), out=new[0]
+    ), k
+
+
+def corners(step, state, new, periodic):
+    return step(stencils.lopsided, *state, periodic[0], periodic[2], out=tuple(new))
+
+
+def rod(step, state, new, periodic):
+    return step(stencils.rod, *state, out=(new[1], new[0]))[::-1]
+
+
+def wraps(periodic):
+    return dict(zip(("periodic_x", "periodic_y"), periodic, strict=True))
+
+
+def call(op, *arguments, **keywords):
+    return op(*arguments, **keywords)
+
+
+def compare(advance, staggering, shape, halo, periodic, ranks=None):
+    """`staggering` has, for each field, the axis along which it is longer, or None."""
+    grid = Grid(shape, halo, periodic, ranks=ranks, **OPTIONS)
+    random = np.random.default_rng(0)
+    shapes = [[n + (axis == own) for axis, n in enumerate(shape)] for own in staggering]
+    start = [random.uniform(0.5, 1, own).astype(DTYPE) for own in shapes]
+
+    def final(place, step, edges):
+        state = [place(field) for field in start]
+        for _ in range(STEPS):
+            new = [place(np.full_like(field, np.nan)) for field in start]
+            state = advance(step, state, new, edges)
+        return state
+
+    parts = final(grid.split, grid.step, [False] * len(shape))
+    root = grid.size - 1
+    gathered = [grid.gather(part, root) for part in parts]
+    whole = [f.numpy() for f in final(lambda f: stencils.asarray(f, grid.device), call, periodic)]
+    # Each rank's part, with its ghosts, is what it would take from the whole.
+    for part, field in zip(parts, whole, strict=True):
+        np.testing.assert_array_equal(part.numpy(), grid.split(field).numpy())
+    if grid.rank == root:
+        same = [f.tobytes() for f in gathered] == [f.tobytes() for f in whole]
+        print(advance.__name__, grid.ranks, grid.device, "same" if same else "differs")
+    else:
+        assert gathered == [None] * len(parts)
+
+
+def exchange():
+    grid = Grid((9, 8, 10), 2, (True, False, True), **OPTIONS)
+    for dtype in (np.float16, np.float64):
+        expected = grid.field(lambda x, y, z: 100 * x + 10 * y + z, dtype, staggered=1).numpy()
+        stale = expected.copy()
+        stale[:2] = stale[-2:] = stale[..., :2] = stale[..., -2:] = -1
+        field = stencils.asarray(stale, grid.device)
+        grid.exchange(field)
+        np.testing.assert_array_equal(field.numpy(), expected)
+    return grid.size
+
+
+size = exchange()
+FIXED, CENTRES = (False,) * 3, [None] * 3
+compare(acoustic, [None, 0, 1, 2], (13, 11, 14), 1, FIXED)
+compare(acoustic, [None, 0, 1, 2], (3, 4, 19), 1, FIXED, ranks=(1, 1, size))
+compare(wave, CENTRES, (17, 11, 13), 4, FIXED)
+compare(wave, CENTRES, (13, 9, 11), 4, (True,) * 3)
+compare(heat, CENTRES[:2], (23, 17), 1, (False, True))
+compare(heat, CENTRES[:2], (11, 8), 1, (True, True), ranks=(size, 1))
+compare(
+    corners, CENTRES[:2], (13, 11, 19), 4, (True, False, True), (2, 2, 2) if size == 8 else None
+)
+compare(rod, [0, None], (29,), 2, (False,))
