@@ -24,8 +24,8 @@ struct Product {
 
 // clang-format off
 Place mma_c(int lane, int i) { return {lane / 4 + i / 2 * 8, lane % 4 * 2 + i % 2}; }
-Place mma_f64_a(int lane, int i) { return {lane / 4 + i % 2 * 8, lane % 4 + i / 2 * 4}; }
-Place mma_f64_b(int lane, int i) { return {lane % 4 + i * 4, lane / 4}; }
+Place mma_f64_a(int lane, int i) { return {lane / 4 + i * 8, lane % 4}; }
+Place mma_f64_b(int lane, int) { return {lane % 4, lane / 4}; }
 Place mfma_c(int lane, int i) { return {lane / 16 * 4 + i, lane % 16}; }
 Place mfma_x4_a(int lane, int) { return {lane % 16, lane / 16}; }
 Place mfma_x4_b(int lane, int) { return {lane / 16, lane % 16}; }
@@ -38,7 +38,7 @@ const Product kProducts[] = {  // in the order of KwSimProduct
      [](int l, int i) { return Place{l / 4 + i / 2 % 2 * 8, l % 4 * 2 + i % 2 + i / 4 * 8}; },
      [](int l, int i) { return Place{l % 4 * 2 + i % 2 + i / 2 * 8, l / 4}; },
      mma_c},
-    {32, 16, 8, 8, 1, mma_f64_a, mma_f64_b, mma_c},
+    {32, 16, 8, 4, 1, mma_f64_a, mma_f64_b, mma_c},
     {32, 8, 8, 4, 1, mma_f64_a, mma_f64_b, mma_c},
     {64, 16, 16, 16, 1,
      [](int l, int i) { return Place{l % 16, l / 16 * 4 + i}; },

@@ -6,7 +6,7 @@ enum KwSimElement { kw_sim_f16, kw_sim_bf16, kw_sim_f32, kw_sim_f64 };
 
 enum KwSimProduct {
   kw_sim_mma_m16n8k16,
-  kw_sim_mma_m16n8k8,
+  kw_sim_mma_m16n8k4,
   kw_sim_mma_m8n8k4,
   kw_sim_mfma_16x16x16,
   kw_sim_mfma_f32_16x16x4,

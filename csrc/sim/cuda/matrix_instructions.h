@@ -22,8 +22,9 @@ FUNCTION void mma_m16n8k16(bf16, float* top, float* bottom, const u32* a, const 
 }
 
 #if __CUDA_ARCH__ >= 900
-FUNCTION void mma_m16n8k8(double* top, double* bottom, const double* a, const double* b) {
-  mma_16_rows(kw_sim_mma_m16n8k8, kw_sim_f64, top, bottom, a, b);
+FUNCTION void mma_m16n8k4(double* top, double* bottom, double a0, double a1, double b) {
+  const double a[] = {a0, a1};
+  mma_16_rows(kw_sim_mma_m16n8k4, kw_sim_f64, top, bottom, a, &b);
 }
 #endif
 

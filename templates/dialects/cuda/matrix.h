@@ -4,6 +4,10 @@ FUNCTION int group_of(int lane) { return lane >> 2; }
 FUNCTION int member_of(int lane) { return lane & 3; }
 FUNCTION int lane_of(int group, int member) { return group * 4 + member; }
 
+// A wide load from shared memory takes half as long if each lane reads what the lane one away does,
+// or the lane two away. With bits 1 and 3 exchanged, that holds of both A and B.
+FUNCTION int plain_seat(int lane) { return (lane & 21) | (lane >> 2 & 2) | (lane << 2 & 8); }
+
 // Each word is a lane's share of an 8 x 8 quarter. In A the first two words are the first 8 k, and
 // in B the first 8 columns, as the instruction wants them side by side.
 template <class E, bool IS_B>
@@ -22,11 +26,17 @@ struct Unit<E, 2> {
   }
 };
 
-template <bool K_FASTEST, class E, bool IS_B, class Tile>
-FUNCTION void load_fragment(Fragment<E, IS_B, 2>& to, Tile tile, int lane) {
+template <bool K_FASTEST, class E, bool IS_B>
+FUNCTION Spot first_spot(const Fragment<E, IS_B, 2>&, int lane) {
   const int minor = lane & 8, major = lane >> 1 & 8, row = lane & 7;
   const int line = IS_B ? major : minor, k = IS_B ? minor : major;
-  ldmatrix<!K_FASTEST>(to.word, K_FASTEST ? tile.at(line + row, k) : tile.at(k + row, line));
+  return K_FASTEST ? Spot{line + row, k} : Spot{k + row, line};
+}
+
+template <bool K_FASTEST, class E, bool IS_B, class Tile>
+FUNCTION void load_fragment(Fragment<E, IS_B, 2>& to, Tile tile, int lane) {
+  const Spot spot = first_spot<K_FASTEST>(to, lane);
+  ldmatrix<!K_FASTEST>(to.word, tile.at(spot.line, spot.place));
 }
 
 FUNCTION u32 narrow_pair(f16, const float* pair) { return narrow_f16(pair[0], pair[1]); }
@@ -37,24 +47,30 @@ FUNCTION void a_from_c(Fragment<E, false, 2>& a, const MatrixC<E>& c, int, int) 
   UNROLL for (int w = 0; w < 4; ++w) a.word[w] = narrow_pair(E(), c.of[w % 2] + w / 2 * 2);
 }
 
-// The instructions give member m the k that are m modulo 4. It has 2 m and 2 m + 1 instead, in both
-// A and B, which makes the same sum and takes one load.
 template <class E>
 struct Unit<E, 8> {
-  enum { IS_HARDWARE = 1, K = 8, RUN = 2, A_DEPTH = 2, B_DEPTH = 2, B_BY_COLUMN = 0 };
+  enum { IS_HARDWARE = 1, K = 4, RUN = 2, A_DEPTH = 1, B_DEPTH = 1, B_BY_COLUMN = 0 };
   typedef double Held;
 
   template <class C, class A, class B>
   static FUNCTION void multiply_add(C& c, const A& a, const B& b) {
+    UNROLL for (int j = 0; j < 2; ++j) {
 #if __CUDA_ARCH__ >= 900
-    const double both[] = {a.of[0][0], a.of[1][0], a.of[0][1], a.of[1][1]};
-    UNROLL for (int j = 0; j < 2; ++j) mma_m16n8k8(c.of[0] + 2 * j, c.of[1] + 2 * j, both, b.of[j]);
+      mma_m16n8k4(c.of[0] + 2 * j, c.of[1] + 2 * j, a.of[0][0], a.of[1][0], b.of[j][0]);
 #else
-    UNROLL for (int d = 0; d < 2; ++d) {
-      UNROLL for (int r = 0; r < 2; ++r) {
-        UNROLL for (int j = 0; j < 2; ++j) mma_m8n8k4(c.of[r] + 2 * j, a.of[r][d], b.of[j][d]);
-      }
-    }
+      UNROLL for (int r = 0; r < 2; ++r) mma_m8n8k4(c.of[r] + 2 * j, a.of[r][0], b.of[j][0]);
 #endif
+    }
   }
 };
+
+// A member has one k of A, and pairs of columns of C.
+template <class E>
+FUNCTION void a_from_c(Fragment<E, false, 8>& a, const MatrixC<E>& c, int part, int lane) {
+  const int holder = lane_of(group_of(lane), part % 2 * 2 + member_of(lane) / 2);
+  UNROLL for (int r = 0; r < 2; ++r) {
+    const double* pair = c.of[r] + part / 2 * 2;
+    const double even = shuffle(pair[0], holder), odd = shuffle(pair[1], holder);
+    a.of[r][0] = lane % 2 ? odd : even;
+  }
+}

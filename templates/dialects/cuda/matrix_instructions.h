@@ -31,11 +31,11 @@ KW_MMA(bf16)
 #undef KW_MMA
 
 #if __CUDA_ARCH__ >= 900
-FUNCTION void mma_m16n8k8(double* top, double* bottom, const double* a, const double* b) {
-  asm("mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64"
-      " {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
+FUNCTION void mma_m16n8k4(double* top, double* bottom, double a0, double a1, double b) {
+  asm("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64"
+      " {%0,%1,%2,%3}, {%4,%5}, {%6}, {%0,%1,%2,%3};"
       : "+d"(top[0]), "+d"(top[1]), "+d"(bottom[0]), "+d"(bottom[1])
-      : "d"(a[0]), "d"(a[1]), "d"(a[2]), "d"(a[3]), "d"(b[0]), "d"(b[1]));
+      : "d"(a0), "d"(a1), "d"(b));
 }
 #endif
 

@@ -5,6 +5,7 @@ enum { GROUPS = 16, MEMBERS = WARP / GROUPS };
 FUNCTION int group_of(int lane) { return lane & 15; }
 FUNCTION int member_of(int lane) { return lane >> 4; }
 FUNCTION int lane_of(int group, int member) { return member * 16 + group; }
+FUNCTION int plain_seat(int lane) { return lane; }
 
 #ifdef __AMDGCN__
 template <class V, int COUNT>
@@ -13,9 +14,9 @@ using Registers = V __attribute__((ext_vector_type(COUNT)));
 
 // A fragment or a C as the vector of V that an instruction takes, and back.
 template <class V, class F>
-FUNCTION Registers<V, sizeof(F) / sizeof(V)> as_vector(const F& fragment) {
+FUNCTION Registers<V, sizeof(F) / sizeof(V)> as_vector(const F& matrix) {
   typedef Registers<V, sizeof(F) / sizeof(V)> Vector;
-  return __builtin_bit_cast(Vector, fragment);
+  return __builtin_bit_cast(Vector, matrix);
 }
 
 template <class C, class Vector>

@@ -14,15 +14,18 @@ struct Matrix {
     // Without a matrix unit, a lane's rows are neighbours so that it can load them at once.
     ROW_RUN = IS_HARDWARE || ROWS == 1 ? 1 : 2,
     // Lines that are read together start in different banks if they are this much further apart.
-    PAD_ACROSS_K = 16 / sizeof(E),
-    PAD_ALONG_K = IS_HARDWARE && sizeof(E) == 8 && GROUPS == 8 ? 8 : PAD_ACROSS_K,
+    PAD_ACROSS_K = IS_HARDWARE && sizeof(E) == 8 ? 4 : 16 / sizeof(E),
+    PAD_ALONG_K = PAD_ACROSS_K,
   };
 
+  // Takes a lane's number to its place among the groups, and back.
+  static FUNCTION int seat(int lane) { return IS_HARDWARE ? lane : plain_seat(lane); }
+
   static FUNCTION int row(int lane, int r) {
-    return (r / ROW_RUN * GROUPS + group_of(lane)) * ROW_RUN + r % ROW_RUN;
+    return (r / ROW_RUN * GROUPS + group_of(seat(lane))) * ROW_RUN + r % ROW_RUN;
   }
   static FUNCTION int column(int lane, int j) {
-    return (j / RUN * MEMBERS + member_of(lane)) * RUN + j % RUN;
+    return (j / RUN * MEMBERS + member_of(seat(lane))) * RUN + j % RUN;
   }
 };
 
@@ -31,14 +34,16 @@ struct MatrixC {
   typename Number<E>::Sum of[Matrix<E>::ROWS][Matrix<E>::COLUMNS];
 };
 
-template <class E, bool IS_B, int BYTES>
+template <class E, bool IS_B, int BYTES, bool ONE_K>
 struct Fragment {
   typedef Matrix<E> X;
   enum {
     BY_COLUMN = IS_B && Unit<E>::B_BY_COLUMN,
     LINES = BY_COLUMN ? int(X::COLUMNS) : int(X::ROWS),
     LINE_RUN = BY_COLUMN ? int(X::RUN) : int(X::ROW_RUN),
-    DEPTH = IS_B ? int(Unit<E>::B_DEPTH) : int(Unit<E>::A_DEPTH),
+    DEPTH = ONE_K ? 1
+    : IS_B        ? int(Unit<E>::B_DEPTH)
+                  : int(Unit<E>::A_DEPTH),
   };
   typename Unit<E>::Held of[LINES][DEPTH];
 
@@ -46,7 +51,8 @@ struct Fragment {
     return BY_COLUMN ? X::column(lane, i) : X::row(lane, i);
   }
   static FUNCTION int first_k(int lane) {
-    return int(DEPTH) == X::K ? 0 : (BY_COLUMN ? group_of(lane) : member_of(lane)) * DEPTH;
+    if (ONE_K || int(DEPTH) == X::K) return 0;
+    return (BY_COLUMN ? group_of(lane) : member_of(lane)) * DEPTH;
   }
 };
 
@@ -86,9 +92,17 @@ FUNCTION void hold(LOCAL u16& to, float sum) {
   to = E(sum).bits;
 }
 
-template <bool K_FASTEST, class E, bool IS_B, int BYTES, class Tile>
-FUNCTION void load_fragment(LOCAL Fragment<E, IS_B, BYTES>& to, Tile tile, int lane) {
-  typedef Fragment<E, IS_B, BYTES> F;
+// A lane loads what lane 0 does, this much further on.
+template <bool K_FASTEST, class E, bool IS_B, int BYTES, bool ONE_K>
+FUNCTION Spot first_spot(LOCAL const Fragment<E, IS_B, BYTES, ONE_K>&, int lane) {
+  typedef Fragment<E, IS_B, BYTES, ONE_K> F;
+  const int line = F::line(lane, 0), k = F::first_k(lane);
+  return {K_FASTEST ? line : k, K_FASTEST ? k : line};
+}
+
+template <bool K_FASTEST, class E, bool IS_B, int BYTES, bool ONE_K, class Tile>
+FUNCTION void load_fragment(LOCAL Fragment<E, IS_B, BYTES, ONE_K>& to, Tile tile, int lane) {
+  typedef Fragment<E, IS_B, BYTES, ONE_K> F;
   enum {
     TOGETHER = K_FASTEST ? int(F::DEPTH) : int(F::LINE_RUN),
     COUNT = TOGETHER * BYTES < 16 ? TOGETHER : 16 / BYTES,
@@ -123,7 +137,7 @@ FUNCTION void a_from_c(LOCAL Fragment<E, false, BYTES>& a, LOCAL const MatrixC<E
       if (int(DEPTH) < X::K) {
         hold<E>(a.of[r][d], c.of[r][k]);
       } else {
-        const int holder = lane_of(group_of(lane), turn % MEMBERS);
+        const int holder = X::seat(lane_of(group_of(X::seat(lane)), turn % MEMBERS));
         hold<E>(a.of[r][d], shuffle(c.of[r][turn / MEMBERS * X::RUN + k % X::RUN], holder));
       }
     }
@@ -133,12 +147,12 @@ FUNCTION void a_from_c(LOCAL Fragment<E, false, BYTES>& a, LOCAL const MatrixC<E
 // Over the lanes that share a row of C. Each of them gets the result.
 template <class E, class V>
 FUNCTION V matrix_row_sum(V value) {
-  UNROLL for (int m = 1; m < MEMBERS; m *= 2) value += shuffle_xor(value, lane_of(0, m));
+  UNROLL for (int m = 1; m < MEMBERS; m *= 2) value += shuffle_xor(value, Matrix<E>::seat(lane_of(0, m)));
   return value;
 }
 
 template <class E, class V>
 FUNCTION V matrix_row_max(V value) {
-  UNROLL for (int m = 1; m < MEMBERS; m *= 2) value = max(value, shuffle_xor(value, lane_of(0, m)));
+  UNROLL for (int m = 1; m < MEMBERS; m *= 2) value = max(value, shuffle_xor(value, Matrix<E>::seat(lane_of(0, m))));
   return value;
 }

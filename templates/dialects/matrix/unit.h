@@ -2,13 +2,19 @@
 // says nothing.
 //
 // A warp's lanes form GROUPS groups of MEMBERS lanes, which a backend's matrix.h defines with
-// `group_of`, `member_of` and `lane_of`. A group holds whole rows of A and of C, and its members
-// take the columns of C in turn, RUN at a time. A line is a row of A or a column of B.
+// `group_of`, `member_of`, `lane_of` and `plain_seat`. A group holds whole rows of A and of C, and
+// its members take the columns of C in turn, RUN at a time. A line is a row of A or a column of B.
 
-template <class E, bool IS_B, int BYTES>
+// A lane's share of A or B. With ONE_K, which is for the plain unit, it is of one k alone.
+template <class E, bool IS_B, int BYTES, bool ONE_K = false>
 struct Fragment;
 template <class E>
 struct MatrixC;
+
+// In a tile of shared memory.
+struct Spot {
+  int line, place;
+};
 
 // How an element lies in memory, and the type of its sums.
 template <class E>

@@ -8,6 +8,7 @@ FUNCTION int member_of(int lane) { return (lane >> 2 & 2) | (lane & 1); }
 FUNCTION int lane_of(int group, int member) {
   return (group & 4) << 2 | (member & 2) << 2 | (group & 3) << 1 | (member & 1);
 }
+FUNCTION int plain_seat(int lane) { return lane; }
 
 #ifndef KW_NO_MATRICES
 FUNCTION metal::simdgroup_float8x8 quarter_of(float first, float second) {

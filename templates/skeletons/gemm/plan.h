@@ -13,7 +13,7 @@ namespace kw {
 template <int ARRAYS, class Factors>
 void multiply(Call& call, const Product<ARRAYS, Factors>& product, u32 changed = 0) {
   if (call.on_cpu()) return multiply_on_cpu(call, product);
-  if (!hopper::multiply(call, product, changed)) multiply_in_tiles(call, product);
+  if (!hopper::multiply(call, product, changed)) multiply_in_tiles(call, product, changed);
 }
 
 template <int ARRAYS, int CHANGED>

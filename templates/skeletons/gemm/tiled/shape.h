@@ -1,0 +1,125 @@
+// A tile's constants, its place in the product, and its shared memory.
+
+typedef TiledProduct<ARRAYS, Factors> Tiled;
+
+enum { MAY_STREAM = bool(HAS_ASYNC_COPY) && bool(IS_LINEAR) && !CHANGED };
+
+template <int SIZE>
+struct Shape {
+#define KW_TILING tiling_of(SIZE, sizeof(T), BLOCK_SHARED_BYTES, WARP)
+  enum {
+    M = KW_TILING.m,
+    N = KW_TILING.n,
+    K = KW_TILING.k,
+    WARPS_M = KW_TILING.warps_m,
+    WARPS_N = KW_TILING.warps_n,
+    WARPS_K = KW_TILING.warps_k,
+    MOST_STAGES = KW_TILING.most_stages,
+    RESIDENT = KW_TILING.resident,
+    PAD = KW_TILING.pad,
+    THREADS = WARPS_M * WARPS_N * WARPS_K * WARP,
+    MAY_SWAP = SIZE == THIN_TILE,
+    MUST_STREAM = SIZE == LARGE_TILE && bool(MAY_STREAM),  // it has no registers for anything else
+    TABLE_BYTES = table_bytes(KW_TILING, IS_LINEAR),
+    STAGE_BYTES = stage_bytes(KW_TILING, sizeof(T)),
+    BAND_ELEMENTS = band_elements(KW_TILING),
+    SHARED_BYTES = shared_bytes_of(KW_TILING, sizeof(T), IS_LINEAR, 2),
+  };
+#undef KW_TILING
+};
+
+// What one block works on.
+struct Task {
+  Offsets<ARRAYS> batch;
+  i64 matrix;    // which of the workspace's matrices its sums belong to
+  i64 first[2];  // the first line of each side
+  i64 first_k, end_k;
+  int count[2];  // of each side's lines that exist
+  int steps;
+  bool swapped;
+};
+
+// An element's address is the sum of two entries, so one loop loads every kind of factor.
+template <class S>
+struct Tables {
+  Task task;               // kept here for the epilogue, so that it takes no registers until then
+  i64 lines[S::M + S::N];  // in bytes, by side
+  i64 depths[2][2][S::K];  // for an even and an odd step, and by side
+  // What `is_inside` needs.
+  Row rows[IS_LINEAR ? 1 : int(S::M) > S::N ? int(S::M) : int(S::N)];
+  Depth taps[2][IS_LINEAR ? 1 : int(S::K)];
+};
+
+FUNCTION i64 count_lines(PARAMETER Problem& product, int factor) {
+  return factor == 0 ? product.rows.count : product.columns;
+}
+
+FUNCTION PARAMETER Grain& grain_of(PARAMETER Problem& product, int factor) {
+  return factor == 0 ? product.a : product.b;
+}
+
+template <class S>
+FUNCTION Task task_of(PARAMETER Tiled& layout, i64 block) {
+  const Offsets<TASK_NUMBERS> at = locate(layout.tasks, block);
+  Task task;
+  task.batch = locate(layout.product.batches, at.of[BATCH]);
+  task.matrix = at.of[SPLIT] * layout.product.batches.count + at.of[BATCH];
+  task.first[0] = at.of[FIRST_M];
+  task.first[1] = at.of[FIRST_N];
+  task.swapped = bool(S::MAY_SWAP) && layout.swapped;
+  task.count[0] = int(min(count_lines(layout.product, task.swapped) - task.first[0], i64(S::M)));
+  task.count[1] = int(min(count_lines(layout.product, !task.swapped) - task.first[1], i64(S::N)));
+  task.first_k = at.of[SPLIT] * layout.steps * S::K;
+  task.end_k = min(task.first_k + i64(layout.steps) * S::K, layout.product.depth);
+  task.steps = int(u64(task.end_k - task.first_k + S::K - 1) / S::K);
+  return task;
+}
+
+// Where shared memory holds a step. The stages are used in turn.
+struct Stage {
+  SHARED char* memory;
+  u32 start;
+};
+
+template <class S>
+FUNCTION int count_stages(PARAMETER Tiled& layout) {
+  return S::MOST_STAGES > 2 ? layout.stages : 2;
+}
+
+template <class S>
+FUNCTION Stage stage_after(Stage stage, int stages) {
+  return {stage.memory,
+          stage.start == u32(stages - 1) * S::STAGE_BYTES ? 0 : stage.start + S::STAGE_BYTES};
+}
+
+// One side of a stage. Unless it is padded, a line's vectors are permuted so that those which a
+// warp reads together are in different banks.
+template <class S, int SIDE, bool K_FASTEST>
+struct Panel {
+  enum {
+    LINES = SIDE ? int(S::N) : int(S::M),
+    WIDTH = K_FASTEST ? int(S::K) : int(LINES),
+    VECTORS = WIDTH * sizeof(T) < 128 ? WIDTH * sizeof(T) / 16 : 8,
+    START = SIDE * (S::M + S::PAD) * S::K * sizeof(T),
+  };
+  SHARED char* memory;
+  // Lines and places count from a thread's own offset, with the stage's start in it, and from one
+  // that the compiler knows.
+  u32 own, known;
+
+  // In bytes. The offsets of lines and places that have no bit in common combine as in `at`.
+  static FUNCTION u32 offset(u32 line, u32 place) {
+    const u32 turn = line / (8 / VECTORS) % VECTORS;
+    // f64 is read in pairs of vectors from four lines at a time, and f32 from every fourth line.
+    const u32 twist = VECTORS < 8 ? turn
+                                  : (turn % 4 * 2 + turn / 4) ^
+                                        (sizeof(T) == 4 && K_FASTEST ? line / 8 % 2 * 2 : 0);
+    return (line * (WIDTH + S::PAD) + place) * u32(sizeof(T)) ^ (S::PAD ? 0 : twist * 16);
+  }
+
+  FUNCTION SHARED T* at(int line, int place) const {
+    const u32 rest = S::PAD ? known + offset(line, place) : known ^ offset(line, place);
+    const u32 low = S::PAD ? 0 : rest % (16 * VECTORS), bytes = (own ^ low) + (rest - low);
+    return (SHARED T*)(memory + START + bytes);
+  }
+};

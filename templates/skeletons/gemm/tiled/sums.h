@@ -1,0 +1,114 @@
+// Takes a tile's sums to the epilogue. They pass through shared memory, a band of M at a time, so
+// that threads can go along the results' grain and the epilogue is compiled once.
+
+// At 64 lanes, the constants of f64's functions leave no scalar registers for a second loop.
+enum { SUMS_AT_ONCE = WARP == 64 && sizeof(acc) == 8 ? 1 : VECTOR < 4 ? VECTOR : 4 };
+
+template <class S>
+struct Band {
+  enum { M = S::M / S::WARPS_M, PITCH_ALONG_N = S::N + 8, PITCH_ALONG_M = M + 4 };
+};
+
+template <int RUN, class S>
+FUNCTION void write_runs(SHARED acc* band, LOCAL const Part<S>& part, int m_step, int n_step) {
+  typedef Matrix<T> X;
+  band +=
+      X::row(part.lane, 0) * m_step + (part.n * Part<S>::N * 16 + X::column(part.lane, 0)) * n_step;
+  UNROLL for (int i = 0; i < Part<S>::M * X::ROWS; ++i) {
+    UNROLL for (int j = 0; j < Part<S>::N * X::COLUMNS; j += RUN) {
+      const int m = i / X::ROWS * 16 + X::row(0, i % X::ROWS), n = j / X::COLUMNS * 16 + X::column(0, j % X::COLUMNS);
+      Neighbours<acc, RUN> run;
+      UNROLL for (int e = 0; e < RUN; ++e) run.of[e] = part.sums[i / X::ROWS][j / X::COLUMNS].of[i % X::ROWS][j % X::COLUMNS + e];
+      *(SHARED Neighbours<acc, RUN>*)(band + m * m_step + n * n_step) = run;
+    }
+  }
+}
+
+// The plain unit's sums go one at a time. Were they stored as vectors, each would have to be in the
+// same bank of registers as its factor.
+template <class S>
+FUNCTION void write_band(SHARED acc* band, LOCAL const Part<S>& part, bool along_n) {
+  typedef Matrix<T> X;
+  enum { MOST = X::IS_HARDWARE ? 16 / sizeof(acc) : 1, RUN = int(X::RUN) < MOST ? int(X::RUN) : int(MOST) };
+  if (RUN > 1 && along_n) return write_runs<RUN>(band, part, Band<S>::PITCH_ALONG_N, 1);
+  if (RUN > 1) return write_runs<1>(band, part, 1, Band<S>::PITCH_ALONG_M);
+  write_runs<1>(band, part, along_n ? int(Band<S>::PITCH_ALONG_N) : 1, along_n ? 1 : int(Band<S>::PITCH_ALONG_M));
+}
+
+FUNCTION Offsets<ARRAYS> result_at(PARAMETER Problem& product, Offsets<ARRAYS> batch, i64 row, i64 column) {
+  batch = advance(batch, product.column_step, column);
+  if (product.rows.rank == 1) return advance(batch, product.rows.strides[0], row);
+  return batch + locate(product.rows, row);
+}
+
+// Finishes a band's lines from `first_m` on, N sums to a thread, or leaves them in `partials`.
+template <class S, int N>
+FUNCTION void finish_band(SHARED const acc* band, int first_m, bool along_n, Task task, Arrays arrays, GLOBAL acc* partials,
+                          PARAMETER Scalars& scalars, PARAMETER Tiled& layout, u32 thread_index) {
+  PARAMETER Problem& product = layout.product;
+  const bool across = product.epilogue.across;
+  const int lines_m = min(task.count[0] - first_m, int(Band<S>::M));
+  const int lines = along_n ? lines_m : task.count[1], places = along_n ? task.count[1] : lines_m;
+  const i64 first_line = along_n ? task.first[0] + first_m : task.first[1];
+  const i64 first_place = along_n ? task.first[1] : task.first[0] + first_m;
+  const int pitch = along_n ? int(Band<S>::PITCH_ALONG_N) : int(Band<S>::PITCH_ALONG_M);
+  NO_UNROLL for (u32 index = thread_index * N;; index += S::THREADS * N) {
+    const int line = along_n ? index / S::N : index / Band<S>::M;
+    const int place = along_n ? index % S::N : index % Band<S>::M;
+    if (line >= lines) break;
+    if (place >= places) continue;
+    Values<acc, N> sums = {};
+    UNROLL for (int k = 0; k < S::WARPS_K; ++k) {
+      typedef Neighbours<acc, sizeof(acc) * N < 16 ? N : 16 / sizeof(acc)> Run;
+      const Run run = *(SHARED const Run*)(band + k * S::BAND_ELEMENTS + line * pitch + place);
+      UNROLL for (int j = 0; j < N; ++j) sums.of[j] = k ? sums.of[j] + run.of[j] : run.of[j];
+    }
+    const i64 slow = first_line + line, fast = first_place + place;
+    if (layout.splits > 1) {
+      GLOBAL acc* const to = partials + task.matrix * layout.batch.size + slow * layout.line.size + fast;
+      store_aligned<N>(to, rounded(to, sums));
+    } else {
+      const Offsets<ARRAYS> at = result_at(product, task.batch, across ? fast : slow, across ? slow : fast);
+      finish(sums, arrays, scalars, run_along_grain(product, at));
+    }
+  }
+}
+
+template <class S>
+FUNCTION void finish_tile(LOCAL const Part<S>& part, Arrays arrays, GLOBAL acc* partials,
+                          PARAMETER Scalars& scalars, PARAMETER Tiled& layout, SHARED const Tables<S>& tables, SHARED acc* band, u32 thread_index) {
+  PARAMETER Grain& grain = layout.product.epilogue;
+  barrier();
+  const Task task = tables.task;
+  const bool along_n = bool(grain.across) == (bool(S::MAY_SWAP) && layout.swapped);
+  NO_UNROLL for (int first_m = 0; first_m < task.count[0]; first_m += Band<S>::M) {
+    if (first_m > 0) barrier();
+    if (first_m == part.m * Band<S>::M) write_band(band + part.k * S::BAND_ELEMENTS, part, along_n);
+    barrier();
+    if (SUMS_AT_ONCE > 1 && grain.vector >= SUMS_AT_ONCE) {
+      finish_band<S, SUMS_AT_ONCE>(band, first_m, along_n, task, arrays, partials, scalars, layout, thread_index);
+    } else {
+      finish_band<S, 1>(band, first_m, along_n, task, arrays, partials, scalars, layout, thread_index);
+    }
+  }
+}
+
+// Adds up what the splits left for one element, in their order, and finishes it.
+FUNCTION void finish_splits(i64 index, Arrays arrays, GLOBAL const acc* partials, PARAMETER Scalars& scalars, PARAMETER Tiled& layout) {
+  enum { AT_ONCE = 8 };
+  PARAMETER Problem& product = layout.product;
+  const i64 count = product.batches.count * layout.batch.size;
+  if (index >= count) return;
+  Values<acc, 1> sum = {};
+  NO_UNROLL for (int first = 0; first < layout.splits; first += AT_ONCE) {
+    acc terms[AT_ONCE];
+    UNROLL for (int i = 0; i < AT_ONCE; ++i) terms[i] = first + i < layout.splits ? partials[(first + i) * count + index] : 0;
+    UNROLL for (int i = 0; i < AT_ONCE; ++i) sum.of[0] += terms[i];
+  }
+  const i64 batch = divide(index, layout.batch);
+  index -= batch * layout.batch.size;
+  const i64 slow = divide(index, layout.line), fast = index - slow * layout.line.size;
+  const bool across = product.epilogue.across;
+  const Offsets<ARRAYS> at = result_at(product, locate(product.batches, batch), across ? fast : slow, across ? slow : fast);
+  finish(sum, arrays, scalars, aligned_run(at));
+}
