@@ -9,6 +9,25 @@ FUNCTION auto min(A a, B b) -> decltype(a + b) {
   return ((a < b) | (a != a)) ? a : b;
 }
 
+// To two ulps, where x and the result are normal numbers, 0 or infinite. A dialect that has a
+// quicker way for f32 overloads these.
+template <class A>
+FUNCTION A rsqrt_normal(A x) {
+  return rsqrt(x);
+}
+
+template <class A>
+FUNCTION A reciprocal_normal(A x) {
+  return 1 / x;
+}
+
+// `x`, which is the same in every lane. HIP overloads this to keep it out of the scalar registers,
+// of which deep loops have too few.
+template <class V>
+FUNCTION V per_lane(V x) {
+  return x;
+}
+
 FUNCTION i32 abs(i32 x) { return x < 0 ? -x : x; }
 FUNCTION i64 abs(i64 x) { return x < 0 ? -x : x; }
 

@@ -31,6 +31,22 @@ FUNCTION V shuffle_xor(V value, int mask) {
   return shuffle(value, int(lane) ^ mask);
 }
 
+#ifdef __AMDGCN__
+#define KW_DEFINE(V)         \
+  FUNCTION V per_lane(V x) { \
+    asm("" : "+v"(x));       \
+    return x;                \
+  }
+KW_DEFINE(float) KW_DEFINE(double) KW_DEFINE(i32) KW_DEFINE(i64)
+#undef KW_DEFINE
+
+template <class E>
+FUNCTION E* per_lane(E* pointer) {
+  asm volatile("" : "+v"(pointer));  // or it would be put off until the pointer is used
+  return pointer;
+}
+#endif
+
 // The f16 in the low half of `bits`.
 FUNCTION float widen_f16(u32 bits) { return float(__builtin_bit_cast(_Float16, u16(bits))); }
 
