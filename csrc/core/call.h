@@ -23,6 +23,7 @@ struct Argument {
   AxisSet axes;  // Axes
   Dims entries;  // PerAxis, or Padding's before
   Dims after;    // Padding
+  double triple[3];
 };
 
 struct Kernel {

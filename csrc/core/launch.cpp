@@ -160,15 +160,18 @@ std::size_t Call::pack_scalars() {
             << i;
   }
   StructWriter writer(scalars_);
+  const auto add_real = [&](double real) {
+    dtype == DType::f64 ? writer.add(real) : writer.add(float(real));
+  };
   writer.add(given);
   writer.add(wide);
   for (int i = 0; i < op.parameter_count(); ++i) {
     const Kind kind = op.parameters[i].or_number ? Kind::real : op.parameters[i].kind;
     const Argument& argument = arguments[i];
-    if (kind == Kind::real && dtype == DType::f64)
-      writer.add(argument.real);
-    else if (kind == Kind::real)
-      writer.add(float(argument.real));
+    if (kind == Kind::real)
+      add_real(argument.real);
+    else if (kind == Kind::triple)
+      for (int k = 0; k < 3; ++k) add_real(argument.given ? argument.triple[k] : 0);
     else if (kind == Kind::integer)
       writer.add(argument.integer);
     else if (kind == Kind::flag)

@@ -20,7 +20,8 @@ enum class Kind : std::uint8_t {
   axis,
   axes,
   per_axis,
-  padding
+  padding,
+  triple
 };
 
 // How an array's dtype follows from the call's.

@@ -86,6 +86,16 @@ void read_per_axis(PyObject* object, int rank, bool allows_pairs, Argument& argu
   }
 }
 
+void read_triple(PyObject* object, Argument& argument) {
+  if (!PySequence_Check(object) || PyUnicode_Check(object)) wrong_kind("three numbers", object);
+  const Ref entries = Ref::own(PySequence_Tuple(object));
+  if (PyTuple_GET_SIZE(entries.get()) != 3)
+    fail(ErrorKind::value, "must be three numbers, not " + repr_of(object));
+  for (int i = 0; i < 3; ++i)
+    if (!read_number(PyTuple_GET_ITEM(entries.get(), i), argument.triple[i]))
+      fail(ErrorKind::type, "must be three numbers, not " + repr_of(object));
+}
+
 }  // namespace
 
 bool read_number(PyObject* object, double& value) {
@@ -137,6 +147,9 @@ void read_scalar(const Parameter& parameter, PyObject* object, int rank, Argumen
     case Kind::per_axis:
     case Kind::padding:
       read_per_axis(object, rank, parameter.kind == Kind::padding, argument);
+      break;
+    case Kind::triple:
+      read_triple(object, argument);
       break;
     case Kind::array:
       break;

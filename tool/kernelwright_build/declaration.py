@@ -83,7 +83,7 @@ class Declaration:
 
     @property
     def outputs(self) -> list[Parameter]:
-        return [operand for operand in self.operands if operand.written]
+        return [operand for operand in self.operands if operand.written and not operand.is_cache]
 
     @property
     def steps(self) -> list[str | Requirement]:

@@ -27,15 +27,18 @@ class Kind(Enum):
     axes = "_Axes"
     per_axis = "_PerAxis"
     padding = "_Padding"
+    triple = "_Triple"
 
 
 Tensor: TypeAlias = Annotated[NDArray[Any], Kind.array]
 InPlace: TypeAlias = Annotated[NDArray[Any], Kind.array, "in place"]
+Cache: TypeAlias = Annotated[NDArray[Any], Kind.array, "cache"]
 DType: TypeAlias = Annotated[DTypeLike, Kind.dtype]
 Axis: TypeAlias = Annotated[int, Kind.axis]
 Axes: TypeAlias = Annotated[int | tuple[int, ...] | None, Kind.axes]
 PerAxis: TypeAlias = Annotated[int | Sequence[int], Kind.per_axis]
 Padding: TypeAlias = Annotated[int | Sequence[int | tuple[int, int]], Kind.padding]
+Triple: TypeAlias = Annotated[Sequence[float], Kind.triple]
 
 _PLAIN_KINDS: dict[object, Kind] = {float: Kind.real, int: Kind.integer, bool: Kind.flag}
 _DEFAULT_TYPES: dict[Kind, tuple[type, ...]] = {
@@ -48,6 +51,7 @@ _DEFAULT_TYPES: dict[Kind, tuple[type, ...]] = {
     Kind.axes: (int, tuple, type(None)),
     Kind.per_axis: (int, tuple),
     Kind.padding: (int, tuple),
+    Kind.triple: (tuple,),
 }
 REQUIRED = inspect.Parameter.empty
 _NO_PATTERN = Pattern("", ())
@@ -65,6 +69,7 @@ class Parameter:
     or_number: bool = False  # an array that may be a number instead
     read: bool = True
     written: bool = False
+    is_cache: bool = False  # the op keeps what it likes there, and no result depends on it
     choices: tuple[str | None, ...] = ()
     pattern: Pattern = _NO_PATTERN
 
@@ -103,7 +108,7 @@ def read_parameter(parameter: inspect.Parameter, annotation: object) -> Paramete
         raise AuthorError(
             f"{name} needs one of these annotations: Tensor, Tensor | None, Tensor | float, "
             "InPlace, float, float | None, int, int | None, bool, Literal[...], DType, Axis, "
-            "Axes, PerAxis, PerAxis | None, Padding"
+            "Axes, PerAxis, PerAxis | None, Padding, Triple, Triple | None, Cache | None"
         )
     choices = _choices_of(name, members[0], optional) if kind is Kind.choice else ()
     result = Parameter(
@@ -113,9 +118,12 @@ def read_parameter(parameter: inspect.Parameter, annotation: object) -> Paramete
         keyword_only=parameter.kind is parameter.KEYWORD_ONLY,
         optional=optional and kind not in (Kind.choice, Kind.axes),
         or_number=or_number,
-        written=members[0] == InPlace,
+        written=members[0] in (InPlace, Cache),
+        is_cache=members[0] == Cache,
         choices=choices,
     )
+    if result.is_cache and default is not None:
+        raise AuthorError(f"{name} is a cache, so write {name}: Cache | None = None")
     if not result.required and not _accepts(result, default):
         raise AuthorError(f"{name} cannot have the default {default!r}")
     return result

@@ -54,6 +54,9 @@ def _can_pack(parameter: Parameter, value: Any) -> bool:
         return parameter.kind == "array"
     if value is None:
         return parameter.optional or parameter.kind == "axes"
+    if parameter.kind == "triple":
+        is_three = isinstance(value, list | tuple) and len(value) == 3
+        return is_three and all(isinstance(entry, _NUMBER_TYPES) for entry in value)
     if parameter.kind == "real" or parameter.or_number:
         return isinstance(value, _NUMBER_TYPES) or _is_numpy_scalar(value)
     return parameter.kind != "array" and not _is_numpy_scalar(value)
@@ -84,6 +87,9 @@ def traced(name: str, arguments: Sequence[Any], out: Any) -> Any:
         elif value is not None and (parameter.kind == "real" or parameter.or_number):
             numbers.append(float(value) if _is_numpy_scalar(value) else value)
             rest.append('{"numbers"}')
+        elif value is not None and parameter.kind == "triple":
+            numbers += list(value)
+            rest.append('{"triples"}')
         else:
             rest.append(_literal(value))
     text = "[" + ", ".join(rest) + "]"
@@ -99,6 +105,7 @@ def traced(name: str, arguments: Sequence[Any], out: Any) -> Any:
 def _arguments(read: Any, written: Any, numbers: Any, rest: str) -> tuple[list[Any], list[Any]]:
     """The arguments as they were, and the written arrays that are left. A set names a list."""
     lists = {"read": iter(read), "written": iter(written), "numbers": iter(numbers)}
+    lists["triples"] = zip(*[lists["numbers"]] * 3, strict=True)
     values = [next(lists[v.pop()]) if isinstance(v, set) else v for v in ast.literal_eval(rest)]
     return values, list(lists["written"])
 

@@ -103,6 +103,8 @@ def _read_argument(parameter: Parameter, text: str) -> Any:
             return Operand(view, next((m for m in marks if m != "acc"), None), "acc" in marks)
         case Kind.array | Kind.real:
             return float(text)
+        case Kind.triple:
+            return tuple(map(float, text.split("x")))
         case Kind.flag:
             return text == "True"
         case Kind.choice | Kind.dtype:

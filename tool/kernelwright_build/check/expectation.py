@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ..declaration import Declaration
 from ..dtypes import Element, float_named
 from ..parameters import Kind, Parameter
+from ..references import Scaled
 from ..render import Instance
 from .difference import Fault
 from .numbers import bits, numpy_dtype, rounded, widened
@@ -61,9 +62,10 @@ def expect(op: Declaration, dtype: Element, arguments: Mapping[str, Any]) -> lis
     """One for each of `op.outputs`, given a call's arguments by name, with NumPy's arrays."""
     instance, bound, acc = instance_of(op, dtype, arguments), op.error, dtype.acc
     updated, returned = _call(op.reference, op, dtype, arguments)
-    exacts = [updated[p.name] for p in op.inputs if p.written]
+    exacts = [updated[p.name] for p in op.outputs if p.read]
     exacts += [returned] if len(op.results) == 1 else list(returned) if op.results else []
     scale = _call(bound.scale, op, dtype, arguments)[1] if bound.scale else 1
+    scale = returned.scale if isinstance(returned, Scaled) and not bound.scale else scale
     scales = scale if isinstance(scale, tuple) else (scale,) * len(op.outputs)
     narrowed = _call(bound.narrowed, op, dtype, arguments)[1] if bound.narrowed else 0
     same_bits = op.fidelity == "exact" and not (bound.relative or bound.absolute)
@@ -96,6 +98,8 @@ def _call(
 
 
 def _as_seen(parameter: Parameter, value: Any, dtype: Element) -> Any:
+    if parameter.kind is Kind.triple and value is not None:
+        return tuple(widened(rounded(value, dtype.acc)).tolist())
     if isinstance(value, np.ndarray):
         return widened(value)
     if parameter.kind in (Kind.array, Kind.real) and value is not None:

@@ -86,11 +86,15 @@ class _Draw:
 
     def accepted(self, draw: Callable[[], Case], elements: float) -> Case | None:
         for _ in range(_ATTEMPTS):
-            case = draw()
+            case = self._without_caches(draw())
             shapes = resolve(self.op, case)
             if shapes and shapes.largest <= elements:
                 return case
         return None
+
+    def _without_caches(self, case: Case) -> Case:
+        caches = {p.name for p in self.op.inputs if p.is_cache}
+        return replace(case, arguments={k: v for k, v in case.arguments.items() if k not in caches})
 
     def options(self, parameter: Parameter) -> list[Any]:
         """The values of a parameter that each must be tried."""
@@ -238,6 +242,8 @@ class _Draw:
                 return Operand(choose(("dense", *self._views(p))), broadcast, self._wide(p))
             case Kind.array | Kind.real:
                 return self._real(p)
+            case Kind.triple:
+                return tuple(self._real(p) for _ in range(3))
             case Kind.integer:
                 return self._integer(p, 1)
             case Kind.axis:

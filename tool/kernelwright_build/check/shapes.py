@@ -68,9 +68,14 @@ def index_limit(op: Declaration, case: Case, index: Parameter) -> int:
     def sizes_in(operands: list[Parameter]) -> set[str]:
         return {term.text for p in operands for term in p.pattern.terms if term.text in case.sizes}
 
-    every = sizes_in([p for p in op.inputs if p not in indices(op, case)])
+    every = sizes_in([p for p in op.inputs if p not in indices(op, case) and not p.is_cache])
     others = every - sizes_in([index])
     names = others - sizes_in(list(op.results)) or others or every
+    # The sizes of other index arrays, and of their companions, are no more than a further limit.
+    tables = sizes_in([p for p in op.inputs if p.pattern.element in ("i32", "i64")])
+    if names <= tables:
+        given = sizes_in([p for p in op.inputs if p.name in case.operands])
+        names = (names & given) | (others - tables) or names
     return min((int(n) for name in names for n in np.ravel(case.sizes[name])), default=1)
 
 

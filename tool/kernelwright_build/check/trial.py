@@ -9,6 +9,7 @@ import numpy as np
 
 from ..dtypes import Element
 from ..library import Op
+from ..references import Refusal
 from .buffers import Guarded, poison, to_numpy
 from .case import IN_PLACE, Case
 from .difference import Difference, Fault
@@ -55,6 +56,8 @@ class Trial:
     def _fault(self, case: Case, shapes: Shapes, arguments: dict[str, Any]) -> Fault | None:
         try:
             expected = expect(self.declaration, self.dtype, arguments)
+        except Refusal:
+            return None
         except Exception as error:
             if any(0 in shape or not shape for shape in shapes.inputs.values()):
                 return None  # much of NumPy refuses empty and 0-d arrays

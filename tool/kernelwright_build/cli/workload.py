@@ -60,7 +60,7 @@ def _choose_case(
     op: Op, dtype: Element, given: Mapping[str, Any], elements: int
 ) -> tuple[Case, Shapes]:
     declared = op.declaration
-    arguments: dict[str, Any] = {p.name: Operand() for p in declared.inputs}
+    arguments: dict[str, Any] = {p.name: Operand() for p in declared.inputs if not p.is_cache}
     for p in (p for p in declared.parameters if p.kind is not Kind.array):
         if p.name in given:
             arguments[p.name] = given[p.name]
