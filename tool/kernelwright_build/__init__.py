@@ -1,7 +1,21 @@
 """Declare ops, and build them into wheels that run on CUDA, HIP, Metal and the CPU."""
 
 from .declaration import Bound, op
-from .parameters import Axes, Axis, DType, InPlace, Padding, PerAxis, Tensor
+from .pairs import Pairs
+from .parameters import Axes, Axis, Cache, DType, InPlace, Padding, PerAxis, Tensor, Triple
 
 __version__ = "0.1.0"
-__all__ = ["Axes", "Axis", "Bound", "DType", "InPlace", "Padding", "PerAxis", "Tensor", "op"]
+__all__ = [
+    "Axes",
+    "Axis",
+    "Bound",
+    "Cache",
+    "DType",
+    "InPlace",
+    "Padding",
+    "Pairs",
+    "PerAxis",
+    "Tensor",
+    "Triple",
+    "op",
+]

@@ -134,8 +134,12 @@ def _is_fault(match: re.Match[str]) -> bool:
     return bool(re.match(r"fault\s*\(", match[0]))
 
 
-def _number_faults(op: Declaration, body: str) -> tuple[str, dict[int, str]]:
+def fault_code(message: str) -> int:
     """A code depends on nothing but its op and message, so all backends and dtypes agree on it."""
+    return _FAULT_MARK << 32 | zlib.crc32(message.encode())
+
+
+def _number_faults(op: Declaration, body: str) -> tuple[str, dict[int, str]]:
     faults = {}
 
     def number(match: re.Match[str]) -> str:
@@ -146,10 +150,10 @@ def _number_faults(op: Declaration, body: str) -> tuple[str, dict[int, str]]:
         except (SyntaxError, TypeError):
             wanted = 'fault takes a message, as in fault("an index is out of range")'
             raise _mistake(wanted, body[: match.start()], last=True) from None
-        code = _FAULT_MARK << 32 | zlib.crc32(message.encode())
+        code = fault_code(message)
         faults[code] = message
         line_ends = "\n" * match[0].count("\n")
-        return f"acc(report_fault(kw_faults, {code:#x}ul)){line_ends}"
+        return f"report_fault<acc>(kw_faults, {code:#x}ul){line_ends}"
 
     return _FAULT.sub(number, body), faults
 

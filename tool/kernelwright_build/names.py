@@ -53,7 +53,7 @@ _DIALECT = _words("""
     PARAMETER SHARED_STORAGE UNROLL NO_UNROLL SIMD HAS_F64 thread_id block_id block_size grid_size
     barrier
 """)
-_GENERATED = _words("out kw ARRAYS Arrays Results Scalars PerAxis Padding Inputs Outputs")
+_GENERATED = _words("out kw ARRAYS Arrays Results Scalars PerAxis Padding Triple Inputs Outputs")
 _RUN_TIME = frozenset(["runtime", *RUNTIME_NAMES])
 _BY_SKELETON: Mapping[str, frozenset[str]] = {
     "map": _words("N"),
@@ -64,6 +64,7 @@ _BY_SKELETON: Mapping[str, frozenset[str]] = {
     "reduce": _words("N total count Reduction"),
     "gemm": _words("N product Row Depth Factors Problem"),
     "stencil": OPERATORS,
+    "pairs": _words("r inverse_r Pair"),
     "kernel": _words("""
         thread_index workspace fault warp Layout Long3 Slot CHECK_INDEX shuffle shuffle_xor
         warp_sum warp_max warp_min

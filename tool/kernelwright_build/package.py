@@ -45,6 +45,8 @@ def _launches(op: Op) -> tuple[dict[str, Launch], dict[int, str]]:
             for staged in render(op, BACKENDS[name]).staged:
                 launches[name] = staged.launch
                 faults.update(staged.faults)
+        elif implementation.skeleton is SKELETONS["pairs"] and not faults:
+            faults = render(op, BACKENDS[name]).faults
     return launches, faults
 
 

@@ -14,8 +14,9 @@ from .backends import Backend
 from .bodies import stage_row_body, typed_literals
 from .dtypes import ELEMENTS, Element
 from .errors import AuthorError
-from .launches import StagedKernel, stage_kernel
+from .launches import StagedKernel, fault_code, stage_kernel
 from .library import Op, template_folders
+from .pair_roles import pair_roles
 from .parameters import Kind, Parameter
 from .source_map import line_directives, strip_marks
 from .stencils import stage_stencil
@@ -76,6 +77,7 @@ class Source:
     kernels: list[Kernel]
     plan_constants: list[int] = field(default_factory=list)  # what a skeleton tells its plan
     staged: list[StagedKernel] = field(default_factory=list)  # from kernel.j2, for each instance
+    faults: dict[int, str] = field(default_factory=dict)  # what a skeleton's own code may report
 
 
 def instances(op: Op, backend: Backend) -> list[Instance]:
@@ -104,7 +106,16 @@ def render(op: Op, backend: Backend, *, for_compiler: bool = True) -> Source:
             raise AuthorError("grid and threads are the same for every dtype")
         return staged[-1]
 
+    faults: dict[int, str] = {}
+
+    def declare_fault(problem: str) -> str:
+        message = f"{op.name}: {problem}"
+        faults[fault_code(message)] = message
+        return f"{fault_code(message):#x}ul"
+
     context = {
+        "declare_fault": declare_fault,
+        "pair_roles": pair_roles,
         "stage_kernel": stage,
         "tell_plan": tell_plan,
         "op": op.declaration,
@@ -147,7 +158,7 @@ def render(op: Op, backend: Backend, *, for_compiler: bool = True) -> Source:
             text = template.render(context)
     prefix = f"{resources.TEMPLATES}{os.sep}"
     text = line_directives(text, prefix) if for_compiler else strip_marks(text)
-    return Source(text, kernels, plan_constants, staged)
+    return Source(text, kernels, plan_constants, staged, faults)
 
 
 @cache

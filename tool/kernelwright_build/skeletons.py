@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from .declaration import Declaration
 from .errors import AuthorError
+from .pair_roles import pair_roles
 from .parameters import Kind, Parameter
 
 _MOST_GEMM_ARRAYS = 8  # with more, its layout would pass the 4 KB of a kernel's arguments
@@ -15,7 +16,7 @@ class Skeleton:
     name: str
     plan: str  # the C++ function of skeletons/NAME/plan.h, a template on the number of operands
     headers: tuple[str, ...]  # put before the kernels; "{kind}" is "cpu" or "gpu"
-    check: Callable[[Declaration], None]  # refuses a declaration that the loop cannot serve
+    check: Callable[[Declaration], object]  # refuses a declaration that the loop cannot serve
     in_place: bool = False  # `out` may be an input's identical view
     keeps_order: bool = False  # results follow the first unbroadcast input's memory order
     tells_plan: bool = False  # its template calls tell_plan(), to add to the plan's arguments
@@ -148,6 +149,13 @@ SKELETONS = {
             _check_stencil,
             tells_plan=True,
             unfused=True,
+        ),
+        Skeleton(
+            "pairs",
+            "plan_pairs",
+            ("pairs/layout.h", "pairs/{kind}.h"),
+            pair_roles,
+            tells_plan=True,
         ),
         Skeleton(
             "kernel",

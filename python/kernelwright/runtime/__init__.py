@@ -6,6 +6,7 @@ from ._backends import Backend, backend, backends
 from ._errors import BackendUnavailable, NotCovered
 from ._manifest import Coverage, coverage
 from ._memory import asarray, empty, empty_cache, synchronize
+from ._neighbours import neighbour_list
 
 __all__ = [
     "Array",
@@ -19,6 +20,7 @@ __all__ = [
     "coverage",
     "empty",
     "empty_cache",
+    "neighbour_list",
     "synchronize",
 ]
 

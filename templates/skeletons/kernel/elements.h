@@ -39,7 +39,8 @@ struct Slot {
 };
 
 // `record` is the device's (csrc/core/device.h). Of faults that race, any one is kept.
-FUNCTION float report_fault(GLOBAL u64* record, u64 code) {
+template <class A>
+FUNCTION A report_fault(GLOBAL u64* record, u64 code) {
   *record = code;
   return not_a_number();
 }

@@ -1,0 +1,34 @@
+"""Memory in which the ops on pairs of atoms keep their neighbour list between calls."""
+
+import operator
+
+import numpy as np
+
+from . import _core
+from ._array import Array
+from ._memory import empty
+
+# Upper bounds on the parts of a list (skeletons/pairs/grid.h), in words.
+_HEADER = 32
+_FIXED = 2560
+_FOR_EACH_ATOM = 15
+_FOR_EACH_EXCLUSION = 4
+
+
+def neighbour_list(
+    atoms: int, capacity: int, exclusions: int = 0, device: str | None = None
+) -> Array:
+    """An empty list with room for at least `capacity` neighbours of each atom.
+
+    An op that gets it as `neighbours` fills it, and does so again when atoms have moved too far.
+    Element 0 counts those builds. Element 1 counts the atoms that had too many neighbours at the
+    last one: their forces are still right, but take longer.
+    """
+    atoms, capacity, exclusions = map(operator.index, (atoms, capacity, exclusions))
+    if min(atoms, capacity, exclusions) < 0:
+        raise ValueError("neighbour_list: atoms, capacity and exclusions cannot be negative")
+    for_each_atom = _FOR_EACH_ATOM + (capacity + 3) // 4 * 4
+    words = _FIXED + for_each_atom * atoms + _FOR_EACH_EXCLUSION * exclusions
+    made, header = empty(words, "int32", device), np.zeros(_HEADER, np.int32)
+    _core.transfer(made[:_HEADER], header.ctypes.data, True)
+    return made

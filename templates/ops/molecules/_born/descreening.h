@@ -1,0 +1,44 @@
+// How much a sphere of radius s, at a distance r, screens an atom of radius `own` from the solvent:
+// the integral of Hawkins, Cramer and Truhlar, doubled, and its slope in r, divided by r.
+
+struct Shell {
+  acc inner, outer;  // the inverses of the nearest and the farthest radius that the sphere reaches
+  acc log_ratio, squares;
+  bool is_empty;
+};
+
+FUNCTION Shell shell_of(acc r, acc own, acc s) {
+  const acc gap = abs(r - s), nearest = own > gap ? own : gap;
+  const acc inner = reciprocal_normal(nearest), outer = reciprocal_normal(r + s);
+  const Shell shell = {inner, outer, log(nearest * outer), inner * inner - outer * outer,
+                       own >= r + s};
+  return shell;
+}
+
+FUNCTION acc screening(acc r, acc inverse_r, acc own, acc s) {
+  const Shell shell = shell_of(r, own, s);
+  const acc engulfed = own < s - r ? 2 * (reciprocal_normal(own) - shell.inner) : 0;
+  const acc integral = shell.inner - shell.outer + 0.25 * (s * s * inverse_r - r) * shell.squares +
+                       0.5 * inverse_r * shell.log_ratio;
+  return shell.is_empty ? 0 : integral + engulfed;
+}
+
+FUNCTION acc screening_slope(acc r, acc inverse_r, acc own, acc s) {
+  const Shell shell = shell_of(r, own, s);
+  const acc inverse_squared = inverse_r * inverse_r;
+  const acc slope = -0.25 * (1 + s * s * inverse_squared) * shell.squares -
+                    0.5 * inverse_squared * shell.log_ratio;
+  return shell.is_empty ? 0 : slope * inverse_r;
+}
+
+// Where the spheres are far apart, f32 takes series in x = (s / r)^2. They need no logarithm, and
+// do not cancel as the forms above do. Pairs beyond both atoms' horizons have x < 1 / 36.
+FUNCTION acc squared_horizon(acc own, acc s) { return max(36 * s * s, 4 * own * own); }
+
+// The integral is this times s^3 / r^4, and the slope over r is the next times -s^3 / r^6.
+FUNCTION acc screening_series(acc x) {
+  return 2.0 / 3 + x * (4.0 / 5 + x * (6.0 / 7 + x * (8.0 / 9)));
+}
+FUNCTION acc slope_series(acc x) {
+  return 8.0 / 3 + x * (24.0 / 5 + x * (48.0 / 7 + x * (80.0 / 9)));
+}

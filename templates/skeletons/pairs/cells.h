@@ -1,0 +1,86 @@
+// The cells that atoms are sorted into.
+
+// An atom as it was at the last build, brought into the box.
+struct alignas(16) Site {
+  acc of[3];
+  i32 atom;
+};
+
+struct Link {
+  i32 partner, next;
+};
+
+struct Cell {
+  i32 of[3];
+};
+
+FUNCTION GLOBAL ListHeader* header_of(LOCAL const Job& job) { return (GLOBAL ListHeader*)job.list; }
+FUNCTION GLOBAL Site* sites_of(LOCAL const Job& job) {
+  return (GLOBAL Site*)(job.list + per_lane(job.layout->parts.sites));
+}
+FUNCTION GLOBAL Link* links_of(LOCAL const Job& job) {
+  return (GLOBAL Link*)(job.list + per_lane(job.layout->parts.links));
+}
+
+typedef CellGrid<acc> Grid;
+
+FUNCTION Grid grid_of(LOCAL const Job& job) {
+  PARAMETER Grid& from = job.layout->grid;
+  Grid grid;
+  UNROLL for (int k = 0; k < 3; ++k) {
+    grid.box[k] = per_lane(from.box[k]), grid.inverse_box[k] = per_lane(from.inverse_box[k]);
+    grid.edge[k] = per_lane(from.edge[k]), grid.inverse_edge[k] = per_lane(from.inverse_edge[k]);
+    grid.reach[k] = per_lane(from.reach[k]), grid.cells[k] = per_lane(from.cells[k]);
+  }
+  grid.reach_squared = per_lane(from.reach_squared), grid.cutoff_squared = per_lane(from.cutoff_squared);
+  grid.drift_squared = from.drift_squared, grid.buckets = per_lane(from.buckets), grid.hashed = from.hashed;
+  return grid;
+}
+
+// To the nearest image. Adding and taking away 1.5 * 2^23 rounds an f32, and is quicker than rint.
+template <class A>
+FUNCTION Separation separation(LOCAL const Grid& grid, A a, A b) {
+  const acc rounder = sizeof(acc) == 4 ? 12582912.0 : 6755399441055744.0;
+  acc d[3];
+  UNROLL for (int k = 0; k < 3; ++k) {
+    d[k] = a.of[k] - b.of[k];
+    d[k] -= grid.box[k] * (d[k] * grid.inverse_box[k] + rounder - rounder);
+  }
+  return separation_of(d[0], d[1], d[2]);
+}
+
+// Several kernels must find the same bits here, so the multiply-add is not left to the compiler.
+template <class A>
+FUNCTION Site site_of(LOCAL const Grid& grid, A atom, int index) {
+  Site site;
+  site.atom = index;
+  UNROLL for (int k = 0; k < 3; ++k) {
+    const acc inside = fma(-floor(atom.of[k] * grid.inverse_box[k]), grid.box[k], atom.of[k]);
+    // The quotient may round up to a whole number. Beyond that, x has no digits that place it.
+    const acc x = inside < 0 ? inside + grid.box[k] : inside;
+    site.of[k] = grid.cells[k] == 0 || (x >= 0 && x <= grid.box[k]) ? x : 0;
+  }
+  return site;
+}
+
+// Not wrapped. It never falls as x grows.
+FUNCTION int cell_along(LOCAL const Grid& grid, int k, acc x) {
+  const acc limit = 1 << 29;
+  return int(floor(max(min(x * grid.inverse_edge[k], limit), -limit)));
+}
+
+FUNCTION Cell cell_of(LOCAL const Grid& grid, Site site) {
+  Cell cell;
+  UNROLL for (int k = 0; k < 3; ++k) {
+    // A site may be on the box's far face. In open space this is no limit.
+    cell.of[k] = int(min(u32(cell_along(grid, k, site.of[k])), u32(grid.cells[k] - 1)));
+  }
+  return cell;
+}
+
+FUNCTION int bucket_of(LOCAL const Grid& grid, Cell cell) {
+  if (!grid.hashed) return cell.of[0] + grid.cells[0] * (cell.of[1] + grid.cells[1] * cell.of[2]);
+  u32 row = u32(cell.of[1]) * 0x9e3779b1u + u32(cell.of[2]) * 0x85ebca77u;
+  row = (row ^ row >> 15) * 0xc2b2ae3du;
+  return int(((row ^ row >> 13) + u32(cell.of[0])) & u32(grid.buckets - 1));
+}

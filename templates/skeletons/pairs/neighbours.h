@@ -1,0 +1,87 @@
+// The pairs within a cutoff. A thread takes one slot, and reads its partners from the list. An atom
+// with more than the list holds, as every atom has when there is no list, searches the cells.
+
+struct alignas(16) Run {
+  i32 of[LIST_RUN];
+};
+
+FUNCTION GLOBAL Run* runs_of(LOCAL const Job& job, int slot) {
+  return (GLOBAL Run*)(job.list + job.layout->parts.entries) + slot;
+}
+
+struct Lister {
+  Run run;  // the latest entries, since storing each alone would cost a sector
+  GLOBAL Run* to;
+  int length;
+
+  FUNCTION void meet(LOCAL const Job& job, int other) {
+    UNROLL for (int u = 1; u < LIST_RUN; ++u) run.of[u - 1] = run.of[u];
+    run.of[LIST_RUN - 1] = other;
+    if (u32(++length) % LIST_RUN != 0 || length > job.layout->capacity) return;
+    *to = run;
+    to += job.layout->atoms;
+  }
+};
+
+// On a GPU a block has a thread for each of its slots.
+FUNCTION int turns_of(LOCAL const Job& job) { return LINE_THREADS > 1 ? 1 : job.layout->slots; }
+FUNCTION int slot_of(LOCAL const Job& job, int turn) { return job.block * job.layout->slots + turn + job.member; }
+
+FUNCTION void list_neighbours(LOCAL const Job& job) {
+  if (!is_building(job)) return;
+  for (int turn = 0; turn < turns_of(job) && slot_of(job, turn) < job.layout->atoms; ++turn) {
+    const int slot = slot_of(job, turn);
+    Lister lister = {{}, runs_of(job, slot), 0};
+    search(job, slot, lister);
+    NO_UNROLL while (lister.length % LIST_RUN != 0) lister.meet(job, slot);  // an atom is its own padding
+    job.list[job.layout->parts.lengths + slot] = lister.length;
+    if (lister.length > job.layout->capacity) atomic_add(&header_of(job)->overflows, 1);
+  }
+}
+
+struct Summer {
+  Atom own;
+  Sums sums;
+
+  FUNCTION void add(LOCAL const Job& job, Atom partner, bool counts) {
+    const Grid grid = grid_of(job);
+    const Separation d = separation(grid, own, partner);
+    counts &= d.squared <= grid.cutoff_squared;
+    sums = pick(counts, Near::add<false>(job, sums, own, partner, d), sums);
+  }
+
+  FUNCTION void meet(LOCAL const Job& job, int other) { add(job, load_atom(job, other), true); }
+};
+
+FUNCTION Sums sum_slot(LOCAL const Job& job, int slot) {
+  PARAMETER Layout& layout = *job.layout;
+  Summer summer = {load_atom(job, slot), {}};
+  const int length = layout.is_kept ? job.list[layout.parts.lengths + slot] : 1;
+  if (length > layout.capacity) {
+    search(job, slot, summer);
+    return summer.sums;
+  }
+  GLOBAL const Run* from = runs_of(job, slot);
+  Run next = {};
+  if (length > 0) next = *from;
+  NO_UNROLL for (int left = length; left > 0; left -= LIST_RUN) {
+    const Run run = next;
+    from += layout.atoms;
+    if (left > LIST_RUN) next = *from;
+    Atom partners[LIST_RUN];
+    UNROLL for (int u = 0; u < LIST_RUN; ++u) partners[u] = load_atom(job, run.of[u]);
+    UNROLL for (int u = 0; u < LIST_RUN; ++u) summer.add(job, partners[u], run.of[u] != slot);
+  }
+  return summer.sums;
+}
+
+FUNCTION void sum_neighbours(LOCAL const Job& job) {
+  const bool is_bad = header_of(job)->bad;
+  if (job.block == 0 && job.member == 0 && !is_bad) header_of(job)->stale = 0;
+  for (int turn = 0; turn < turns_of(job) && slot_of(job, turn) < job.layout->atoms; ++turn) {
+    const int slot = slot_of(job, turn);
+    Sums sums = {};
+    if (!is_bad) sums = sum_slot(job, slot);
+    Near::finish(job, is_bad ? slot : sites_of(job)[slot].atom, spoiled_if(is_bad, sums));
+  }
+}

@@ -1,0 +1,173 @@
+// Sorts the atoms into cells, if they have moved too far for the last sort to serve. The host
+// cannot know that without waiting, so it launches every step, and most of the time most return at
+// once.
+
+typedef Interaction<true> Near;
+typedef Record<4> Quad;
+
+// The header may be fresh workspace, so an alarm is a pattern that nothing else leaves there.
+FUNCTION u64 alarm_pattern() { return 0x6a09e667f3bcc908ul; }
+
+// Atoms lie in the order of their slots, in planes: one for each four of their numbers, and a
+// narrower one for the rest.
+enum { REST = ATOM_NUMBERS % 4 == 3 ? 0 : ATOM_NUMBERS % 4, QUADS = (ATOM_NUMBERS - REST + 3) / 4 };
+
+struct alignas(REST == 2 ? 2 * sizeof(acc) : sizeof(acc)) Rest {
+  acc of[REST ? REST : 1];
+};
+
+FUNCTION GLOBAL Quad* plane_at(LOCAL const Job& job, int plane) {
+  return (GLOBAL Quad*)(job.work + per_lane(job.layout->records_at)) +
+         i64(plane) * job.layout->atoms;
+}
+
+FUNCTION void store_atom(LOCAL const Job& job, int slot, Atom atom) {
+  UNROLL for (int plane = 0; plane < QUADS; ++plane) {
+    Quad quad;
+    UNROLL for (int k = 0; k < 4; ++k) quad.of[k] = atom.of[4 * plane + k];
+    plane_at(job, plane)[slot] = quad;
+  }
+  if (!REST) return;
+  Rest rest;
+  UNROLL for (int k = 0; k < REST; ++k) rest.of[k] = atom.of[4 * QUADS + k];
+  ((GLOBAL Rest*)plane_at(job, QUADS))[slot] = rest;
+}
+
+FUNCTION Atom load_atom(LOCAL const Job& job, int slot) {
+  Atom atom = {};
+  UNROLL for (int plane = 0; plane < QUADS; ++plane) {
+    const Quad quad = plane_at(job, plane)[slot];
+    UNROLL for (int k = 0; k < 4; ++k) atom.of[4 * plane + k] = quad.of[k];
+  }
+  if (!REST) return atom;
+  const Rest rest = ((GLOBAL const Rest*)plane_at(job, QUADS))[slot];
+  UNROLL for (int k = 0; k < REST; ++k) atom.of[4 * QUADS + k] = rest.of[k];
+  return atom;
+}
+
+// Checks the arguments, finds whether the list still serves, and if so fills the slots. Like
+// order_atoms it goes by slot, since scattered reads cost far less than scattered writes.
+FUNCTION void watch(LOCAL const Job& job) {
+  PARAMETER Layout& layout = *job.layout;
+  GLOBAL ListHeader* const header = header_of(job);
+  const Grid grid = grid_of(job);
+  const bool is_ours = layout.is_kept && header->signature == layout.signature;
+  bool is_stale = !is_ours && job.block == 0;
+  const Share atoms = share_of(job, layout.atoms), exclusions = share_of(job, layout.exclusions);
+  NO_UNROLL for (int slot = atoms.first + job.member; slot < atoms.end; slot += LINE_THREADS) {
+    Site before = {{}, slot};
+    if (is_ours) before = sites_of(job)[slot];
+    const Atom atom = Near::load(job, before.atom);
+    if (is_ours) {
+      store_atom(job, slot, atom);
+      is_stale |= separation(grid, site_of(grid, atom, slot), before).squared > grid.drift_squared;
+    }
+    if (is_placed(atom)) continue;
+    header->alarm = alarm_pattern();
+    report_position(job);
+  }
+  NO_UNROLL for (int e = exclusions.first + job.member; e < exclusions.end; e += LINE_THREADS) {
+    const int a = excluded_atom(job, e, 0), b = excluded_atom(job, e, 1);
+    is_stale |= is_ours && (links_of(job)[2 * e].partner != b || links_of(job)[2 * e + 1].partner != a);
+    if (max(u32(a), u32(b)) < u32(layout.atoms)) continue;
+    header->alarm = alarm_pattern();
+    report_exclusion(job);
+  }
+  if (is_stale) header->stale = 1;
+}
+
+FUNCTION void clear_buckets(LOCAL const Job& job) {
+  PARAMETER Layout& layout = *job.layout;
+  GLOBAL ListHeader* const header = header_of(job);
+  const bool leads = job.block == 0 && job.member == 0;
+  if (leads) header->bad = header->alarm == alarm_pattern(), header->alarm = 0;
+  if (!header->stale) return;
+  if (leads) header->signature = 0, header->overflows = 0;
+  const Share buckets = share_of(job, layout.grid.buckets + 1), atoms = share_of(job, layout.exclusions ? layout.atoms : 0);
+  for (int b = buckets.first + job.member; b < buckets.end; b += LINE_THREADS) job.list[layout.parts.starts + b] = 0;
+  for (int i = atoms.first + job.member; i < atoms.end; i += LINE_THREADS) job.list[layout.parts.heads + i] = -1;
+}
+
+// Atoms and links arrive in any order. No result depends on the links', and `order` settles the atoms'.
+FUNCTION void count_atoms(LOCAL const Job& job) {
+  PARAMETER Layout& layout = *job.layout;
+  const Grid grid = grid_of(job);
+  const Share atoms = share_of(job, layout.atoms), links = share_of(job, 2 * layout.exclusions);
+  NO_UNROLL for (int i = atoms.first + job.member; i < atoms.end; i += LINE_THREADS) {
+    const int bucket = bucket_of(grid, cell_of(grid, site_of(grid, atom_at<Quad>(job, i), i)));
+    job.list[layout.parts.arrivals + 2 * i] = bucket;
+    job.list[layout.parts.arrivals + 2 * i + 1] = atomic_add(job.list + layout.parts.starts + bucket, 1);
+  }
+  NO_UNROLL for (int link = links.first + job.member; link < links.end; link += LINE_THREADS) {
+    links_of(job)[link].partner = excluded_atom(job, link / 2, 1 - link % 2);
+    links_of(job)[link].next = atomic_exchange(job.list + layout.parts.heads + excluded_atom(job, link / 2, link % 2), link);
+  }
+}
+
+// In two launches, turns each bucket's count into its start. A thread takes neighbouring buckets.
+FUNCTION void scan_buckets(LOCAL const Job& job, SHARED i32* scratch) {
+  GLOBAL i32* const starts = job.list + job.layout->parts.starts;
+  GLOBAL i32* const subtotals = job.list + job.layout->parts.subtotals;
+  const Share share = share_of(job, job.layout->grid.buckets + 1);
+  const int each = (share.end - share.first + LINE_THREADS - 1) / LINE_THREADS;
+  const int first = share.first + job.member * each, end = min(first + each, share.end);
+  int count = 0, earlier = 0;
+  NO_UNROLL for (int b = first; b < end; ++b) count += starts[b];
+  scan_block(count, job.member, scratch);
+  if (job.layout->step == SORT_SUBTOTAL) {
+    if (job.member == 0) subtotals[job.block] = scratch[LINE_THREADS - 1];
+    return;
+  }
+  int start = scratch[job.member] - count;
+  for (int block = job.member; block < job.block; block += LINE_THREADS) earlier += subtotals[block];
+  scan_block(earlier, job.member, scratch);
+  start += scratch[LINE_THREADS - 1];
+  NO_UNROLL for (int b = first; b < end; ++b) {
+    const int inside = starts[b];
+    starts[b] = start;
+    start += inside;
+  }
+}
+
+FUNCTION void place_atoms(LOCAL const Job& job) {
+  PARAMETER ListParts& parts = job.layout->parts;
+  const Share atoms = share_of(job, job.layout->atoms);
+  NO_UNROLL for (int i = atoms.first + job.member; i < atoms.end; i += LINE_THREADS) {
+    GLOBAL const i32* const arrival = job.list + parts.arrivals + 2 * i;
+    job.list[parts.unsorted + job.list[parts.starts + arrival[0]] + arrival[1]] = i;
+  }
+}
+
+// Within a bucket, slots follow the atoms' indices.
+FUNCTION void order_atoms(LOCAL const Job& job) {
+  PARAMETER ListParts& parts = job.layout->parts;
+  const Grid grid = grid_of(job);
+  const Share atoms = share_of(job, job.layout->atoms);
+  NO_UNROLL for (int place = atoms.first + job.member; place < atoms.end; place += LINE_THREADS) {
+    const int i = job.list[parts.unsorted + place];
+    const Atom atom = Near::load(job, i);
+    const Site site = site_of(grid, atom, i);
+    GLOBAL const i32* const start = job.list + parts.starts + bucket_of(grid, cell_of(grid, site));
+    int slot = start[0];
+    NO_UNROLL for (int other = start[0]; other < start[1]; ++other) slot += job.list[parts.unsorted + other] < i;
+    sites_of(job)[slot] = site;
+    store_atom(job, slot, atom);
+  }
+  if (job.block == 0 && job.member == 0) {
+    header_of(job)->signature = job.layout->signature;
+    header_of(job)->builds = i32(u32(header_of(job)->builds) + 1);
+  }
+}
+
+FUNCTION bool is_building(LOCAL const Job& job) { return header_of(job)->stale && !header_of(job)->bad; }
+
+FUNCTION void sort_step(LOCAL const Job& job, SHARED i32* scratch) {
+  const int step = job.layout->step;
+  if (step == SORT_WATCH) return watch(job);
+  if (step == SORT_CLEAR) return clear_buckets(job);
+  if (!is_building(job)) return;
+  if (step == SORT_COUNT) return count_atoms(job);
+  if (step == SORT_PLACE) return place_atoms(job);
+  if (step == SORT_ORDER) return order_atoms(job);
+  scan_buckets(job, scratch);
+}

@@ -1,0 +1,63 @@
+// All pairs. A task's own atoms are the lanes of its vectors, and it takes one partner at a time.
+
+struct SweepRoom {
+  Atom tile[TILE];
+  Excluded excluded;
+};
+
+template <class Item>
+struct Lanes {
+  enum { WORDS = sizeof(Item) / sizeof(acc) };
+  alignas(64) acc of[WORDS][CPU_OWN];
+
+  FUNCTION Item get(int lane) const {
+    Item item;
+    _Pragma("GCC unroll 32") for (int k = 0; k < WORDS; ++k) item.of[k] = of[k][lane];
+    return item;
+  }
+
+  FUNCTION void set(int lane, Item item) {
+    _Pragma("GCC unroll 32") for (int k = 0; k < WORDS; ++k) of[k][lane] = item.of[k];
+  }
+};
+
+template <class P>
+FUNCTION void sweep(const Job& job, SweepRoom& room) {
+  const int atoms = job.layout->atoms;
+  const Share own = {job.block * CPU_OWN, min((job.block + 1) * CPU_OWN, atoms)};
+  Lanes<Atom> held;
+  Lanes<Sums> totals = {};
+  for (int i = 0; i < CPU_OWN; ++i) held.set(i, P::load(job, min(own.first + i, atoms - 1)));
+  collect_exclusions(job, room.excluded, own);
+
+  for (int first = 0; first < atoms; first += TILE) {
+    const int count = min(atoms - first, int(TILE));
+    stage_tile<P>(job, room.tile, room.excluded, own, first, count);
+    Lanes<Sums> sums = {};  // of one tile, so that rounding does not build up
+    for (int j = 0; j < count; ++j) {
+      const Atom partner = room.tile[j];
+      const u32 self = u32(first + j - own.first);
+      const u32 left_out = (EXCLUDES ? room.excluded.masks[EXCLUDES ? j : 0][0] : 0) |
+                           (self < CPU_OWN ? 1u << self : 0);
+      int is_far = P::HAS_FAR_FORM && !left_out;
+      for (int i = 0; i < CPU_OWN; ++i)
+        is_far &= P::is_far(held.get(i), partner, separation(held.get(i), partner).squared);
+      if (is_far) {
+        for (int i = 0; i < CPU_OWN; ++i)
+          sums.set(i, P::template add<true>(job, sums.get(i), held.get(i), partner,
+                                            separation(held.get(i), partner)));
+        continue;
+      }
+      for (int i = 0; i < CPU_OWN; ++i) {
+        const Sums more = P::template add<false>(job, sums.get(i), held.get(i), partner,
+                                                 separation(held.get(i), partner));
+        sums.set(i, pick(!(left_out >> i & 1), more, sums.get(i)));
+      }
+    }
+    for (int k = 0; k < P::SUMS; ++k)
+      for (int i = 0; i < CPU_OWN; ++i) totals.of[k][i] += sums.of[k][i];
+  }
+
+  for (int i = own.first; i < own.end; ++i)
+    P::finish(job, i, spoiled_if(room.excluded.bad, totals.get(i - own.first)));
+}

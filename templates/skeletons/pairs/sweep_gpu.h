@@ -1,0 +1,96 @@
+// All pairs. A group of neighbouring threads holds the block's own atoms, HELD to a thread, and
+// each group takes another slice of every tile. Few atoms make small groups, and so many blocks.
+
+enum {
+  SUM_WORDS = sizeof(Sums) / sizeof(acc) * HELD * SWEEP_THREADS,
+  ATOM_WORDS = sizeof(Atom) / sizeof(acc)
+};
+
+struct SweepRoom {
+  Atom tile[SUM_WORDS > TILE* ATOM_WORDS ? (SUM_WORDS + ATOM_WORDS - 1) / ATOM_WORDS
+                                         : TILE];  // and then the slices' sums
+  Excluded excluded;
+};
+
+struct Held {
+  Atom atoms[HELD];
+  Sums sums[HELD];
+};
+
+// Adds a batch of partners, unless one of them is near.
+template <class P>
+FUNCTION bool add_far(LOCAL const Job& job, LOCAL Held& held, SHARED const Atom* batch) {
+  Atom partners[P::BATCH];
+  Separation d[P::BATCH][HELD];
+  bool is_far = true;
+  UNROLL for (int u = 0; u < P::BATCH; ++u) {
+    partners[u] = batch[u];
+    UNROLL for (int h = 0; h < HELD; ++h) {
+      d[u][h] = separation(held.atoms[h], partners[u]);
+      is_far &= P::is_far(held.atoms[h], partners[u], d[u][h].squared);
+    }
+  }
+  if (!is_far) return false;
+  UNROLL for (int u = 0; u < P::BATCH; ++u) {
+    UNROLL for (int h = 0; h < HELD; ++h)
+      held.sums[h] = P::template add<true>(job, held.sums[h], held.atoms[h], partners[u], d[u][h]);
+  }
+  return true;
+}
+
+// Gives thread t the sums of the block's atom t.
+template <class P>
+FUNCTION Sums merge_slices(LOCAL Held& held, int member, int bits, SHARED acc* scratch) {
+  const int part_bits = max(bits, WARP == 64 ? 6 : WARP == 32 ? 5 : 0);  // of threads that shuffle
+  const int group = 1 << bits, together = 1 << part_bits, own = HELD * group;
+  NO_UNROLL for (int mask = WARP / 2; mask >= group; mask /= 2) {
+    UNROLL for (int h = 0; h < HELD; ++h) {
+      UNROLL for (int k = 0; k < P::SUMS; ++k) held.sums[h].of[k] += shuffle_xor(held.sums[h].of[k], mask);
+    }
+  }
+  barrier();  // the last tile has been read
+  UNROLL for (int h = 0; h < HELD; ++h) {
+    if ((member & (together - 1)) >= group) continue;
+    UNROLL for (int k = 0; k < P::SUMS; ++k)
+      scratch[((member >> part_bits) * P::SUMS + k) * own + h * group + (member & (group - 1))] = held.sums[h].of[k];
+  }
+  barrier();
+  Sums sums = {};
+  if (member >= own) return sums;
+  NO_UNROLL for (int part = 0; part < SWEEP_THREADS >> part_bits; part += 4) {
+    UNROLL for (int k = 0; k < 4 * P::SUMS; ++k) sums.of[k % P::SUMS] += scratch[(part * P::SUMS + k) * own + member];
+  }
+  return sums;
+}
+
+template <class P>
+FUNCTION void sweep(LOCAL const Job& job, SHARED SweepRoom& room) {
+  const int atoms = job.layout->atoms, bits = job.layout->group_bits, group = 1 << bits;
+  const int place = job.member & (group - 1), slice = job.member >> bits, slices = SWEEP_THREADS >> bits;
+  const Share own = {job.block * HELD * group, min((job.block + 1) * HELD * group, atoms)};
+  Held held = {};
+  UNROLL for (int h = 0; h < HELD; ++h) held.atoms[h] = P::load(job, min(own.first + h * group + place, atoms - 1));
+  collect_exclusions(job, room.excluded, own);
+
+  NO_UNROLL for (int first = 0; first < atoms; first += TILE) {
+    const int count = min(atoms - first, int(TILE));
+    const bool is_masked = stage_tile<P>(job, room.tile, room.excluded, own, first, count);
+    const bool in_batches = P::HAS_FAR_FORM && !is_masked && count % P::BATCH == 0 && slices * P::BATCH <= count;
+    const int run = in_batches ? int(P::BATCH) : 1;
+    NO_UNROLL for (int start = slice * run; start < count; start += slices * run) {
+      if (in_batches && add_far<P>(job, held, room.tile + start)) continue;
+      NO_UNROLL for (int j = start; j < start + run; ++j) {
+        const Atom partner = room.tile[j];
+        UNROLL for (int h = 0; h < HELD; ++h) {
+          const int i = h * group + place;
+          const bool counts = (own.first + i != first + j) & !is_excluded(room.excluded, i, j);
+          const Sums more = P::template add<false>(job, held.sums[h], held.atoms[h], partner, separation(held.atoms[h], partner));
+          held.sums[h] = pick(counts, more, held.sums[h]);
+        }
+      }
+    }
+  }
+
+  const Sums sums = merge_slices<P>(held, job.member, bits, (SHARED acc*)room.tile);
+  if (own.first + job.member < own.end) P::finish(job, own.first + job.member, spoiled_if(room.excluded.bad, sums));
+}

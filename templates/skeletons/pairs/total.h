@@ -1,0 +1,14 @@
+// Each block adds a share of the energies. A launch of one block gives the result.
+FUNCTION void sum_energies(LOCAL const Job& job, SHARED acc* scratch) {
+  PARAMETER Layout& layout = *job.layout;
+  const Share share = share_of(job, layout.terms);
+  acc sum = 0;
+  for (int i = share.first + job.member; i < share.end; i += LINE_THREADS)
+    sum += job.work[layout.terms_at + i];
+  scan_block(sum, job.member, scratch);
+  if (job.member != 0) return;
+  if (layout.blocks > 1)
+    job.work[layout.totals_at + job.block] = scratch[LINE_THREADS - 1];
+  else
+    *energy_at(job) = layout.with_energy ? scratch[LINE_THREADS - 1] : acc(not_a_number());
+}
