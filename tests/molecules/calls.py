@@ -1,0 +1,64 @@
+"""Calls the molecular ops on a device, and makes atoms to call them on."""
+
+import kernelwright as kw
+import numpy as np
+from installed import OPS, for_instances, place
+from kernelwright_build.check.expectation import expect
+
+for_nonbonded = for_instances(["nonbonded"])
+
+
+def rounded(dtype, arguments):
+    def convert(value):
+        is_real = isinstance(value, np.ndarray) and value.dtype.kind == "f"
+        return value.astype(dtype.numpy) if is_real else value
+
+    return {name: convert(value) for name, value in arguments.items()}
+
+
+def start(name, dtype, device, /, **arguments):
+    """The op's results, which may not have been computed yet."""
+    placed = {key: place(value, device) for key, value in rounded(dtype, arguments).items()}
+    return [kw.asarray(result, device) for result in getattr(kw, name)(**placed)]
+
+
+def call(name, dtype, device, /, **arguments):
+    return [result.numpy() for result in start(name, dtype, device, **arguments)]
+
+
+def assert_agrees(name, dtype, device, /, **arguments):
+    """Holds an op to its reference, and gives its results."""
+    results = call(name, dtype, device, **arguments)
+    expected = expect(
+        OPS[name].declaration, dtype, rounded(dtype, arguments) | {"neighbours": None}
+    )
+    for expectation, result in zip(expected, results, strict=True):
+        assert np.isfinite(result).all()
+        assert expectation.fault_in(result) is None
+    return results
+
+
+def assert_same_bits(results, others):
+    assert [result.tobytes() for result in results] == [other.tobytes() for other in others]
+
+
+def atoms_at(positions, seed=0):
+    """Arguments of nonbonded. Atoms are small, so that no pair's force hides the others'."""
+    random, count = np.random.default_rng(seed), len(positions)
+    return {
+        "positions": np.array(positions, float),
+        "charge": random.uniform(-1, 1, count),
+        "sigma": random.uniform(0.05, 0.1, count),
+        "epsilon": random.uniform(0.1, 1, count),
+    }
+
+
+def lattice(shape, spacing, jitter=0.25, seed=0):
+    """Points of a grid in any order, each moved by up to `jitter` spacings along each axis."""
+    random = np.random.default_rng(seed)
+    points = random.permutation(np.indices(shape).reshape(3, -1).T)
+    return spacing * (points + random.uniform(-jitter, jitter, points.shape))
+
+
+def random_pairs(atoms, count, seed=0):
+    return np.random.default_rng(seed).integers(atoms, size=(count, 2), dtype=np.int32)

@@ -1,0 +1,54 @@
+"""The example simulates a PDB file, and writes what other programs can read."""
+
+import re
+import subprocess
+import sys
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from molecules.proteins import EXAMPLE, VILLIN, openmm, villin
+
+pytestmark = pytest.mark.xdist_group("proteins")
+
+
+def simulate(folder, *arguments):
+    command = [sys.executable, EXAMPLE / "simulate.py", "--time=0.03", "--frames=3", *arguments]
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True)
+
+
+def test_by_default_it_runs_villin(tmp_path):
+    done = simulate(tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert done.stdout.startswith("582 atoms on ")
+    assert re.search(r"100% +0.030 ps .* K +[1-9\d.]+ ns/day", done.stdout)
+
+    pdb = openmm.app.PDBFile(str(tmp_path / "md" / "trajectory.pdb"))
+    assert (pdb.getNumFrames(), pdb.topology.getNumResidues()) == (4, 35)
+    assert pdb.topology.getNumBonds() == len(villin()[1].terms[0])
+    start = villin()[1].positions - villin()[1].positions.mean(axis=0)
+    frames = [pdb.getPositions(True, k) / openmm.unit.nanometer for k in range(4)]
+    assert all(abs(frame - start).max() < 0.15 for frame in frames)
+    assert all(np.any(step) for step in np.diff(frames, axis=0))
+
+    plot = ElementTree.parse(tmp_path / "md" / "energy.svg")
+    assert [len(line.get("points").split()) for line in plot.findall(".//{*}polyline")] == [4] * 3
+    assert {"energy, kJ/mol", "temperature, K"} <= {
+        text.text for text in plot.findall(".//{*}text")
+    }
+
+    before = (tmp_path / "md" / "trajectory.pdb").read_bytes()
+    assert "exists; give another --output" in simulate(tmp_path).stderr
+    assert (tmp_path / "md" / "trajectory.pdb").read_bytes() == before
+
+
+@pytest.mark.parametrize("text", [None, "no atoms here\n", "ligand"])
+def test_a_file_that_it_cannot_use_is_told_in_a_line(tmp_path, text):
+    if text == "ligand":
+        atoms = [line for line in VILLIN.read_text().splitlines() if line.startswith("ATOM")]
+        text = "\n".join(atoms[:5]).replace("LEU", "XYZ")
+    if text:
+        (tmp_path / "mine.pdb").write_text(text)
+    done = simulate(tmp_path, "mine.pdb")
+    assert done.returncode == 1 and done.stderr.startswith("cannot read a protein from mine.pdb: ")
+    assert not (tmp_path / "md").exists()

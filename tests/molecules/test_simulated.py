@@ -1,0 +1,45 @@
+"""The hard inputs, on each GPU backend's own text in the simulator."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import kernelwright as kw
+import prerequisites
+import pytest
+from installed import ROOT
+from kernelwright_build import resources, simulator
+from kernelwright_build.backends import BACKENDS
+from kernelwright_build.dtypes import ELEMENTS
+from kernelwright_build.library import load_ops
+from kernelwright_build.simulator.dialects.metal import find_clang
+
+
+@pytest.mark.parametrize(
+    ("backend", "warp", "order", "sanitize"),
+    [
+        ("cuda", 32, "reverse", True),
+        ("hip", 64, "forward", False),
+        ("metal", 1, "reverse", False),
+    ],
+)
+def test_the_hard_inputs_pass(backend, warp, order, sanitize):
+    if backend == "metal" and not find_clang():
+        prerequisites.missing("clang is not installed")
+    names = ["nonbonded", "implicit_solvent", "bonded"]
+    ops = load_ops(resources.TEMPLATES / "ops", names, [ELEMENTS["f32"]])
+    site = ROOT / "build" / "tests" / f"molecules-{backend}"
+    environment = simulator.simulate_package(
+        Path(kw.__file__).parent, ops, BACKENDS[backend], site, warp=warp, sanitize=sanitize
+    )
+    settings = {"KERNELWRIGHT_SIM_ORDER": order, "KERNELWRIGHT_SIM_MAX_BLOCKS": "3"}
+    tests = Path(__file__).with_name("test_hard_inputs.py")
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", tests]
+    done = subprocess.run(
+        [*command, "-k", f"f32-{backend}"],
+        env=os.environ | environment | settings,
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
