@@ -48,6 +48,7 @@ struct DeviceInfo {
   i32 shared_bytes;    // that a block may have; on HIP and Metal, at most what all GPUs have
   bool checks_bounds;  // of each allocation, so none is rounded up or used again
   bool copies_async;   // to shared memory: a kernel's HAS_ASYNC_COPY
+  bool narrow_tiles;   // its matrix unit can make 8 columns for half the cost of 16
 };
 
 struct Dim3 {

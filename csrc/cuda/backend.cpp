@@ -76,6 +76,7 @@ struct Cuda {
     info->warp = 32;
     info->shared_bytes = attribute(device, kBlockSharedBytes);
     info->copies_async = true;
+    info->narrow_tiles = true;
     info->max_blocks = 0x7fffffff;
   }
 

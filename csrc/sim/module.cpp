@@ -38,7 +38,7 @@ void describe(i32, DeviceInfo* info) {
   info->warp = KW_SIM_WARP;
   info->shared_bytes = KW_SIM_SHARED_BYTES;
   info->checks_bounds = true;
-  info->copies_async = KW_SIM_DLPACK_DEVICE == 2;  // CUDA
+  info->copies_async = info->narrow_tiles = KW_SIM_DLPACK_DEVICE == 2;  // CUDA
   const char* limit = std::getenv("KERNELWRIGHT_SIM_MAX_BLOCKS");
   info->max_blocks = limit && std::atoi(limit) > 0 ? std::atoi(limit) : 0x7fffffff;
 }

@@ -39,6 +39,14 @@ FUNCTION void load_fragment(Fragment<E, IS_B, 2>& to, Tile tile, int lane) {
   ldmatrix<!K_FASTEST>(to.word, tile.at(spot.line, spot.place));
 }
 
+template <class E, bool IS_B, class Tile>
+FUNCTION void read_fragment(Fragment<E, IS_B, 2>& to, Tile tile, int lane) {
+  UNROLL for (int w = 0; w < 4; ++w) {
+    const int line = (IS_B ? w / 2 : w % 2) * 8, k = (IS_B ? w % 2 : w / 2) * 8;
+    to.word[w] = *(const u32*)tile.at(line + group_of(lane), k + 2 * member_of(lane));
+  }
+}
+
 FUNCTION u32 narrow_pair(f16, const float* pair) { return narrow_f16(pair[0], pair[1]); }
 FUNCTION u32 narrow_pair(bf16, const float* pair) { return narrow_bf16(pair[0], pair[1]); }
 

@@ -118,6 +118,20 @@ FUNCTION void load_fragment(LOCAL Fragment<E, IS_B, BYTES, ONE_K>& to, Tile tile
   }
 }
 
+// The same from global memory, for a tile whose places are k.
+template <class E, bool IS_B, int BYTES, class Tile>
+FUNCTION void read_fragment(LOCAL Fragment<E, IS_B, BYTES>& to, Tile tile, int lane) {
+  typedef Fragment<E, IS_B, BYTES> F;
+  enum { COUNT = F::DEPTH * BYTES < 16 ? F::DEPTH : 16 / BYTES };
+  typedef Neighbours<typename Number<E>::Bits, COUNT> Run;
+  UNROLL for (int i = 0; i < F::LINES; ++i) {
+    UNROLL for (int d = 0; d < F::DEPTH; d += COUNT) {
+      const Run run = *(GLOBAL const Run*)tile.at(F::line(lane, i), F::first_k(lane) + d);
+      UNROLL for (int e = 0; e < COUNT; ++e) hold<E>(to.of[i][d + e], run.of[e]);
+    }
+  }
+}
+
 template <class E, int BYTES>
 FUNCTION void multiply_add(LOCAL MatrixC<E>& c, LOCAL const Fragment<E, false, BYTES>& a,
                            LOCAL const Fragment<E, true, BYTES>& b) {
