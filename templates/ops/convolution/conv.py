@@ -40,7 +40,11 @@ def _error(x: Tensor, weight: Tensor, bias: Any, *rest: Any) -> Tensor:
     error=Bound(4, 2, scale=_error),
     domain=(-2, 2),
     samples=[
-        {"batch": 2, "channels": 16, "group_channels": 16, "filters": 24}
+        {"batch": 1, "channels": 3, "group_channels": 3, "filters": 40, "stride": 2}
+        | {"space": (13, 18), "taps": (7, 7), "places": (7, 9), "padding": 3},
+        {"batch": 1, "channels": 24, "group_channels": 8, "filters": 24, "groups": 3}
+        | {"space": (5, 12), "taps": (3, 3), "places": (5, 12), "padding": 1},
+        {"batch": 2, "channels": 24, "group_channels": 24, "filters": 24}
         | {"space": (9, 8), "taps": (3, 3), "places": (9, 8), "padding": 1, "activation": "relu"},
         {"batch": 1, "channels": 6, "group_channels": 3, "filters": 10, "groups": 2}
         | {"space": (31,), "taps": (4,), "places": (9,), "stride": 3, "dilation": 2},

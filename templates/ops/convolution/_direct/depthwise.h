@@ -1,0 +1,199 @@
+// Depthwise convolution on a GPU. A thread keeps a patch of outputs in registers, for V channels,
+// and reads x through the cache. Each row that it reads serves every row of the patch that it can.
+
+template <int V>
+struct Patch {
+  acc rows[PATCH_ROWS][PATCH_COLUMNS * V];
+};
+
+// What a patch reads of one row of x, for TAPS neighbouring taps. A STRIDE of 0 stands for any.
+template <int V, int TAPS, int STRIDE>
+struct InputRow {
+  enum {
+    STEP = STRIDE ? STRIDE : 1,
+    COLUMNS = (PATCH_COLUMNS - 1) * STEP + TAPS,
+    // With "same" padding, vectors of four columns start this many before the first that is needed.
+    LEAD = V == 1 && STRIDE ? 4 - TAPS / 2 : 0,
+    LENGTH = (LEAD + COLUMNS * V + 3) / 4 * 4,
+  };
+  Pack<T, LENGTH> pack;
+};
+
+template <int N, int LENGTH>
+FUNCTION void read_into(LOCAL Pack<T, LENGTH>& pack, int first, GLOBAL const T* from, bool inside) {
+  Pack<T, N> part = {};
+  if (inside) part = load_aligned<N>(from);
+  if constexpr (N == 1) {
+    place(pack, first, part);
+  } else {
+  UNROLL for (int w = 0; w < int(sizeof(part) / 4); ++w) pack.word[first * sizeof(T) / 4 + w] = part.word[w];
+  }
+}
+
+// `inside` has a bit for each column that is no padding.
+template <int V, int TAPS, int STRIDE>
+FUNCTION InputRow<V, TAPS, STRIDE> read_row(GLOBAL const T* from, int step, u32 inside, bool as_vectors) {
+  typedef InputRow<V, TAPS, STRIDE> R;
+  R row = {};
+  if (R::LEAD > 0 && as_vectors) {
+    UNROLL for (int i = 0; i < R::LENGTH; i += 4)
+      read_into<4>(row.pack, i, from + (i - R::LEAD), inside >> max(i - R::LEAD, 0) & 1);
+  } else {
+    UNROLL for (int i = 0; i < R::COLUMNS; ++i)
+      read_into<V>(row.pack, R::LEAD + i * V, from + i64(i) * step, inside >> i & 1);
+  }
+  return row;
+}
+
+// Where a filter's packed weights start. Those of a pair alternate.
+template <int V>
+FUNCTION i64 packed_filter(PARAMETER DepthwiseLayout& layout, int filter) {
+  enum { TOGETHER = V == 1 ? 1 : 2 * PAIRS_TOGETHER };
+  return i64(filter / TOGETHER * TOGETHER) * layout.packed_taps + filter % TOGETHER;
+}
+
+template <int V, int TAPS>
+FUNCTION Values<acc, TAPS * V> read_taps(GLOBAL const acc* from) {
+  enum { AT_ONCE = V == 2 ? 2 : TAPS == 1 ? 1 : 4, APART = V == 2 ? PAIRS_TOGETHER : 1 };
+  Values<acc, TAPS * V> taps;
+  UNROLL for (int k = 0; k < TAPS * V; k += AT_ONCE) {
+    const Pack<acc, AT_ONCE> pack = load_aligned<AT_ONCE>(from + k * APART);
+    UNROLL for (int j = 0; j < AT_ONCE; ++j)
+      if (k + j < TAPS * V) taps.of[k + j] = element(pack, j);
+  }
+  return taps;
+}
+
+template <int V, int TAPS, int STRIDE>
+FUNCTION void add_window(LOCAL Patch<V>& patch, PARAMETER DepthwiseLayout& layout, GLOBAL const T* x,
+                         GLOBAL const acc* weights, Place corner) {
+  typedef InputRow<V, TAPS, STRIDE> R;
+  enum { PACKED_ROW = V == 2 ? TAPS * 2 * PAIRS_TOGETHER : TAPS == 1 ? 1 : (TAPS + 3) / 4 * 4 };
+  PARAMETER Geometry& geometry = layout.geometry;
+  PARAMETER Axis* axes = geometry.axes;
+  const int gap = STRIDE ? 1 : axes[0].stride, step = gap * geometry.x.along[0];
+  const i64 row_step = i64(layout.row_gap) * geometry.x.along[1];
+
+  NO_UNROLL for (int pass = 0; pass < layout.all_passes; ++pass, weights += layout.rows_at_once * PACKED_ROW) {
+    Place first = place_in(layout.passes, pass);
+    first.at[0] *= TAPS;
+    UNROLL for (int a = 0; a < AXES; ++a)
+      first.at[a] = first_input(axes[a], corner.at[a]) + first.at[a] * axes[a].dilation;
+    u32 inside = 0;
+    UNROLL for (int i = 0; i < R::COLUMNS; ++i) inside |= u32(is_below(first.at[0] + i * gap, axes[0].inputs)) << i;
+    if (!is_below(first.at[2], axes[2].inputs)) inside = 0;
+
+    // Each turn starts to read a row, and multiplies the one before it meanwhile.
+    GLOBAL const T* from = x + offset_of(geometry.x, 0, 0, first);
+    R row = {};
+    NO_UNROLL for (int r = 0; r <= layout.rows_read; ++r, from += row_step) {
+      acc values[R::COLUMNS * V];
+      UNROLL for (int i = 0; i < R::COLUMNS * V; ++i) values[i] = element(row.pack, R::LEAD + i);
+      const bool exists = is_below(first.at[1] + r * layout.row_gap, axes[1].inputs);
+      if (r < layout.rows_read) row = read_row<V, TAPS, STRIDE>(from, step, exists ? inside : 0, layout.reads_vectors);
+      UNROLL for (int p = 0; p < PATCH_ROWS; ++p) {
+        const int tap_row = r - 1 - p * layout.row_shift;
+        if (!is_below(tap_row, layout.rows_at_once)) continue;
+        const Values<acc, TAPS * V> taps = read_taps<V, TAPS>(weights + tap_row * PACKED_ROW);
+        UNROLL for (int k = 0; k < TAPS; ++k) {
+          UNROLL for (int j = 0; j < PATCH_COLUMNS * V; ++j)
+            patch.rows[p][j] += taps.of[k * V + j % V] * values[(j / V * R::STEP + k) * V + j % V];
+        }
+      }
+    }
+  }
+}
+
+// The plan has seen to it that pairs are aligned in the residual and the result.
+template <int V>
+FUNCTION void finish_patch(LOCAL Patch<V>& patch, Arrays arrays, PARAMETER Scalars& scalars,
+                           PARAMETER Geometry& geometry, i64 image, int filter, Place corner) {
+  const int columns = geometry.axes[0].outputs - corner.at[0], rows = geometry.axes[1].outputs - corner.at[1];
+  if (has_residual(scalars)) {
+    PARAMETER Steps& steps = geometry.residual;
+    GLOBAL const T* from = arrays.residual + offset_of(steps, image, filter, corner);
+    UNROLL for (int p = 0; p < PATCH_ROWS; ++p, from += steps.along[1]) {
+      const int count = p < rows ? columns : 0;
+      if constexpr (V == 1) {
+        add_elements<PATCH_COLUMNS>(patch.rows[p], from, steps.along[0], count);
+      } else {
+        Pack<T, PATCH_COLUMNS * V> row;
+        UNROLL for (int i = 0; i < PATCH_COLUMNS; ++i) read_into<V>(row, i * V, from + i * steps.along[0], i < count);
+        UNROLL for (int j = 0; j < PATCH_COLUMNS * V; ++j) patch.rows[p][j] += element(row, j);
+      }
+    }
+  }
+  if (scalars.activation != Activation::none) {
+    NO_UNROLL for (int turn = 0; turn < PATCH_ROWS; ++turn) {
+      activate_all<PATCH_COLUMNS * V>(patch.rows[0], scalars.activation);
+      UNROLL for (int j = 0; j < PATCH_COLUMNS * V; ++j) {
+        const acc first = patch.rows[0][j];
+        UNROLL for (int p = 1; p < PATCH_ROWS; ++p) patch.rows[p - 1][j] = patch.rows[p][j];
+        patch.rows[PATCH_ROWS - 1][j] = first;
+      }
+    }
+  }
+  PARAMETER Steps& steps = geometry.result;
+  GLOBAL T* to = arrays.result + offset_of(steps, image, filter, corner);
+  UNROLL for (int p = 0; p < PATCH_ROWS; ++p, to += steps.along[1]) {
+    if (p >= rows) break;
+    if constexpr (V == 1) {
+      store_elements<PATCH_COLUMNS>(patch.rows[p], to, steps.along[0], columns);
+    } else {
+      UNROLL for (int i = 0; i < PATCH_COLUMNS; ++i)
+        if (i < columns) store_together<V>(patch.rows[p] + i * V, to + i * steps.along[0]);
+    }
+  }
+}
+
+template <int V>
+FUNCTION void convolve_patch(Arrays arrays, PARAMETER Scalars& scalars, PARAMETER DepthwiseLayout& layout,
+                             GLOBAL const acc* packed, u32 block, int thread_index) {
+  PARAMETER Geometry& geometry = layout.geometry;
+  u32 image = block, index = take(image, layout.blocks) * DEPTHWISE_THREADS + thread_index;
+  if (index >= u32(layout.threads)) return;
+  const int lane = take(index, layout.lanes);
+  Place corner;
+  corner.at[0] = take(index, layout.patches[0]) * PATCH_COLUMNS;
+  corner.at[1] = take(index, layout.patches[1]) * PATCH_ROWS;
+  // Threads that run at about the same time read neighbouring memory.
+  const int slab = V == 2 ? take(index, layout.slabs) : 0;
+  corner.at[2] = take(index, layout.patches[2]);
+  const int filter = ((slab + index) * int(layout.lanes.size) + lane) * V;
+  if (filter >= geometry.groups * geometry.filters) return;
+
+  Patch<V> patch;
+  UNROLL for (int v = 0; v < V; ++v) {
+    const acc bias = bias_of(arrays, scalars, geometry, filter + v);
+    UNROLL for (int j = 0; j < PATCH_ROWS * PATCH_COLUMNS; ++j) patch.rows[j / PATCH_COLUMNS][j % PATCH_COLUMNS * V + v] = bias;
+  }
+  GLOBAL const T* x = arrays.x + image * geometry.x.image + divide_narrow(filter, layout.multiplier) * geometry.x.channel;
+  GLOBAL const acc* weights = packed + packed_filter<V>(layout, filter);
+  const int taps = layout.taps_at_once;
+  if constexpr (sizeof(T) == 8) {
+    add_window<V, 1, 0>(patch, layout, x, weights, corner);
+  } else if (taps == 1) {
+    add_window<V, 1, 0>(patch, layout, x, weights, corner);
+  } else if (geometry.axes[0].stride == 2) {
+    add_window<V, 3, 2>(patch, layout, x, weights, corner);
+  } else if (taps == 3) {
+    add_window<V, 3, 1>(patch, layout, x, weights, corner);
+  } else if (taps == 5) {
+    add_window<V, 5, 1>(patch, layout, x, weights, corner);
+  } else {
+    add_window<V, 7, 1>(patch, layout, x, weights, corner);
+  }
+  finish_patch(patch, arrays, scalars, geometry, image, filter, corner);
+}
+
+// Widens one weight, and puts it where `add_window` reads it.
+FUNCTION void pack_depthwise(GLOBAL const T* weight, GLOBAL acc* packed, PARAMETER DepthwiseLayout& layout, u32 index) {
+  PARAMETER Geometry& geometry = layout.geometry;
+  const u32 row = layout.packed_row, slot = index % u32(layout.packed_taps), filter = index / u32(layout.packed_taps);
+  if (filter >= u32(geometry.groups * geometry.filters) || slot % row >= u32(layout.taps_at_once)) return;
+  Place tap = place_in(layout.passes, slot / row / layout.rows_at_once);
+  tap.at[0] = tap.at[0] * layout.taps_at_once + slot % row;
+  tap.at[1] += slot / row % layout.rows_at_once;
+  const i64 to = layout.in_pairs ? packed_filter<2>(layout, filter) + slot * 2 * PAIRS_TOGETHER : i64(index);
+  packed[to] = element(load_aligned<1>(weight + offset_of(geometry.weight, filter, 0, tap)), 0);
+}

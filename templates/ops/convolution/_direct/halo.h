@@ -1,0 +1,299 @@
+// Convolution of few channels or few filters on the matrix unit. A block copies the halo of a box
+// of outputs to shared memory once, and the unit gathers each tap's rows from it. No product joins
+// an element of x to a weight of padding, so an infinity reaches only the outputs that it should.
+
+typedef Matrix<T> X;
+enum { HALO_THREADS = HALO_WARPS * WARP, ROW_TILES = WARP_POSITIONS / X::M };
+
+struct Block {
+  i64 image;
+  int first_column, first_group;
+  Place corner;
+};
+
+// A line of the halo, from its element `first` on: where it is in x, and which elements exist.
+struct Source {
+  GLOBAL const T* from;
+  int begin, end;
+};
+
+FUNCTION Source source_of(GLOBAL const T* x, PARAMETER HaloLayout& layout, Place origin, int line,
+                          int first) {
+  PARAMETER Axis* axes = layout.geometry.axes;
+  Place place = place_in(layout.halo, line);
+  place.at[0] *= layout.column_gap;
+  place = place + origin;
+  const bool exists = line < layout.lines && is_below(place.at[1], axes[1].inputs) &&
+                      is_below(place.at[2], axes[2].inputs);
+  const int first_tap = min(max(-place.at[0], 0), layout.folded);
+  const int taps = exists ? min(max(axes[0].inputs - place.at[0], 0), layout.folded) : 0;
+  const int channels = layout.geometry.channels;
+  return {x + offset_of(layout.geometry.x, 0, 0, place), first_tap * channels - first,
+          taps * channels - first};
+}
+
+// A thread fills the same octet in each of its lines.
+FUNCTION void fill_halo(SHARED T* halo, GLOBAL const T* x, PARAMETER HaloLayout& layout,
+                        Block block, int chunk, u32 index) {
+  PARAMETER Geometry& geometry = layout.geometry;
+  const int stride = int(layout.lines_at_once.size);
+  if (index >= u32(stride * int(layout.line_octets.size))) return;
+  const int fastest = layout.x_channels_fastest ? take(index, layout.line_octets)
+                                                : take(index, layout.lines_at_once);
+  u32 octet = layout.x_channels_fastest ? fastest : index;
+  int line = layout.x_channels_fastest ? index : fastest;
+  SHARED T* const to = halo + 8 + 8 * octet;
+  const int first = (chunk * int(layout.group_octets.size) + take(octet, layout.group_octets)) * 8;
+  const int group = min(block.first_group + int(octet), geometry.groups - 1);
+  const int first_channel = layout.folded > 1 ? 0 : first;
+  x += block.image * geometry.x.image +
+       (group * geometry.channels + first_channel) * geometry.x.channel;
+  Place origin;
+  UNROLL for (int a = 0; a < AXES; ++a) origin.at[a] = first_input(geometry.axes[a], block.corner.at[a]);
+
+  if (layout.vector > 1) {
+    NO_UNROLL for (; line < layout.lines; line += stride) {
+      const Source source = source_of(x, layout, origin, line, first);
+      const bool exists = source.begin <= 0 && source.end > 0;
+      if (layout.vector == 8) {
+        copy_async<16>(to + line * layout.pitch, source.from, exists);
+      } else {
+        copy_async<8>(to + line * layout.pitch, source.from, exists);
+        copy_async<8>(to + line * layout.pitch + 4, source.from + 4, exists && source.end > 4);
+      }
+    }
+    commit_copies();
+    return await_copies<0>();
+  }
+
+  int offsets[8];
+  UNROLL for (int j = 0; j < 8; ++j) {
+    u32 tap = first - first_channel + j;
+    const int channel = take(tap, layout.channels);
+    offsets[j] = int(tap * u32(geometry.x.along[0]) + channel * u32(geometry.x.channel));
+  }
+  enum { TOGETHER = 3 };  // the lines that a thread reads before it waits
+  NO_UNROLL for (; line < layout.lines; line += TOGETHER * stride) {
+    Pack<T, 1> elements[TOGETHER][8] = {};
+    UNROLL for (int i = 0; i < TOGETHER; ++i) {
+      const Source source = source_of(x, layout, origin, line + i * stride, first);
+      UNROLL for (int j = 0; j < 8; ++j)
+        if (j >= source.begin && j < source.end) elements[i][j] = load_aligned<1>(source.from + offsets[j]);
+    }
+    UNROLL for (int i = 0; i < TOGETHER; ++i) {
+      Words<4> words;
+      UNROLL for (int w = 0; w < 4; ++w) words.word[w] = elements[i][2 * w].word[0] | elements[i][2 * w + 1].word[0] << 16;
+      if (line + i * stride < layout.lines) *(SHARED Words<4>*)(to + (line + i * stride) * layout.pitch) = words;
+    }
+  }
+}
+
+// Where a position's window starts in the halo, in bytes.
+FUNCTION int window_start(PARAMETER HaloLayout& layout, int position) {
+  const Place output = place_in(layout.box, min(position, layout.positions - 1));
+  int start = 0;
+  UNROLL for (int a = 0; a < AXES; ++a) start += output.at[a] * layout.output_step[a];
+  return start;
+}
+
+// The windows of 16 positions in one group, from their element `k` on. On most GPUs a lane asks
+// for its own line alone, whose start is known.
+struct HaloTile {
+  SHARED const char* halo;
+  PARAMETER HaloLayout* layout;
+  int first_position, own_line, own_start, group_start, k;
+
+  FUNCTION SHARED const T* at(int line, int place) const {
+    const int start = line == own_line ? own_start : window_start(*layout, first_position + line);
+    PARAMETER WindowOctet& octet = layout->window[k / 8 + place / 8];
+    return (SHARED const T*)(halo + (octet.offset + octet.moves * group_start) + octet.moves * start) + k % 8 + place % 8;
+  }
+};
+
+// WIDTH columns of packed weights. A warp's lie octet by octet, and then column by column.
+template <int WIDTH>
+struct FilterTile {
+  GLOBAL const T* corner;
+
+  FUNCTION GLOBAL const T* at(int line, int place) const {
+    return corner + (line % 8 * 8 + place % 8) + (line % WIDTH / 8 * 8 + place / 8 * WARP_COLUMNS) * 8;
+  }
+};
+
+// Only the first WIDTH columns of each tile count.
+template <int WIDTH>
+struct Sums {
+  enum { COLUMN_TILES = WARP_COLUMNS / WIDTH };
+  MatrixC<T> tiles[ROW_TILES][COLUMN_TILES];
+};
+
+// The filters of a column and of those after it, as far as they are one group's.
+struct Filters {
+  int first, count;
+};
+
+FUNCTION Filters filters_at(PARAMETER HaloLayout& layout, u32 column) {
+  PARAMETER Geometry& geometry = layout.geometry;
+  const int filter = take(column, layout.span), group = column;
+  return {group * geometry.filters + filter, group < geometry.groups ? geometry.filters - filter : 0};
+}
+
+// How far a position or a column moves in the result, and how many exist from it on.
+struct Spot {
+  int offset, count;
+};
+enum : int { NOWHERE = -0x7fffffff };
+
+FUNCTION Spot spot_of_position(PARAMETER HaloLayout& layout, Block block, int position) {
+  PARAMETER Axis* axes = layout.geometry.axes;
+  const Place within = place_in(layout.box, position), place = block.corner + within;
+  const bool exists = position < layout.positions && place.at[1] < axes[1].outputs && place.at[2] < axes[2].outputs;
+  return {int(offset_of(layout.geometry.result, 0, 0, within)), exists ? axes[0].outputs - place.at[0] : 0};
+}
+
+FUNCTION Spot spot_of_column(PARAMETER HaloLayout& layout, int first_column, int column) {
+  const Filters filters = filters_at(layout, first_column + column);
+  return {int((filters.first - filters_at(layout, first_column).first) * layout.geometry.result.channel), filters.count};
+}
+
+// Where a warp keeps a sum on its way to the result. The exclusive or spreads the sums that lanes
+// write together over the banks.
+template <bool CHANNELS_FASTEST>
+FUNCTION int slot_of(int position, int column) {
+  return CHANNELS_FASTEST ? position * WARP_COLUMNS + (column ^ position % 4 * 8)
+                          : column * WARP_POSITIONS + (position ^ column / 2 % 4 * 8);
+}
+
+// The sums pass through shared memory, so that each lane gets runs of four that are neighbours in
+// the result.
+template <bool CHANNELS_FASTEST, int WIDTH>
+FUNCTION void finish_tiles(LOCAL const Sums<WIDTH>& sums, SHARED acc* slots, Arrays arrays, PARAMETER Scalars& scalars,
+                           PARAMETER HaloLayout& layout, Block block, int first_position, int first_column, int lane) {
+  enum { N = CHANNELS_FASTEST && X::RUN > 1 ? 2 : 1 };
+  UNROLL for (int i = 0; i < ROW_TILES * X::ROWS; ++i) {
+    UNROLL for (int t = 0; t < Sums<WIDTH>::COLUMN_TILES; ++t) {
+      UNROLL for (int j = 0; j < X::COLUMNS; j += N) {
+        const int m = i / X::ROWS, r = i % X::ROWS, column = X::column(lane, j);
+        if (X::column(0, j) >= WIDTH || column >= WIDTH) continue;
+        Neighbours<acc, N> run;
+        UNROLL for (int e = 0; e < N; ++e) run.of[e] = sums.tiles[m][t].of[r][j + e];
+        const int slot = slot_of<CHANNELS_FASTEST>(m * X::M + X::row(lane, r), t * WIDTH + column);
+        *(SHARED Neighbours<acc, N>*)(slots + slot) = run;
+      }
+    }
+  }
+  barrier();
+
+  // A lane's runs all start at the same place along the fast axis. The lanes share the work of
+  // finding the places along the slow one.
+  enum { FAST = CHANNELS_FASTEST ? WARP_COLUMNS : WARP_POSITIONS, SLOW = WARP_COLUMNS * WARP_POSITIONS / FAST };
+  PARAMETER Steps &residual = layout.geometry.residual, &result = layout.geometry.result;
+  const int fast = lane * 4 % FAST;
+  const Spot own = CHANNELS_FASTEST ? spot_of_column(layout, first_column, fast) : spot_of_position(layout, block, first_position + fast);
+  GLOBAL T* const to = arrays.result + offset_of(result, block.image, filters_at(layout, first_column).first, block.corner) + own.offset;
+  NO_UNROLL for (int first = 0; first < SLOW; first += WARP) {
+    const Spot found = CHANNELS_FASTEST ? spot_of_position(layout, block, first_position + first + lane) : spot_of_column(layout, first_column, lane % SLOW);
+    const int offer = found.count > 0 ? found.offset : NOWHERE;
+    NO_UNROLL for (int done = 0; done < min(int(WARP), int(SLOW)); done += WARP * 4 / FAST) {
+      const int holder = done + lane * 4 / FAST, offset = shuffle(offer, holder);
+      const int position = CHANNELS_FASTEST ? first + holder : fast, column = CHANNELS_FASTEST ? fast : first + holder;
+      Neighbours<acc, 4> run = *(SHARED const Neighbours<acc, 4>*)(slots + slot_of<CHANNELS_FASTEST>(position, column));
+      const int count = offset == NOWHERE ? 0 : own.count;
+      if (has_residual(scalars)) {
+        const int filter = filters_at(layout, first_column + column).first;
+        const Place place = block.corner + place_in(layout.box, first_position + position);
+        add_elements<4>(run.of, arrays.residual + offset_of(residual, block.image, filter, place),
+                        CHANNELS_FASTEST ? residual.channel : residual.along[0], count);
+      }
+      activate_all<4>(run.of, scalars.activation);
+      if (count > 0) store_elements<4>(run.of, to + offset, CHANNELS_FASTEST ? result.channel : result.along[0], count);
+    }
+  }
+}
+
+// Adds what the halo holds. Weights are read a step early, so the last step reads some spare ones.
+template <int WIDTH>
+FUNCTION void add_chunk(LOCAL Sums<WIDTH>& sums, SHARED const char* halo, GLOBAL const T* packed,
+                        PARAMETER HaloLayout& layout, int first_position, int tiles, int lane) {
+  enum { COLUMN_TILES = Sums<WIDTH>::COLUMN_TILES };
+  const bool shares_rows = WIDTH > 8 && int(layout.span.size) > WIDTH;
+  int starts[ROW_TILES];
+  UNROLL for (int m = 0; m < ROW_TILES; ++m) starts[m] = window_start(layout, first_position + m * X::M + lane % X::M);
+  MatrixB<T> weights[COLUMN_TILES];
+  UNROLL for (int t = 0; t < COLUMN_TILES; ++t) read_fragment(weights[t], FilterTile<WIDTH>{packed + t * WIDTH * 8}, lane);
+  NO_UNROLL for (int step = 0; step < layout.depth / X::K; ++step) {
+    const int k = step * X::K, next = k + X::K;
+    GLOBAL const T* const later = packed + next / 8 * 8 * WARP_COLUMNS + next % 8;
+    MatrixA<T> rows[ROW_TILES];
+    UNROLL for (int t = 0; t < COLUMN_TILES; ++t) {
+      if (t > 0 && t >= tiles) break;
+      if (t == 0 || !shares_rows) {
+        const int group_start = t * int(layout.group_octets.size) * 16;
+        UNROLL for (int m = 0; m < ROW_TILES; ++m) {
+          const HaloTile tile = {halo, &layout, first_position + m * X::M, lane % X::M, starts[m], group_start, k};
+          load_fragment<true>(rows[m], tile, lane);
+        }
+      }
+      UNROLL for (int m = 0; m < ROW_TILES; ++m) multiply_add(sums.tiles[m][t], rows[m], weights[t]);
+      read_fragment(weights[t], FilterTile<WIDTH>{later + t * WIDTH * 8}, lane);
+    }
+  }
+}
+
+template <int WIDTH>
+FUNCTION void convolve_box(Arrays arrays, PARAMETER Scalars& scalars, PARAMETER HaloLayout& layout,
+                           GLOBAL const T* packed, SHARED Words<4>* memory, u32 number, int thread_index) {
+  PARAMETER Geometry& geometry = layout.geometry;
+  Block block;
+  block.first_column = take(number, layout.slabs) * layout.warps_across * WARP_COLUMNS;
+  block.first_group = divide_narrow(block.first_column, layout.span);
+  UNROLL for (int a = 0; a < AXES; ++a) block.corner.at[a] = take(number, layout.boxes[a]) * int(layout.box[a].size);
+  block.image = number;
+
+  const int warp = u32(thread_index) / WARP, lane = u32(thread_index) % WARP;
+  const int first_position = (warp >> (layout.warps_across - 1)) * WARP_POSITIONS;
+  const int first_column = block.first_column + (warp & (layout.warps_across - 1)) * WARP_COLUMNS;
+  Sums<WIDTH> sums;
+  int tiles = 0;  // that have any filters, in the block's first warp
+  UNROLL for (int t = 0; t < Sums<WIDTH>::COLUMN_TILES; ++t) {
+    const Filters filters = filters_at(layout, first_column + t * WIDTH);
+    tiles += filters_at(layout, block.first_column + t * WIDTH).count > 0;
+    UNROLL for (int j = 0; j < X::COLUMNS; ++j) {
+      const int column = X::column(lane, j);
+      const acc bias = column < filters.count ? bias_of(arrays, scalars, geometry, filters.first + column) : 0;
+      UNROLL for (int i = 0; i < ROW_TILES * X::ROWS; ++i) sums.tiles[i / X::ROWS][t].of[i % X::ROWS][j] = bias;
+    }
+  }
+
+  if (thread_index == 0) memory[0] = Words<4>{};
+  packed += i64(first_column) * layout.chunks * layout.depth;
+  NO_UNROLL for (int chunk = 0; chunk < layout.chunks; ++chunk, packed += layout.depth * WARP_COLUMNS) {
+    fill_halo((SHARED T*)memory, arrays.x, layout, block, chunk, thread_index);
+    barrier();
+    if (first_position < layout.positions) add_chunk(sums, (SHARED const char*)memory, packed, layout, first_position, tiles, lane);
+    barrier();
+  }
+  SHARED acc* const slots = (SHARED acc*)memory + warp * WARP_POSITIONS * WARP_COLUMNS;
+  if (layout.result_channels_fastest) {
+    finish_tiles<true>(sums, slots, arrays, scalars, layout, block, first_position, first_column, lane);
+  } else {
+    finish_tiles<false>(sums, slots, arrays, scalars, layout, block, first_position, first_column, lane);
+  }
+}
+
+// Puts one weight, or a zero, where a FilterTile has it.
+FUNCTION void pack_filters(GLOBAL const T* weight, GLOBAL T* packed, PARAMETER HaloLayout& layout, u32 index) {
+  PARAMETER Geometry& geometry = layout.geometry;
+  const u32 width = WARP_COLUMNS, octets = layout.depth / 8, rest = index / 8 / width;
+  const Filters filters = filters_at(layout, rest / octets / layout.chunks * width + index / 8 % width);
+  u32 tap = rest % octets;
+  const bool is_in_window = tap < u32(layout.window_octets);
+  u32 folded_tap = (rest / octets % layout.chunks * u32(layout.group_octets.size) + take(tap, layout.group_octets)) * 8 + index % 8;
+  const int channel = take(folded_tap, layout.channels);
+  const u32 across = geometry.axes[0].taps / layout.folded, down = geometry.axes[1].taps;
+  const Place place = {{int(tap % across + folded_tap), int(tap / across % down), int(tap / across / down)}};
+  Pack<T, 1> value = {};
+  if (filters.count > 0 && is_in_window && folded_tap < u32(layout.folded))
+    value = load_aligned<1>(weight + offset_of(geometry.weight, filters.first, channel, place));
+  store_aligned<1>(packed + index, value);
+}

@@ -1,0 +1,101 @@
+// What the plans of the direct kernels tell them. Axis 0 is the last space axis. Where there are
+// fewer than three, the batch may be one more, with a window of one tap.
+
+enum { AXES = 3 };
+
+struct Axis {
+  i32 inputs, outputs, taps, stride, dilation, before;
+};
+
+// In elements. For the weight, `image` is the step between filters.
+struct Steps {
+  i64 image, channel;
+  i32 along[AXES];
+};
+
+struct Geometry {
+  Axis axes[AXES];
+  i32 groups, channels, filters;  // the last two are those of one group
+  Steps x, weight, residual, result;
+  i64 bias_step;
+};
+
+// A thread of the depthwise kernels makes a patch of outputs, in one channel or in a pair.
+enum { PATCH_COLUMNS = 8, PATCH_ROWS = 4, DEPTHWISE_THREADS = 128, PACKING_THREADS = 256 };
+
+// The packed weights of this many pairs of channels are interleaved.
+enum { PAIRS_TOGETHER = 32 };
+
+// A thread adds the window in passes. Each takes `taps_at_once` columns and `rows_at_once` rows of
+// it, and reads `rows_read` rows of x, `row_gap` apart, once for all of the patch.
+struct DepthwiseLayout {
+  i64 first_block;
+  Geometry geometry;
+  Extent blocks;      // of an image
+  Extent lanes;       // the channels, or pairs, that neighbouring threads take
+  Extent slabs;       // of that many channels or pairs
+  Extent multiplier;  // the filters of a channel
+  Extent patches[AXES];
+  Extent passes[2];  // along axes 0 and 1
+  i32 threads;       // of an image
+  i32 all_passes;
+  i32 taps_at_once, rows_at_once, rows_read, row_gap;
+  i32 row_shift;      // the rows that are read between one row of the patch and the next
+  i32 in_pairs;       // of channels
+  i32 reads_vectors;  // of four columns
+  i32 packed_taps;    // of a filter, with the gaps that align its rows
+  i32 packed_row;
+};
+
+// A block of the halo kernels has four warps, and each makes 64 positions by 32 columns. A column
+// is a filter, or one of the zeros that pad a group's filters to a `span`. An octet is 8 elements.
+enum { HALO_WARPS = 4, WARP_POSITIONS = 64, WARP_COLUMNS = 32, HALO_OCTETS = 2048 };
+enum { MOST_WINDOW_OCTETS = 160 };
+
+// Where an octet of a window is, in bytes from the window's start. One that only pads the depth
+// does not move with the window: it is the zeros with which shared memory starts.
+struct alignas(8) WindowOctet {
+  i32 offset, moves;
+};
+
+// The halo is a box of x in shared memory. It has a line for each position, with some octets for
+// each of the block's groups. These are a chunk of the group's channels or, for a few channels,
+// those of all `folded` taps along axis 0, in which case each column of outputs has its own line.
+struct HaloLayout {
+  i64 first_block;
+  Geometry geometry;
+  Extent slabs, boxes[AXES];  // a block's number, from its fastest part on; then comes the image
+  Extent box[AXES];           // a block's outputs
+  Extent halo[AXES];          // its lines
+  Extent span;
+  Extent channels;
+  Extent group_octets, line_octets, lines_at_once;
+  i32 positions, lines;
+  i32 column_gap;         // the columns of x from one line to the next
+  i32 pitch;              // in elements
+  i32 output_step[AXES];  // in bytes
+  i32 warps_across;       // with the same positions: 1 or 2
+  i32 folded, chunks;
+  i32 window_octets;  // of a chunk
+  i32 depth;          // its elements, padded to a multiple of 16
+  i32 vector;         // the elements of x that are copied at once: 8, 4 or 1
+  i32 x_channels_fastest, result_channels_fastest;
+  WindowOctet window[MOST_WINDOW_OCTETS];
+};
+
+// A task of the CPU makes a box of outputs in this many channels, from a halo of such vectors.
+enum { CPU_LANES = 16, CPU_HALO = 4096, CPU_TAPS = 1024, CPU_BOX_COLUMNS = 64, CPU_STRIP = 4 };
+
+// Along an axis, that halo is one piece of x, or a piece for each tap if they lie far apart.
+struct HaloAxis {
+  i32 outputs, pieces;
+  i32 length, spacing;        // of a piece: its vectors, and how far apart they are in x
+  i32 tap_step, output_step;  // in the halo
+};
+
+struct CpuLayout {
+  i64 first_block;
+  Geometry geometry;
+  Extent slabs, boxes[AXES];
+  HaloAxis halo[AXES];
+};

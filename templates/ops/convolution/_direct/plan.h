@@ -1,0 +1,26 @@
+// Chooses among the direct kernels.
+
+namespace direct {
+
+#include "convolution/_direct/layout.h"
+// Then what uses it.
+#include "convolution/_direct/geometry.plan.h"
+// And the kernels' own plans.
+#include "convolution/_direct/cpu.plan.h"
+#include "convolution/_direct/depthwise.plan.h"
+#include "convolution/_direct/halo.plan.h"
+
+// Gives false, and launches nothing, where the implicit GEMM is the better way or the only one.
+inline bool run(Call& call, const Convolution& convolution) {
+  if (array_of(call, 4).view.empty() || array_of(call, 0).view.empty()) return false;
+  const i64 channels = convolution.windows.channels.size, filters = convolution.filters;
+  const bool is_depthwise = channels == 1 && filters < 8;
+  if (call.on_cpu()) return is_depthwise && run_depthwise_on_cpu(call, convolution);
+  if (is_depthwise) return run_depthwise(call, convolution);
+  const i64 few = convolution.groups > 1 ? 32 : 16;
+  const bool is_thin = channels <= few || filters <= few;
+  return is_thin && size_of(call.dtype) == 2 && call.device_info().warp > 1 &&
+         run_halo(call, convolution);
+}
+
+}  // namespace direct
