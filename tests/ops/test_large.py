@@ -9,7 +9,6 @@ import kernelwright as kw
 import numpy as np
 import pytest
 from installed import (
-    GPUS,
     OPS,
     assert_expected,
     for_instances,
@@ -22,7 +21,7 @@ from kernelwright_build.check.buffers import to_numpy
 from kernelwright_build.check.expectation import expect
 from kernelwright_build.dtypes import ELEMENTS
 from kernelwright_build.parameters import Kind
-from sparse_memory import reserve
+from sparse_memory import fetch, give_memory_back, random_halves, reserve, whole  # noqa: F401
 
 pytestmark = pytest.mark.large
 
@@ -31,26 +30,10 @@ F16 = ELEMENTS["f16"]
 FIXED = 0x10
 
 
-@pytest.fixture(autouse=True)
-def give_memory_back():
-    """Other test processes share the GPU."""
-    yield
-    for device in GPUS:
-        kw.runtime.empty_cache(device)
-
-
-def fetch(view):
-    return to_numpy(kw.copy(view))
-
-
 def arguments_for(op, x):
     """`x` for each array that the op needs."""
     arrays = {p.name: x for p in op.declaration.inputs if p.required}
     return arrays | {p.name: "f16" for p in op.declaration.of_kind(Kind.dtype)}
-
-
-def random_halves(*shape):
-    return np.random.default_rng(0).uniform(-2, 2, shape).astype(np.float16)
 
 
 @for_instances(LOOPS, ["f16"])
@@ -126,14 +109,6 @@ def test_a_products_lines_may_lie_more_than_2_to_the_32_apart(device, turned):
         got = kw.matmul(a, b.transpose((1, 0)), out=out)
         arguments = {"a": values[0], "b": values[1].T}
     assert_expected(OPS["matmul"], F16, arguments, fetch(got))
-
-
-def whole(device, rows, width, dtype="float16"):
-    """An array with no two neighbouring rows alike, and its last three rows."""
-    x = reserve((rows, width), device, dtype)
-    column, row = random_halves(rows, 1).astype(dtype), random_halves(width).astype(dtype)
-    kw.mul(place(column, device), place(row, device), out=x)
-    return x, column[-3:] * row
 
 
 @on_every_gpu
