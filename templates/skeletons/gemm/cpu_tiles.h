@@ -147,9 +147,16 @@ __attribute__((noinline)) void outer_row(const Strip<A> strip, int line, const P
   typedef Lanes<A> L;
   const A *const tall = strip.line(line), *wide = panels.data;
   int done = 0;
-  for (; panels.lines - done > L::PANEL - L::COUNT; done += L::PANEL, wide += panels.panel_step)
+  // The next tall lines may be far away, so some of them are fetched beside each panel.
+  constexpr int CACHE_LINE = 64 / sizeof(A), AT_ONCE = (TILE_VECTORS * VECTOR_BYTES + 63) / 64;
+  int fetched = strip.depth_step == 1 ? 0 : depth;
+  for (; panels.lines - done > L::PANEL - L::COUNT; done += L::PANEL, wide += panels.panel_step) {
+    for (int n = 0; n < AT_ONCE && fetched < depth; ++n, fetched += CACHE_LINE)
+      KW_UNROLL for (int i = 0; i < LINES; ++i)
+          __builtin_prefetch(strip.line(line + LINES + i) + fetched, 0, 2);
     outer_tile<LINES, TILE_VECTORS>(tall, strip, wide, panels.depth_step, depth,
                                     sums.from(line, done));
+  }
   if (TILE_VECTORS > 2 && panels.lines - done > L::COUNT) {
     outer_tile<LINES, 2>(tall, strip, wide, panels.depth_step, depth, sums.from(line, done));
     done += 2 * L::COUNT, wide += 2 * L::COUNT;
