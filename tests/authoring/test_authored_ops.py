@@ -19,7 +19,7 @@ def check(name, dtype, **options):
     return check_op(authored.package(), authored.OPS[name], ELEMENTS[dtype], "cpu", **options)
 
 
-@pytest.mark.parametrize("name", ["centre", "axpy", "take_rows", "conv_outline"])
+@pytest.mark.parametrize("name", ["centre", "axpy", "take_rows", "conv_outline", "l2_pool"])
 def test_a_right_kernel_passes(name):
     for dtype in authored.OPS[name].declaration.dtypes:
         differences = check(name, dtype.name)

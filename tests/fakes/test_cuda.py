@@ -24,7 +24,9 @@ def test_the_generated_suite_passes(cuda, name):
     cuda.assert_suite_passes(name)
 
 
-@pytest.mark.parametrize("name", ["add", "softmax", "sum"])
+@pytest.mark.parametrize(
+    "name", ["add", "softmax", "sum", "max_pool", "group_norm", "upsample", "rope"]
+)
 def test_the_quickest_checks_reach_every_kernel_of_a_skeleton(cuda, name):
     def script(kw, driver, tool, name, dtype):
         import sys

@@ -54,6 +54,41 @@ def test_elements_may_lie_more_than_2_to_the_32_apart(op, dtype, device, far):
         assert expected.fault_in(fetch(target)) is None
 
 
+SPATIAL = {
+    "max_pool": {"kernel_size": 3, "stride": 1, "padding": 1},
+    "avg_pool": {"kernel_size": 3, "stride": 1, "padding": 1},
+    "upsample": {"scale": 1},
+    "group_norm": {"groups": 1},
+    "instance_norm": {},
+    "rope": {"cos": np.float16([0.6] * 4), "sin": np.float16([0.8] * 4)},
+}
+
+
+@for_instances(SPATIAL, ["f16"])
+@pytest.mark.parametrize("far", range(3), ids=["samples", "channels", "lines"])
+def test_a_spatial_axis_may_span_more_than_2_to_the_32(op, dtype, device, far):
+    memory = reserve((3, 2**31 + 1024), device)
+    order = [*range(1, far + 1), 0, *range(far + 1, 4)]
+    x, out = (memory[:, at : at + 192].reshape((3, 3, 8, 8)).transpose(order) for at in (0, 256))
+    values, arguments = random_halves(*x.shape), SPATIAL[op.name]
+    kw.copy(place(values, device), out=x)
+    kw.mul(x, 0, out=out)
+    getattr(kw, op.name)(x, **{k: place(v, device) for k, v in arguments.items()}, out=out)
+    assert_expected(op, dtype, {"x": values} | arguments, fetch(out))
+
+
+@on_every_gpu
+@pytest.mark.parametrize("channels_last", [False, True])
+def test_a_gpu_normalises_and_pools_more_than_2_to_the_32_elements(device, channels_last):
+    lines, line = 2**16 + 8, random_halves(1, 8, 1, 2**13) + np.float16(300)
+    x = reserve((1, lines, 2**13, 8) if channels_last else (1, 8, lines, 2**13), device)
+    x = x.transpose(0, 3, 1, 2) if channels_last else x
+    kw.upsample(place(line, device), (lines, 1), out=x)
+    for name, arguments in ("group_norm", {"groups": 1}), ("max_pool", {"kernel_size": (1, 2)}):
+        last = fetch(getattr(kw, name)(x, **arguments)[:, :, -1:])
+        assert_expected(OPS[name], F16, {"x": line} | arguments, last)
+
+
 @pytest.mark.parametrize("name", on_skeleton("reduce"))
 def test_the_cpu_reduces_more_than_2_to_the_32_terms(name):
     # Windows that slide along one line. Only those past term 2^32 reach its end.

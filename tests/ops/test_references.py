@@ -44,5 +44,12 @@ def test_reference_means_what_pytorch_means(name, rest, peer):
     np.testing.assert_allclose(ours, peer(*tensors).numpy(), rtol=1e-12, atol=1e-14)
 
 
+# These families' arguments are of other kinds, and they meet their peers in files of their own.
+ELSEWHERE = {
+    *("max_pool", "avg_pool", "upsample", "rope"),  # test_spatial.py
+    *("batch_norm", "batch_norm_training", "group_norm", "instance_norm"),  # test_spatial.py
+}
+
+
 def test_every_op_has_a_peer():
-    assert {name for name, _, _ in PEERS} == set(OPS)
+    assert {name for name, _, _ in PEERS} | ELSEWHERE == set(OPS)

@@ -1,4 +1,4 @@
-"""Loading a folder of ops: what a declaration may import, and what gemm.j2 refuses."""
+"""Loading a folder of ops: what a declaration may import, and what gemm.j2 and window.j2 refuse."""
 
 import sys
 
@@ -41,5 +41,29 @@ def test_each_project_imports_its_own_private_modules(tmp_path):
 )
 def test_a_signature_that_is_no_product_is_refused(tmp_path, signature, more, message):
     write_product(tmp_path, signature, f"a: Tensor, b: Tensor{more}")
+    with pytest.raises(AuthorError, match=message):
+        load_ops(tmp_path)
+
+
+POOL = "T[b, c, *space] -> T[b, c, *(space // 2)]"
+
+
+@pytest.mark.parametrize(
+    ("signature", "parameters", "message"),
+    [
+        (POOL, "", "needs the parameter kernel_size"),
+        (POOL, "kernel_size: int", "kernel_size, so it must be PerAxis"),
+        (POOL, "kernel_size: PerAxis, padding: PerAxis", "padding, so it must be Padding"),
+        ("T[b, *space] -> T[b, *space]", "kernel_size: PerAxis", "needs a signature like"),
+        ("T[b, c, *space] -> T[c, b, *space]", "kernel_size: PerAxis", "needs a signature like"),
+        ("T[b, c, *space] -> acc[b, c, *space]", "kernel_size: PerAxis", "needs a signature like"),
+        (f"{POOL}, T[b]", "kernel_size: PerAxis", "one input and one result"),
+    ],
+)
+def test_a_declaration_that_is_no_pool_is_refused(tmp_path, signature, parameters, message):
+    write_product(
+        tmp_path, signature, f"x: Tensor, {parameters}", "from kernelwright_build import *"
+    )
+    (tmp_path / "mine.j2").write_text('{% extends "window.j2" %}')
     with pytest.raises(AuthorError, match=message):
         load_ops(tmp_path)

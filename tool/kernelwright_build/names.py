@@ -65,6 +65,7 @@ _BY_SKELETON: Mapping[str, frozenset[str]] = {
     "gemm": _words("N product Row Depth Factors Problem"),
     "stencil": OPERATORS,
     "pairs": _words("r inverse_r Pair"),
+    "window": _words("N total count padded_count Reduction"),
     "kernel": _words("""
         thread_index workspace fault warp Layout Long3 Slot CHECK_INDEX shuffle shuffle_xor
         warp_sum warp_max warp_min

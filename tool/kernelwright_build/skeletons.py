@@ -25,6 +25,12 @@ class Skeleton:
     unfused: bool = False  # its kernels must agree in every bit, so no multiply-add is fused
 
 
+_WINDOW_PARAMETERS = {
+    **dict.fromkeys(("kernel_size", "stride", "dilation"), ("PerAxis", Kind.per_axis)),
+    "padding": ("Padding", Kind.padding),
+}
+
+
 def _check_spans(skeleton: str, loop: Parameter, operands: list[Parameter]) -> None:
     """Each operand's axes must be among those of `loop`, over which the skeleton runs."""
     for operand in operands:
@@ -99,6 +105,24 @@ def _check_stencil(op: Declaration) -> None:
             raise AuthorError(f"stencil.j2 updates nothing in place; return a new {field.name}")
 
 
+def _check_window(op: Declaration) -> None:
+    if len(op.inputs) != 1 or len(op.results) != 1 or len(op.outputs) != 1:
+        raise AuthorError("window.j2 has one input and one result, and updates nothing in place")
+    source, target = (operand.pattern for operand in op.operands)
+    if (
+        {source.element, target.element} != {"T"}
+        or any([term.many for term in p.terms] != [False, False, True] for p in (source, target))
+        or source.terms[:2] != target.terms[:2]
+    ):
+        raise AuthorError('window.j2 needs a signature like "T[b, c, *space] -> T[b, c, *places]"')
+    if not any(p.name == "kernel_size" and not p.optional for p in op.parameters):
+        raise AuthorError("window.j2 needs the parameter kernel_size: PerAxis")
+    for parameter in op.parameters:
+        annotation, kind = _WINDOW_PARAMETERS.get(parameter.name, ("", parameter.kind))
+        if parameter.kind is not kind:
+            raise AuthorError(f"window.j2 reads {parameter.name}, so it must be {annotation}")
+
+
 def _check_kernel(op: Declaration) -> None:
     for result in op.results:
         if sum(term.many and not term.is_name for term in result.pattern.terms) > 1:
@@ -156,6 +180,13 @@ SKELETONS = {
             ("pairs/layout.h", "pairs/{kind}.h"),
             pair_roles,
             tells_plan=True,
+        ),
+        Skeleton(
+            "window",
+            "plan_window",
+            (*_LOOP, "window/layout.h", "window/clip.h"),
+            _check_window,
+            keeps_order=True,
         ),
         Skeleton(
             "kernel",

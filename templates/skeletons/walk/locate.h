@@ -6,6 +6,13 @@ FUNCTION i64 divide(i64 index, PARAMETER Extent& extent) {
   return (index | extent.size) >> 31 ? index / extent.size : i64(divide_narrow(u32(index), extent));
 }
 
+// Takes the fastest part off an index, and gives it.
+FUNCTION i64 peel(LOCAL i64& index, PARAMETER Extent& extent) {
+  const i64 whole = index;
+  index = divide(whole, extent);
+  return whole - index * extent.size;
+}
+
 template <int ARRAYS>
 FUNCTION Offsets<ARRAYS> advance(Offsets<ARRAYS> at, PARAMETER Offsets<ARRAYS>& step, i64 steps) {
   UNROLL for (int k = 0; k < ARRAYS; ++k) at.of[k] += step.of[k] * steps;
@@ -67,4 +74,10 @@ FUNCTION Places<ARRAYS, COUNT> locate_several(PARAMETER Walk<ARRAYS>& walk, i64 
 template <int ARRAYS>
 FUNCTION Offsets<ARRAYS> locate(PARAMETER Walk<ARRAYS>& walk, i64 index) {
   return locate_several<1>(walk, index, 0).of[0];
+}
+
+// How many of the walk's elements from `first` on are on one line, and below `end`.
+template <int ARRAYS>
+FUNCTION i64 line_length(PARAMETER Walk<ARRAYS>& walk, i64 first, i64 end) {
+  return min((divide(first, walk.extents[0]) + 1) * walk.extents[0].size, end) - first;
 }

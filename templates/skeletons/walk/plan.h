@@ -166,16 +166,24 @@ inline int vector_length(const Call& call) {
   return 16 / widest;
 }
 
-// Whether array k is contiguous along `line`, and each line of it in `outer` starts on a vector.
+// Whether a view, which is array k of a loop, is contiguous along `line`, and each line of it in
+// `outer` starts on a vector.
 template <int ARRAYS>
-bool has_aligned_lines(const Call& call, int k, const typename Loop<ARRAYS>::Axis& line,
-                       const Loop<ARRAYS>& outer, int vector) {
-  if (!array_of(call, k).given) return true;
-  const View& view = array_of(call, k).view;
+bool has_aligned_lines(const Call& call, const View& view, int k,
+                       const typename Loop<ARRAYS>::Axis& line, const Loop<ARRAYS>& outer,
+                       int vector) {
   const int bytes = std::min(16, vector * size_of(view.dtype));
   u64 low_bits = call.address(view);
   for (int i = 0; i < outer.rank; ++i) low_bits |= outer.axes[i].step.of[k] * size_of(view.dtype);
   return (line.step.of[k] == 1 || line.size == 1) && (low_bits & (bytes - 1)) == 0;
+}
+
+// The same for the call's array k, which may be absent.
+template <int ARRAYS>
+bool has_aligned_lines(const Call& call, int k, const typename Loop<ARRAYS>::Axis& line,
+                       const Loop<ARRAYS>& outer, int vector) {
+  const Argument& array = array_of(call, k);
+  return !array.given || has_aligned_lines(call, array.view, k, line, outer, vector);
 }
 
 }  // namespace kw

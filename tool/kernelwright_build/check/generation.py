@@ -79,6 +79,7 @@ class _Draw:
         self.op = op.declaration
         self.outs = (None, None, *WRITABLE_VIEWS, *[IN_PLACE] * (2 * op.in_place))
         self.is_stencil = all(s and s.name == "stencil" for s in op.skeletons)
+        self.follows = op.follows
         self.dtypes = dtypes
         self.dtype = dtype
         self.random = source
@@ -142,7 +143,7 @@ class _Draw:
         return replace(case, out=out if self.op.results else None, special=scene.special)
 
     def samples(self, index: int, variations: int) -> Iterator[Case | None]:
-        """A sample as it stands, and then through random views."""
+        """A sample as it stands, in both memory orders if it has them, then in random views."""
         sample = self.op.samples[index]
         sizes = {
             name: tuple(np.ravel(sample[name]).astype(int).tolist()) if many else sample[name]
@@ -175,6 +176,11 @@ class _Draw:
             message = f"{self.op.name} does not accept its own samples[{index}]"
             raise AuthorError(message, self.op.path, self.op.line)
         yield plain
+        if self.follows and self.op.space and len(sizes.get(self.op.space, ())) > 0:
+            # An op's fastest kernels want its result to lie as its input does.
+            for view in ("dense", "channels_last"):
+                first = {self.op.inputs[0].name: Operand(view)}
+                yield replace(plain, arguments={**plain.arguments, **first}, out=view)
         for _ in range(variations):
             yield self.accepted(partial(draw, False), math.inf)
 

@@ -1,0 +1,16 @@
+from _channel_norm import SAMPLES, group_rows, group_terms, normalised, scaled
+from kernelwright_build import Bound, Tensor, op
+
+
+@op(
+    "T[b, c, *space], T|acc[c], T|acc[c] -> y: T[b, c, *space]",
+    order="x",
+    error=Bound(8, 8, scale=lambda x, *rest: group_terms(x, x.shape[1] or 1, *rest)),
+    samples=SAMPLES,
+)
+def instance_norm(
+    x: Tensor, weight: Tensor | None = None, bias: Tensor | None = None, eps: float = 1e-5
+) -> Tensor:
+    """Bring each channel of each sample to mean 0 and variance 1, then scale and shift it."""
+    y = normalised(group_rows(x, x.shape[1] or 1), eps).reshape(x.shape)
+    return scaled(y, weight, bias)

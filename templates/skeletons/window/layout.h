@@ -1,0 +1,34 @@
+enum {
+  POOL_AXES = 4,
+  POOL_THREADS = 128,
+  POOL_SPAN = 256,  // results that the CPU makes at a time
+};
+
+enum { SOURCE, TARGET };  // the arrays of an Offsets<2>
+
+struct PoolAxis {
+  Extent places;  // of the result
+  Extent dilation;
+  i64 size, taps, stride, before, after;
+  i64 tap_step;  // in the input
+  Offsets<2> step;
+};
+
+// A plane is one channel of one sample. A bundle is neighbouring planes: a GPU's thread works on
+// all of them at one place, so that they share the arithmetic of the window's edges.
+struct PoolLayout {
+  i64 first_block;
+  i64 count;       // of the threads that have work, or of the CPU's spans
+  i64 task_spans;  // on the CPU
+  i64 planes;      // in a sample; or in all, where samples and channels make one axis
+  i64 samples;
+  Extent bundles;
+  i32 bundle_planes;  // on a GPU
+  i32 apart[8];       // where a bundle has each plane; past its last, that one again
+  i32 repeats;        // the samples, or unless `across` the bundles, that a thread takes in turn
+  Extent row_spans;   // on the CPU
+  i32 across;         // bundles come before places, since channels are the fastest axis
+  i32 rank;
+  Offsets<2> plane_step, sample_step;
+  PoolAxis axes[POOL_AXES];  // the last space axis first
+};
