@@ -15,6 +15,9 @@ struct InputRow {
     // With "same" padding, vectors of four columns start this many before the first that is needed.
     LEAD = V == 1 && STRIDE ? 4 - TAPS / 2 : 0,
     LENGTH = (LEAD + COLUMNS * V + 3) / 4 * 4,
+    // In the packed weights.
+    TAP_STEP = V == 2 ? 2 * PAIRS_TOGETHER : 1,
+    PACKED_ROW = V == 2 || TAPS == 1 ? TAPS * TAP_STEP : (TAPS + 3) / 4 * 4,
   };
   Pack<T, LENGTH> pack;
 };
@@ -35,6 +38,7 @@ template <int V, int TAPS, int STRIDE>
 FUNCTION InputRow<V, TAPS, STRIDE> read_row(GLOBAL const T* from, int step, u32 inside, bool as_vectors) {
   typedef InputRow<V, TAPS, STRIDE> R;
   R row = {};
+  from = settled(from);
   if (R::LEAD > 0 && as_vectors) {
     UNROLL for (int i = 0; i < R::LENGTH; i += 4)
       read_into<4>(row.pack, i, from + (i - R::LEAD), inside >> max(i - R::LEAD, 0) & 1);
@@ -64,42 +68,88 @@ FUNCTION Values<acc, TAPS * V> read_taps(GLOBAL const acc* from) {
   return taps;
 }
 
-template <int V, int TAPS, int STRIDE>
-FUNCTION void add_window(LOCAL Patch<V>& patch, PARAMETER DepthwiseLayout& layout, GLOBAL const T* x,
-                         GLOBAL const acc* weights, Place corner) {
-  typedef InputRow<V, TAPS, STRIDE> R;
-  enum { PACKED_ROW = V == 2 ? TAPS * 2 * PAIRS_TOGETHER : TAPS == 1 ? 1 : (TAPS + 3) / 4 * 4 };
-  PARAMETER Geometry& geometry = layout.geometry;
+// Where a pass starts to read x.
+struct Pass {
+  GLOBAL const T* from;
+  int row;
+  u32 inside;
+};
+
+template <int TAPS, int COLUMNS>
+FUNCTION Pass start_pass(GLOBAL const T* x, PARAMETER Geometry& geometry, PARAMETER Sweep& sweep, Place corner, int gap, int pass) {
   PARAMETER Axis* axes = geometry.axes;
-  const int gap = STRIDE ? 1 : axes[0].stride, step = gap * geometry.x.along[0];
+  Place first = place_in(sweep.passes, pass);
+  first.at[0] = sweep.first_tap + first.at[0] * TAPS;
+  UNROLL for (int a = 0; a < AXES; ++a) first.at[a] = first_input(axes[a], corner.at[a]) + first.at[a] * axes[a].dilation;
+  u32 inside = (1u << clamp(axes[0].inputs - first.at[0], COLUMNS)) - (1u << clamp(-first.at[0], COLUMNS));
+  if (gap > 1) {
+    inside = 0;
+    UNROLL for (int i = 0; i < COLUMNS; ++i) inside |= u32(is_below(first.at[0] + i * gap, axes[0].inputs)) << i;
+  }
+  return {x + offset_of(geometry.x, 0, 0, first), first.at[1], is_below(first.at[2], axes[2].inputs) ? inside : 0};
+}
+
+template <int V, int TAPS, int STRIDE>
+FUNCTION void widen_row(LOCAL acc* values, InputRow<V, TAPS, STRIDE> row) {
+  typedef InputRow<V, TAPS, STRIDE> R;
+  UNROLL for (int w = 0; w < int(sizeof(row) / 4); ++w) row.pack.word[w] = settled(row.pack.word[w]);
+  UNROLL for (int i = 0; i < R::COLUMNS * V; ++i) values[i] = element(row.pack, R::LEAD + i);
+}
+
+template <int V, int TAPS, int STEP>
+FUNCTION void add_row(LOCAL acc* sums, LOCAL const acc* values, Values<acc, TAPS * V> taps) {
+  UNROLL for (int k = 0; k < TAPS; ++k) {
+    UNROLL for (int j = 0; j < PATCH_COLUMNS * V; ++j) sums[j] += taps.of[k * V + j % V] * values[(j / V * STEP + k) * V + j % V];
+  }
+}
+
+template <int V, int TAPS, int STRIDE>
+FUNCTION void add_sweep(LOCAL Patch<V>& patch, PARAMETER DepthwiseLayout& layout, PARAMETER Sweep& sweep,
+                        GLOBAL const T* x, GLOBAL const acc* weights, Place corner) {
+  typedef InputRow<V, TAPS, STRIDE> R;
+  PARAMETER Geometry& geometry = layout.geometry;
+  const int gap = STRIDE ? 1 : geometry.axes[0].stride, step = gap * geometry.x.along[0];
   const i64 row_step = i64(layout.row_gap) * geometry.x.along[1];
-
-  NO_UNROLL for (int pass = 0; pass < layout.all_passes; ++pass, weights += layout.rows_at_once * PACKED_ROW) {
-    Place first = place_in(layout.passes, pass);
-    first.at[0] *= TAPS;
-    UNROLL for (int a = 0; a < AXES; ++a)
-      first.at[a] = first_input(axes[a], corner.at[a]) + first.at[a] * axes[a].dilation;
-    u32 inside = 0;
-    UNROLL for (int i = 0; i < R::COLUMNS; ++i) inside |= u32(is_below(first.at[0] + i * gap, axes[0].inputs)) << i;
-    if (!is_below(first.at[2], axes[2].inputs)) inside = 0;
-
+  weights += sweep.first_packed * R::TAP_STEP;
+  NO_UNROLL for (int number = 0; number < sweep.all_passes; ++number, weights += layout.rows_at_once * R::PACKED_ROW) {
+    Pass pass = start_pass<TAPS, R::COLUMNS>(x, geometry, sweep, corner, gap, number);
     // Each turn starts to read a row, and multiplies the one before it meanwhile.
-    GLOBAL const T* from = x + offset_of(geometry.x, 0, 0, first);
     R row = {};
-    NO_UNROLL for (int r = 0; r <= layout.rows_read; ++r, from += row_step) {
+    NO_UNROLL for (int r = 0; r <= layout.rows_read; ++r, pass.from += row_step, pass.row += layout.row_gap) {
       acc values[R::COLUMNS * V];
-      UNROLL for (int i = 0; i < R::COLUMNS * V; ++i) values[i] = element(row.pack, R::LEAD + i);
-      const bool exists = is_below(first.at[1] + r * layout.row_gap, axes[1].inputs);
-      if (r < layout.rows_read) row = read_row<V, TAPS, STRIDE>(from, step, exists ? inside : 0, layout.reads_vectors);
+      widen_row(values, row);
+      const u32 inside = is_below(pass.row, geometry.axes[1].inputs) ? pass.inside : 0;
+      if (r < layout.rows_read) row = read_row<V, TAPS, STRIDE>(pass.from, step, inside, layout.reads_vectors);
       UNROLL for (int p = 0; p < PATCH_ROWS; ++p) {
         const int tap_row = r - 1 - p * layout.row_shift;
-        if (!is_below(tap_row, layout.rows_at_once)) continue;
-        const Values<acc, TAPS * V> taps = read_taps<V, TAPS>(weights + tap_row * PACKED_ROW);
-        UNROLL for (int k = 0; k < TAPS; ++k) {
-          UNROLL for (int j = 0; j < PATCH_COLUMNS * V; ++j)
-            patch.rows[p][j] += taps.of[k * V + j % V] * values[(j / V * R::STEP + k) * V + j % V];
-        }
+        if (is_below(tap_row, layout.rows_at_once))
+          add_row<V, TAPS, R::STEP>(patch.rows[p], values, read_taps<V, TAPS>(weights + tap_row * R::PACKED_ROW));
       }
+    }
+  }
+}
+
+// The same for passes of 3 by 3 taps at stride 1. They have too little arithmetic to hide a read,
+// so all of their rows are read first.
+template <int V>
+FUNCTION void add_squares(LOCAL Patch<V>& patch, PARAMETER DepthwiseLayout& layout, GLOBAL const T* x, GLOBAL const acc* weights, Place corner) {
+  typedef InputRow<V, 3, 1> R;
+  enum { ROWS = PATCH_ROWS + 2 };
+  PARAMETER Geometry& geometry = layout.geometry;
+  NO_UNROLL for (int number = 0; number < layout.sweeps[0].all_passes; ++number, weights += 3 * R::PACKED_ROW) {
+    Pass pass = start_pass<3, R::COLUMNS>(x, geometry, layout.sweeps[0], corner, 1, number);
+    Values<acc, 3 * V> taps[3];
+    UNROLL for (int k = 0; k < 3; ++k) taps[k] = read_taps<V, 3>(weights + k * R::PACKED_ROW);
+    R rows[ROWS];
+    UNROLL for (int r = 0; r < ROWS; ++r, pass.from += geometry.x.along[1]) {
+      const u32 inside = is_below(pass.row + r, geometry.axes[1].inputs) ? pass.inside : 0;
+      rows[r] = read_row<V, 3, 1>(pass.from, geometry.x.along[0], inside, layout.reads_vectors);
+    }
+    UNROLL for (int r = 0; r < ROWS; ++r) {
+      acc values[R::COLUMNS * V];
+      widen_row(values, rows[r]);
+      UNROLL for (int p = 0; p < PATCH_ROWS; ++p)
+        if (is_below(r - p, 3)) add_row<V, 3, 1>(patch.rows[p], values, taps[r - p]);
     }
   }
 }
@@ -164,36 +214,40 @@ FUNCTION void convolve_patch(Arrays arrays, PARAMETER Scalars& scalars, PARAMETE
 
   Patch<V> patch;
   UNROLL for (int v = 0; v < V; ++v) {
-    const acc bias = bias_of(arrays, scalars, geometry, filter + v);
+    const acc bias = has_bias(scalars) ? bias_of(arrays, geometry, filter + v) : 0;
     UNROLL for (int j = 0; j < PATCH_ROWS * PATCH_COLUMNS; ++j) patch.rows[j / PATCH_COLUMNS][j % PATCH_COLUMNS * V + v] = bias;
   }
   GLOBAL const T* x = arrays.x + image * geometry.x.image + divide_narrow(filter, layout.multiplier) * geometry.x.channel;
   GLOBAL const acc* weights = packed + packed_filter<V>(layout, filter);
-  const int taps = layout.taps_at_once;
-  if constexpr (sizeof(T) == 8) {
-    add_window<V, 1, 0>(patch, layout, x, weights, corner);
-  } else if (taps == 1) {
-    add_window<V, 1, 0>(patch, layout, x, weights, corner);
-  } else if (geometry.axes[0].stride == 2) {
-    add_window<V, 3, 2>(patch, layout, x, weights, corner);
-  } else if (taps == 3) {
-    add_window<V, 3, 1>(patch, layout, x, weights, corner);
-  } else if (taps == 5) {
-    add_window<V, 5, 1>(patch, layout, x, weights, corner);
-  } else {
-    add_window<V, 7, 1>(patch, layout, x, weights, corner);
+  PARAMETER Sweep& sweep = layout.sweeps[0];
+  if constexpr (sizeof(T) < 8) {
+    if (geometry.axes[0].stride == 2) {
+      add_sweep<V, 3, 2>(patch, layout, sweep, x, weights, corner);
+    } else if (sweep.taps_at_once == 7) {
+      add_sweep<V, 7, 1>(patch, layout, sweep, x, weights, corner);
+    } else if (sweep.taps_at_once == 5) {
+      add_sweep<V, 5, 1>(patch, layout, sweep, x, weights, corner);
+    } else if (sizeof(T) == 2 && layout.rows_at_once == 3 && layout.row_shift == 1) {
+      add_squares<V>(patch, layout, x, weights, corner);
+    } else {
+      add_sweep<V, 3, 1>(patch, layout, sweep, x, weights, corner);
+    }
   }
+  add_sweep<V, 1, 0>(patch, layout, layout.sweeps[1], x, weights, corner);
   finish_patch(patch, arrays, scalars, geometry, image, filter, corner);
 }
 
-// Widens one weight, and puts it where `add_window` reads it.
+// Widens one weight, and puts it where `add_sweep` reads it.
 FUNCTION void pack_depthwise(GLOBAL const T* weight, GLOBAL acc* packed, PARAMETER DepthwiseLayout& layout, u32 index) {
   PARAMETER Geometry& geometry = layout.geometry;
-  const u32 row = layout.packed_row, slot = index % u32(layout.packed_taps), filter = index / u32(layout.packed_taps);
-  if (filter >= u32(geometry.groups * geometry.filters) || slot % row >= u32(layout.taps_at_once)) return;
-  Place tap = place_in(layout.passes, slot / row / layout.rows_at_once);
-  tap.at[0] = tap.at[0] * layout.taps_at_once + slot % row;
-  tap.at[1] += slot / row % layout.rows_at_once;
+  const u32 slot = index % u32(layout.packed_taps), filter = index / u32(layout.packed_taps);
+  PARAMETER Sweep& sweep = layout.sweeps[slot >= u32(layout.sweeps[1].first_packed)];
+  const u32 row = (slot - sweep.first_packed) / sweep.packed_row, column = (slot - sweep.first_packed) % sweep.packed_row;
+  const u32 pass = row / layout.rows_at_once;
+  if (filter >= u32(geometry.groups * geometry.filters) || pass >= u32(sweep.all_passes) || column >= u32(sweep.taps_at_once)) return;
+  Place tap = place_in(sweep.passes, pass);
+  tap.at[0] = sweep.first_tap + tap.at[0] * sweep.taps_at_once + column;
+  tap.at[1] += row % layout.rows_at_once;
   const i64 to = layout.in_pairs ? packed_filter<2>(layout, filter) + slot * 2 * PAIRS_TOGETHER : i64(index);
   packed[to] = element(load_aligned<1>(weight + offset_of(geometry.weight, filter, 0, tap)), 0);
 }

@@ -1,31 +1,43 @@
 // Launches depthwise.h's kernels.
 
-// The columns of the window that one pass takes. `convolve_patch` has a loop for each answer.
+// The columns of each pass of the first sweep, or 0 if it has none. `convolve_patch` has a loop for
+// each answer.
 inline int taps_at_once(const Call& call, const Axis& axis) {
-  if (call.dtype == DType::f64 || axis.dilation > 1 || axis.stride > 2) return 1;
-  for (int taps : {7, 5, 3})
-    if (axis.taps % taps == 0 && (axis.stride == 1 || taps == 3)) return taps;
-  return 1;
+  if (call.dtype == DType::f64 || axis.dilation > 1 || axis.stride > 2 || axis.taps < 3) return 0;
+  if (axis.stride == 2) return 3;
+  const auto passes = [&](int taps) { return axis.taps / taps + axis.taps % taps; };
+  return std::min({7, 5, 3}, [&](int a, int b) { return passes(a) < passes(b); });
+}
+
+// A sweep of `count` passes along axis 0, whose packed taps come after those so far.
+inline Sweep add_sweep(DepthwiseLayout& layout, int first_tap, int taps, int count) {
+  const Axis* axes = layout.geometry.axes;
+  const int down = axes[1].taps / layout.rows_at_once;
+  const i32 packed_row = i32(round_up(taps, layout.in_pairs || taps == 1 ? 1 : 4));
+  const Sweep sweep = {{extent_of(count), extent_of(down)},
+                       count * down * axes[2].taps,
+                       first_tap,
+                       taps,
+                       layout.packed_taps,
+                       packed_row};
+  layout.packed_taps += i32(round_up(i64(sweep.all_passes) * layout.rows_at_once * packed_row, 4));
+  return sweep;
 }
 
 inline void plan_passes(const Call& call, DepthwiseLayout& layout) {
   const Axis &columns = layout.geometry.axes[0], &rows = layout.geometry.axes[1];
   const bool shares_rows = rows.dilation == 1 && rows.stride <= rows.taps;
-  layout.taps_at_once = taps_at_once(call, columns);
   layout.rows_at_once = shares_rows ? rows.taps : 1;
   layout.row_gap = shares_rows ? 1 : rows.stride;
   layout.row_shift = shares_rows ? rows.stride : 1;
   layout.rows_read =
       (std::min<i32>(PATCH_ROWS, rows.outputs) - 1) * layout.row_shift + layout.rows_at_once;
-  layout.passes[0] = extent_of(columns.taps / layout.taps_at_once);
-  layout.passes[1] = extent_of(rows.taps / layout.rows_at_once);
-  layout.all_passes =
-      i32(layout.passes[0].size * layout.passes[1].size * layout.geometry.axes[2].taps);
-  layout.packed_row =
-      i32(round_up(layout.taps_at_once, layout.in_pairs || layout.taps_at_once == 1 ? 1 : 4));
-  layout.packed_taps = layout.all_passes * layout.rows_at_once * layout.packed_row;
-  layout.reads_vectors = columns.taps == layout.taps_at_once &&
-                         columns.before == columns.taps / 2 && columns.inputs % 4 == 0 &&
+  const int taps = taps_at_once(call, columns), count = taps ? columns.taps / taps : 0;
+  layout.packed_taps = 0;
+  layout.sweeps[0] = add_sweep(layout, 0, taps, count);
+  layout.sweeps[1] = add_sweep(layout, taps * count, 1, columns.taps - taps * count);
+  layout.reads_vectors = columns.taps == taps && columns.before == columns.taps / 2 &&
+                         columns.inputs % 4 == 0 &&
                          has_vectors(call, 0, layout.geometry.x, false, 4);
 }
 

@@ -11,81 +11,96 @@ struct Block {
   Place corner;
 };
 
-// A line of the halo, from its element `first` on: where it is in x, and which elements exist.
-struct Source {
-  GLOBAL const T* from;
-  int begin, end;
+// The halo's rows are its lines with the same place along axis 0. An item is the work of filling
+// one octet of one column, in every `row_sets`-th row.
+struct Item {
+  GLOBAL const T* from;  // in the first row
+  SHARED T* to;
+  int row, first;  // the octet's first element, among those of its group
+  u32 exists;      // a bit for each element that is no padding
 };
 
-FUNCTION Source source_of(GLOBAL const T* x, PARAMETER HaloLayout& layout, Place origin, int line,
-                          int first) {
-  PARAMETER Axis* axes = layout.geometry.axes;
-  Place place = place_in(layout.halo, line);
-  place.at[0] *= layout.column_gap;
-  place = place + origin;
-  const bool exists = line < layout.lines && is_below(place.at[1], axes[1].inputs) &&
-                      is_below(place.at[2], axes[2].inputs);
-  const int first_tap = min(max(-place.at[0], 0), layout.folded);
-  const int taps = exists ? min(max(axes[0].inputs - place.at[0], 0), layout.folded) : 0;
-  const int channels = layout.geometry.channels;
-  return {x + offset_of(layout.geometry.x, 0, 0, place), first_tap * channels - first,
-          taps * channels - first};
+FUNCTION Item item_of(SHARED T* halo, GLOBAL const T* x, PARAMETER HaloLayout& layout, Block block,
+                      int chunk, u32 index) {
+  PARAMETER Geometry& geometry = layout.geometry;
+  // Neighbouring threads read neighbouring memory.
+  u32 octet = layout.x_channels_fastest ? take(index, layout.line_octets) : 0;
+  const int column = take(index, layout.halo[0]);
+  if (!layout.x_channels_fastest) octet = take(index, layout.line_octets);
+  Item item;
+  item.to = halo + column * layout.pitch + 8 * (octet + 1);
+  item.row = index;
+  item.first = (chunk * int(layout.group_octets.size) + take(octet, layout.group_octets)) * 8;
+
+  Place place;
+  UNROLL for (int a = 0; a < AXES; ++a) place.at[a] = first_input(geometry.axes[a], block.corner.at[a]);
+  place.at[0] += column * layout.column_gap;
+  const int group = min(block.first_group + int(octet), geometry.groups - 1);
+  item.from = x + offset_of(geometry.x, block.image, group * geometry.channels + (layout.folded > 1 ? 0 : item.first), place);
+  item.from = settled(item.from);
+  const int first_tap = clamp(-place.at[0], layout.folded), end_tap = clamp(geometry.axes[0].inputs - place.at[0], layout.folded);
+  item.exists = (1u << clamp(end_tap * geometry.channels - item.first, 8)) - (1u << clamp(first_tap * geometry.channels - item.first, 8));
+  return item;
 }
 
-// A thread fills the same octet in each of its lines.
-FUNCTION void fill_halo(SHARED T* halo, GLOBAL const T* x, PARAMETER HaloLayout& layout,
-                        Block block, int chunk, u32 index) {
+// How far one of the halo's rows is from the first in x, and which of an item's elements it has.
+struct Row {
+  u32 offset, exists;
+};
+
+FUNCTION Row row_of(Item item, PARAMETER HaloLayout& layout, Block block, int row) {
   PARAMETER Geometry& geometry = layout.geometry;
-  const int stride = int(layout.lines_at_once.size);
-  if (index >= u32(stride * int(layout.line_octets.size))) return;
-  const int fastest = layout.x_channels_fastest ? take(index, layout.line_octets)
-                                                : take(index, layout.lines_at_once);
-  u32 octet = layout.x_channels_fastest ? fastest : index;
-  int line = layout.x_channels_fastest ? index : fastest;
-  SHARED T* const to = halo + 8 + 8 * octet;
-  const int first = (chunk * int(layout.group_octets.size) + take(octet, layout.group_octets)) * 8;
-  const int group = min(block.first_group + int(octet), geometry.groups - 1);
-  const int first_channel = layout.folded > 1 ? 0 : first;
-  x += block.image * geometry.x.image +
-       (group * geometry.channels + first_channel) * geometry.x.channel;
-  Place origin;
-  UNROLL for (int a = 0; a < AXES; ++a) origin.at[a] = first_input(geometry.axes[a], block.corner.at[a]);
+  u32 plane = row;
+  const Place place = {{0, take(plane, layout.halo[1]), int(plane)}};
+  bool exists = row < layout.rows;
+  UNROLL for (int a = 1; a < AXES; ++a)
+    exists &= is_below(first_input(geometry.axes[a], block.corner.at[a]) + place.at[a], geometry.axes[a].inputs);
+  return {u32(offset_of(geometry.x, 0, 0, place)), exists ? item.exists : 0};
+}
 
-  if (layout.vector > 1) {
-    NO_UNROLL for (; line < layout.lines; line += stride) {
-      const Source source = source_of(x, layout, origin, line, first);
-      const bool exists = source.begin <= 0 && source.end > 0;
-      if (layout.vector == 8) {
-        copy_async<16>(to + line * layout.pitch, source.from, exists);
-      } else {
-        copy_async<8>(to + line * layout.pitch, source.from, exists);
-        copy_async<8>(to + line * layout.pitch + 4, source.from + 4, exists && source.end > 4);
-      }
+FUNCTION void copy_vectors(Item item, PARAMETER HaloLayout& layout, Block block) {
+  NO_UNROLL for (int row = item.row; row < layout.rows; row += layout.row_sets) {
+    const Row line = row_of(item, layout, block, row);
+    GLOBAL const T* const from = item.from + int(line.offset);
+    SHARED T* const to = item.to + row * layout.row_pitch;
+    if (layout.vector == 8) {
+      copy_async<16>(to, from, line.exists & 1);
+    } else {
+      copy_async<8>(to, from, line.exists & 1);
+      copy_async<8>(to + 4, from + 4, line.exists & 16);
     }
-    commit_copies();
-    return await_copies<0>();
   }
+}
 
-  int offsets[8];
-  UNROLL for (int j = 0; j < 8; ++j) {
-    u32 tap = first - first_channel + j;
-    const int channel = take(tap, layout.channels);
-    offsets[j] = int(tap * u32(geometry.x.along[0]) + channel * u32(geometry.x.channel));
-  }
-  enum { TOGETHER = 3 };  // the lines that a thread reads before it waits
-  NO_UNROLL for (; line < layout.lines; line += TOGETHER * stride) {
-    Pack<T, 1> elements[TOGETHER][8] = {};
-    UNROLL for (int i = 0; i < TOGETHER; ++i) {
-      const Source source = source_of(x, layout, origin, line + i * stride, first);
+FUNCTION void gather_elements(Item item, PARAMETER HaloLayout& layout, Block block) {
+  PARAMETER i32* offsets = layout.element_offsets + (layout.folded > 1 ? item.first : 0);
+  int own_offsets[8];
+  UNROLL for (int j = 0; j < 8; ++j) own_offsets[j] = offsets[j];
+  NO_UNROLL for (int row = item.row; row < layout.rows; row += ROWS_TOGETHER * layout.row_sets) {
+    Pack<T, 1> elements[ROWS_TOGETHER][8] = {};
+    UNROLL for (int i = 0; i < ROWS_TOGETHER; ++i) {
+      const Row line = row_of(item, layout, block, row + i * layout.row_sets);
+      GLOBAL const T* const from = settled(item.from + int(line.offset));
       UNROLL for (int j = 0; j < 8; ++j)
-        if (j >= source.begin && j < source.end) elements[i][j] = load_aligned<1>(source.from + offsets[j]);
+        if (line.exists >> j & 1) elements[i][j] = load_aligned<1>(from + own_offsets[j]);
     }
-    UNROLL for (int i = 0; i < TOGETHER; ++i) {
+    UNROLL for (int i = 0; i < ROWS_TOGETHER; ++i) {
       Words<4> words;
       UNROLL for (int w = 0; w < 4; ++w) words.word[w] = elements[i][2 * w].word[0] | elements[i][2 * w + 1].word[0] << 16;
-      if (line + i * stride < layout.lines) *(SHARED Words<4>*)(to + (line + i * stride) * layout.pitch) = words;
+      const int own_row = row + i * layout.row_sets;
+      if (own_row < layout.rows) *(SHARED Words<4>*)(item.to + own_row * layout.row_pitch) = words;
     }
   }
+}
+
+FUNCTION void fill_halo(SHARED T* halo, GLOBAL const T* x, PARAMETER HaloLayout& layout, Block block, int chunk, int thread_index) {
+  NO_UNROLL for (int index = thread_index; index < layout.items; index += HALO_THREADS) {
+    const Item item = item_of(halo, x, layout, block, chunk, index);
+    if (layout.vector > 1) copy_vectors(item, layout, block);
+    else gather_elements(item, layout, block);
+  }
+  commit_copies();
+  await_copies<0>();
 }
 
 // Where a position's window starts in the halo, in bytes.
@@ -164,40 +179,64 @@ FUNCTION int slot_of(int position, int column) {
                           : column * WARP_POSITIONS + (position ^ column / 2 % 4 * 8);
 }
 
+template <bool CHANNELS_FASTEST>
+FUNCTION Neighbours<acc, 4> run_at(SHARED const acc* slots, int fast, int slow) {
+  return *(SHARED const Neighbours<acc, 4>*)(slots + (CHANNELS_FASTEST ? slot_of<true>(slow, fast) : slot_of<false>(fast, slow)));
+}
+
+template <bool CHANNELS_FASTEST, int WIDTH>
+FUNCTION void keep_sums(LOCAL const Sums<WIDTH>& sums, SHARED acc* slots, int lane) {
+  enum { N = CHANNELS_FASTEST && X::RUN > 1 ? 2 : 1 };
+  UNROLL for (int i = 0; i < ROW_TILES * X::ROWS; ++i) {
+    UNROLL for (int t = 0; t < Sums<WIDTH>::COLUMN_TILES; ++t) {
+      UNROLL for (int j = 0; j < X::COLUMNS; j += N) {
+        const int m = i / X::ROWS, r = i % X::ROWS, row = X::row(lane, r), column = X::column(lane, j);
+        if (X::column(0, j) >= WIDTH || column >= WIDTH) continue;
+        Neighbours<acc, N> run;
+        UNROLL for (int e = 0; e < N; ++e) run.of[e] = sums.tiles[m][t].of[r][j + e];
+        // The pattern of slots repeats, so most of each address is a constant.
+        const int whole_rows = (CHANNELS_FASTEST ? m : m / 2 * 2) * X::M, whole_columns = CHANNELS_FASTEST ? 0 : t * WIDTH + X::column(0, j) / 8 * 8;
+        SHARED acc* const own = slots + slot_of<CHANNELS_FASTEST>(m * X::M - whole_rows + row, t * WIDTH - whole_columns + column);
+        *(SHARED Neighbours<acc, N>*)(own + slot_of<CHANNELS_FASTEST>(whole_rows, whole_columns)) = run;
+      }
+    }
+  }
+}
+
 // The sums pass through shared memory, so that each lane gets runs of four that are neighbours in
 // the result.
 template <bool CHANNELS_FASTEST, int WIDTH>
 FUNCTION void finish_tiles(LOCAL const Sums<WIDTH>& sums, SHARED acc* slots, Arrays arrays, PARAMETER Scalars& scalars,
                            PARAMETER HaloLayout& layout, Block block, int first_position, int first_column, int lane) {
-  enum { N = CHANNELS_FASTEST && X::RUN > 1 ? 2 : 1 };
-  UNROLL for (int i = 0; i < ROW_TILES * X::ROWS; ++i) {
-    UNROLL for (int t = 0; t < Sums<WIDTH>::COLUMN_TILES; ++t) {
-      UNROLL for (int j = 0; j < X::COLUMNS; j += N) {
-        const int m = i / X::ROWS, r = i % X::ROWS, column = X::column(lane, j);
-        if (X::column(0, j) >= WIDTH || column >= WIDTH) continue;
-        Neighbours<acc, N> run;
-        UNROLL for (int e = 0; e < N; ++e) run.of[e] = sums.tiles[m][t].of[r][j + e];
-        const int slot = slot_of<CHANNELS_FASTEST>(m * X::M + X::row(lane, r), t * WIDTH + column);
-        *(SHARED Neighbours<acc, N>*)(slots + slot) = run;
-      }
-    }
-  }
+  keep_sums<CHANNELS_FASTEST>(sums, slots, lane);
   barrier();
 
   // A lane's runs all start at the same place along the fast axis. The lanes share the work of
   // finding the places along the slow one.
   enum { FAST = CHANNELS_FASTEST ? WARP_COLUMNS : WARP_POSITIONS, SLOW = WARP_COLUMNS * WARP_POSITIONS / FAST };
+  enum { FOUND = int(WARP) < SLOW ? int(WARP) : int(SLOW), AT_ONCE = WARP * 4 / FAST };
   PARAMETER Steps &residual = layout.geometry.residual, &result = layout.geometry.result;
   const int fast = lane * 4 % FAST;
   const Spot own = CHANNELS_FASTEST ? spot_of_column(layout, first_column, fast) : spot_of_position(layout, block, first_position + fast);
-  GLOBAL T* const to = arrays.result + offset_of(result, block.image, filters_at(layout, first_column).first, block.corner) + own.offset;
+  GLOBAL T* const to = settled(arrays.result + offset_of(result, block.image, filters_at(layout, first_column).first, block.corner) + own.offset);
   NO_UNROLL for (int first = 0; first < SLOW; first += WARP) {
     const Spot found = CHANNELS_FASTEST ? spot_of_position(layout, block, first_position + first + lane) : spot_of_column(layout, first_column, lane % SLOW);
     const int offer = found.count > 0 ? found.offset : NOWHERE;
-    NO_UNROLL for (int done = 0; done < min(int(WARP), int(SLOW)); done += WARP * 4 / FAST) {
+    const bool is_relu = scalars.activation == Activation::relu;
+    if (layout.stores_vectors && !has_residual(scalars) && (is_relu || scalars.activation == Activation::none)) {
+      const acc least = is_relu ? 0 : -infinity();
+      UNROLL for (int done = 0; done < FOUND; done += AT_ONCE) {
+        const int holder = done + lane * 4 / FAST, offset = shuffle(offer, holder);
+        Neighbours<acc, 4> run = run_at<CHANNELS_FASTEST>(slots, fast, first + holder);
+        UNROLL for (int j = 0; j < 4; ++j) run.of[j] = max(run.of[j], least);
+        if (offset != NOWHERE && own.count > 0) store_together<4>(run.of, to + offset);
+      }
+      continue;
+    }
+    NO_UNROLL for (int done = 0; done < FOUND; done += AT_ONCE) {
       const int holder = done + lane * 4 / FAST, offset = shuffle(offer, holder);
       const int position = CHANNELS_FASTEST ? first + holder : fast, column = CHANNELS_FASTEST ? fast : first + holder;
-      Neighbours<acc, 4> run = *(SHARED const Neighbours<acc, 4>*)(slots + slot_of<CHANNELS_FASTEST>(position, column));
+      Neighbours<acc, 4> run = run_at<CHANNELS_FASTEST>(slots, fast, first + holder);
       const int count = offset == NOWHERE ? 0 : own.count;
       if (has_residual(scalars)) {
         const int filter = filters_at(layout, first_column + column).first;
@@ -253,17 +292,19 @@ FUNCTION void convolve_box(Arrays arrays, PARAMETER Scalars& scalars, PARAMETER 
   const int warp = u32(thread_index) / WARP, lane = u32(thread_index) % WARP;
   const int first_position = (warp >> (layout.warps_across - 1)) * WARP_POSITIONS;
   const int first_column = block.first_column + (warp & (layout.warps_across - 1)) * WARP_COLUMNS;
-  Sums<WIDTH> sums;
-  int tiles = 0;  // that have any filters, in the block's first warp
-  UNROLL for (int t = 0; t < Sums<WIDTH>::COLUMN_TILES; ++t) {
-    const Filters filters = filters_at(layout, first_column + t * WIDTH);
-    tiles += filters_at(layout, block.first_column + t * WIDTH).count > 0;
-    UNROLL for (int j = 0; j < X::COLUMNS; ++j) {
-      const int column = X::column(lane, j);
-      const acc bias = column < filters.count ? bias_of(arrays, scalars, geometry, filters.first + column) : 0;
-      UNROLL for (int i = 0; i < ROW_TILES * X::ROWS; ++i) sums.tiles[i / X::ROWS][t].of[i % X::ROWS][j] = bias;
+  Sums<WIDTH> sums = {};
+  if (has_bias(scalars)) {
+    UNROLL for (int t = 0; t < Sums<WIDTH>::COLUMN_TILES; ++t) {
+      const Filters filters = filters_at(layout, first_column + t * WIDTH);
+      UNROLL for (int j = 0; j < X::COLUMNS; ++j) {
+        const int column = X::column(lane, j);
+        const acc bias = column < filters.count ? bias_of(arrays, geometry, filters.first + column) : 0;
+        UNROLL for (int i = 0; i < ROW_TILES * X::ROWS; ++i) sums.tiles[i / X::ROWS][t].of[i % X::ROWS][j] = bias;
+      }
     }
   }
+  // The tiles that have any filters, in the block's first warp.
+  const int tiles = (layout.columns - block.first_column + WIDTH - 1) / WIDTH;
 
   if (thread_index == 0) memory[0] = Words<4>{};
   packed += i64(first_column) * layout.chunks * layout.depth;

@@ -9,6 +9,7 @@ inline void plan_columns(const Call& call, HaloLayout& layout) {
   layout.span = extent_of(is_narrow                ? 8
                           : geometry.filters <= 16 ? 16
                                                    : round_up(geometry.filters, columns));
+  layout.columns = i32((geometry.groups - 1) * layout.span.size + geometry.filters);
   layout.slabs = extent_of(divide_up(geometry.groups * layout.span.size, columns));
 }
 
@@ -18,7 +19,7 @@ inline void plan_lines(const Call& call, HaloLayout& layout) {
   const i64 plain = divide_up(geometry.channels, 8),
             folded = divide_up(i64(geometry.channels) * columns.taps, 8);
   const bool folds = geometry.groups == 1 && geometry.channels <= 6 && columns.taps > 1 &&
-                     columns.dilation == 1 && folded <= 6 &&
+                     columns.dilation == 1 && folded <= MOST_FOLDED_OCTETS &&
                      is_small(i64(columns.taps) * geometry.x.along[0]);
   layout.folded = folds ? columns.taps : 1;
   layout.column_gap = folds ? columns.stride : 1;
@@ -28,8 +29,10 @@ inline void plan_lines(const Call& call, HaloLayout& layout) {
   layout.chunks = folds ? 1 : i32(divide_up(plain, layout.group_octets.size));
   layout.line_octets = extent_of(groups * layout.group_octets.size);
   layout.pitch = i32(layout.line_octets.size | 1) * 8;  // an odd number of octets spreads the banks
-  layout.lines_at_once = extent_of(HALO_WARPS * call.device_info().warp / layout.line_octets.size);
   layout.channels = extent_of(geometry.channels);
+  for (int e = 0; e < (folds ? folded * 8 : 8); ++e)
+    layout.element_offsets[e] = i32(e / geometry.channels * i64(geometry.x.along[0]) +
+                                    e % geometry.channels * geometry.x.channel);
   layout.vector = 1;
   for (int vector : {4, 8})
     if (layout.folded == 1 && geometry.channels % vector == 0 &&
@@ -74,18 +77,42 @@ inline bool plan_box(HaloLayout& layout) {
   }
   if (least == 0) return false;
 
-  layout.positions = layout.lines = 1;
+  layout.positions = 1;
+  i32 lines = 1;
   for (int a = 0; a < AXES; ++a) {
     layout.box[a] = extent_of(best[a]);
     layout.boxes[a] = extent_of(divide_up(axes[a].outputs, best[a]));
     layout.halo[a] = extent_of(halo_of(a, best[a]));
     layout.output_step[a] = best[a] == 1 ? 0
-                                         : layout.lines * layout.pitch * 2 *
+                                         : lines * layout.pitch * 2 *
                                                (axes[a].stride / (a == 0 ? layout.column_gap : 1));
     layout.positions *= i32(best[a]);
-    layout.lines *= i32(layout.halo[a].size);
+    lines *= i32(layout.halo[a].size);
   }
   return true;
+}
+
+// Shares the halo's rows among as many sets as leaves the threads the least to do.
+inline void plan_items(HaloLayout& layout, int threads) {
+  layout.rows = i32(layout.halo[1].size * layout.halo[2].size);
+  layout.row_pitch = i32(layout.halo[0].size) * layout.pitch;
+  const i64 row_items = layout.halo[0].size * layout.line_octets.size;
+  const auto work = [&](i64 sets) {
+    const i64 rows = round_up(divide_up(layout.rows, sets), layout.vector > 1 ? 1 : ROWS_TOGETHER);
+    return divide_up(row_items * sets, threads) * (rows + 3);  // finding an item takes as long as 3
+  };
+  layout.row_sets = 1;
+  for (int rounds : {1, 2, 3}) {
+    const i64 sets = std::clamp<i64>(rounds * threads / row_items, 1, layout.rows);
+    if (work(sets) < work(layout.row_sets)) layout.row_sets = i32(sets);
+  }
+  layout.items = i32(row_items * layout.row_sets);
+}
+
+inline bool stores_vectors(const Call& call, const HaloLayout& layout) {
+  const Geometry& geometry = layout.geometry;
+  const int run = layout.result_channels_fastest ? geometry.filters : geometry.axes[0].outputs;
+  return run % 4 == 0 && has_vectors(call, 4, geometry.result, layout.result_channels_fastest, 4);
 }
 
 inline void plan_window(HaloLayout& layout) {
@@ -119,7 +146,10 @@ inline bool run_halo(Call& call, const Convolution& convolution) {
   if (taps_of(geometry) / layout.folded * layout.group_octets.size > MOST_WINDOW_OCTETS ||
       !plan_box(layout))
     return false;
+  const int threads = HALO_WARPS * call.device_info().warp;
+  plan_items(layout, threads);
   plan_window(layout);
+  layout.stores_vectors = stores_vectors(call, layout);
 
   i64 blocks = problem.images * layout.slabs.size;
   for (const Extent& boxes : layout.boxes) blocks *= boxes.size;
@@ -127,10 +157,14 @@ inline bool run_halo(Call& call, const Convolution& convolution) {
       layout.slabs.size * layout.warps_across * WARP_COLUMNS * layout.chunks * layout.depth;
   i64 spread = WARP_COLUMNS * std::abs(geometry.result.channel);  // of a warp's results
   for (int a = 0; a < AXES; ++a) spread += layout.box[a].size * std::abs(geometry.result.along[a]);
-  if ((blocks | weights | spread) >> 31) return false;
+  i64 reach = 8 * kMost;  // of an octet, and then of the halo's rows, in x
+  for (int a = 1; a < AXES; ++a) reach += layout.halo[a].size * std::abs(geometry.x.along[a]);
+  if ((blocks | weights | spread | reach) >> 31) return false;
+  // The GEMM can split a deep sum among the processors that would be idle.
+  if (layout.chunks > 4 && blocks < call.device_info().processors / 2) return false;
   const Buffer packed = call.workspace((weights + 16 * WARP_COLUMNS) * size_of(call.dtype));
   call.launch_blocks("pack_filters", weights / PACKING_THREADS, PACKING_THREADS, layout, &packed);
-  call.launch_blocks(layout.span.size == 8 ? "halo_narrow" : "halo_wide", blocks,
-                     HALO_WARPS * call.device_info().warp, layout, &packed);
+  call.launch_blocks(layout.span.size == 8 ? "halo_narrow" : "halo_wide", blocks, threads, layout,
+                     &packed);
   return true;
 }

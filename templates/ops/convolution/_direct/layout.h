@@ -26,8 +26,15 @@ enum { PATCH_COLUMNS = 8, PATCH_ROWS = 4, DEPTHWISE_THREADS = 128, PACKING_THREA
 // The packed weights of this many pairs of channels are interleaved.
 enum { PAIRS_TOGETHER = 32 };
 
-// A thread adds the window in passes. Each takes `taps_at_once` columns and `rows_at_once` rows of
-// it, and reads `rows_read` rows of x, `row_gap` apart, once for all of the patch.
+// A thread adds the window in passes, each of some columns and `rows_at_once` rows of it. A sweep
+// is the passes that have the same number of columns.
+struct Sweep {
+  Extent passes[2];  // along axes 0 and 1
+  i32 all_passes;
+  i32 first_tap, taps_at_once;
+  i32 first_packed, packed_row;  // among a filter's packed taps
+};
+
 struct DepthwiseLayout {
   i64 first_block;
   Geometry geometry;
@@ -36,21 +43,20 @@ struct DepthwiseLayout {
   Extent slabs;       // of that many channels or pairs
   Extent multiplier;  // the filters of a channel
   Extent patches[AXES];
-  Extent passes[2];  // along axes 0 and 1
-  i32 threads;       // of an image
-  i32 all_passes;
-  i32 taps_at_once, rows_at_once, rows_read, row_gap;
-  i32 row_shift;      // the rows that are read between one row of the patch and the next
-  i32 in_pairs;       // of channels
-  i32 reads_vectors;  // of four columns
-  i32 packed_taps;    // of a filter, with the gaps that align its rows
-  i32 packed_row;
+  Sweep sweeps[2];  // the second takes the columns that are left, one at a time
+  i32 threads;      // of an image
+  i32 rows_at_once;
+  i32 rows_read, row_gap;  // of x, in a pass
+  i32 row_shift;           // the rows that are read between one row of the patch and the next
+  i32 in_pairs;            // of channels
+  i32 reads_vectors;       // of four columns
+  i32 packed_taps;         // of a filter, with the gaps that align its rows
 };
 
 // A block of the halo kernels has four warps, and each makes 64 positions by 32 columns. A column
 // is a filter, or one of the zeros that pad a group's filters to a `span`. An octet is 8 elements.
 enum { HALO_WARPS = 4, WARP_POSITIONS = 64, WARP_COLUMNS = 32, HALO_OCTETS = 2048 };
-enum { MOST_WINDOW_OCTETS = 160 };
+enum { MOST_WINDOW_OCTETS = 160, MOST_FOLDED_OCTETS = 6, ROWS_TOGETHER = 3 };
 
 // Where an octet of a window is, in bytes from the window's start. One that only pads the depth
 // does not move with the window: it is the zeros with which shared memory starts.
@@ -69,17 +75,21 @@ struct HaloLayout {
   Extent halo[AXES];          // its lines
   Extent span;
   Extent channels;
-  Extent group_octets, line_octets, lines_at_once;
-  i32 positions, lines;
-  i32 column_gap;         // the columns of x from one line to the next
-  i32 pitch;              // in elements
-  i32 output_step[AXES];  // in bytes
-  i32 warps_across;       // with the same positions: 1 or 2
+  Extent group_octets, line_octets;
+  i32 columns;  // up to the last filter
+  i32 positions;
+  i32 rows, row_sets, items;  // of the halo; see halo.h
+  i32 column_gap;             // the columns of x from one line to the next
+  i32 pitch, row_pitch;       // in elements
+  i32 output_step[AXES];      // in bytes
+  i32 warps_across;           // with the same positions: 1 or 2
   i32 folded, chunks;
   i32 window_octets;  // of a chunk
   i32 depth;          // its elements, padded to a multiple of 16
   i32 vector;         // the elements of x that are copied at once: 8, 4 or 1
   i32 x_channels_fastest, result_channels_fastest;
+  i32 stores_vectors;                           // every run of four results is whole and aligned
+  i32 element_offsets[MOST_FOLDED_OCTETS * 8];  // in x: those of an octet, or of all if folded
   WindowOctet window[MOST_WINDOW_OCTETS];
 };
 

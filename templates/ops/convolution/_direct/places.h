@@ -26,6 +26,8 @@ FUNCTION Place place_in(PARAMETER Extent* extents, u32 index) {
 
 FUNCTION bool is_below(int index, int size) { return u32(index) < u32(size); }
 
+FUNCTION int clamp(int index, int most) { return min(max(index, 0), most); }
+
 // The input at the first tap of an output's window.
 FUNCTION int first_input(PARAMETER Axis& axis, int output) {
   return output * axis.stride - axis.before;

@@ -17,8 +17,8 @@ inline bool run(Call& call, const Convolution& convolution) {
   const bool is_depthwise = channels == 1 && filters < 8;
   if (call.on_cpu()) return is_depthwise && run_depthwise_on_cpu(call, convolution);
   if (is_depthwise) return run_depthwise(call, convolution);
-  const i64 few = convolution.groups > 1 ? 32 : 16;
-  const bool is_thin = channels <= few || filters <= few;
+  const bool is_thin = channels <= 16 || filters <= 32 || (channels <= 32 && filters <= 64) ||
+                       (convolution.groups > 1 && channels < 64);
   return is_thin && size_of(call.dtype) == 2 && call.device_info().warp > 1 &&
          run_halo(call, convolution);
 }
