@@ -202,7 +202,7 @@ def test_the_last_block_of_a_4_by_6479_by_256000_product_is_filled(device, dtype
     out = reserve((4, 6479, 256000), device, element.numpy)
     kw.copy(place(np.full((2, 256000), np.nan, element.numpy), device), out=out[3, -2:])
     a, last_rows = whole(device, 4 * 6479, 2048, element.numpy)
-    b, _ = whole(device, 2048, 256000, element.numpy)
+    b = whole(device, 2049, 256000, element.numpy)[0][1:]  # or its columns would be a's rows
     kw.matmul(a.reshape((4, 6479, 2048)), b, out=out)
     for columns in (slice(300), slice(-300, None)):
         arguments = {"a": last_rows, "b": fetch(b[:, columns])}
