@@ -30,6 +30,8 @@ def assert_rows_agree(got, wanted):
     [
         (Problem(1, 24, 24, 4608, 4608, 128), F16),
         (Problem(1, 24, 24, 4429, 4429, 128), BF16),
+        (Problem(1, 9, 3, 4220, 4400, 128, causal=True), F16),
+        (Problem(1, 16, 16, 2000, 2000, 80), F16),
         (Problem(1, 1, 1, 16384, 16384, 512), F16),
         (Problem(2, 32, 8, 2048, 2048, 128, causal=True), BF16),
         (Problem(3, 20, 20, 3000, 3000, 64, causal=True, mask=(3, 1, 1, 3000)), F16),

@@ -48,16 +48,12 @@ struct Buffers {
     return barriers + 8 * (stream * MAX_STAGES + stage);
   }
   FUNCTION u32 free(int stream, u32 stage) const { return full(STREAMS + stream, stage); }
-  FUNCTION static bool is_shared(int stream) {
-    return Tile::BLOCKS > 1 && (stream == KEYS || stream == VALUES);
-  }
-  FUNCTION static int rank() { return blockIdx.x % Tile::BLOCKS; }
 
   FUNCTION void start_barriers() const {
     UNROLL for (int stream = 0; stream < STREAMS; ++stream) {
       UNROLL for (int stage = 0; stage < MAX_STAGES; ++stage) {
         start_barrier(full(stream, stage), 1);
-        start_barrier(free(stream, stage), 4 * Tile::GROUPS * (is_shared(stream) ? Tile::BLOCKS : 1));
+        start_barrier(free(stream, stage), 4 * Tile::GROUPS);
       }
     }
     publish_barriers();
@@ -66,11 +62,6 @@ struct Buffers {
   FUNCTION void await(Stream stream, Stage stage) const { wait_for_phase(full(stream, stage.index), stage.parity); }
 
   FUNCTION void release(Stream stream, Stage stage) const {
-    const int lane = threadIdx.x % WARP;
-    if (is_shared(stream)) {
-      if (lane < Tile::BLOCKS) arrive_in_block(free(stream, stage.index), lane);
-    } else if (lane == 0) {
-      arrive(free(stream, stage.index));
-    }
+    if (threadIdx.x % WARP == 0) arrive(free(stream, stage.index));
   }
 };

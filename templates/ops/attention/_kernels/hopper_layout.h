@@ -2,26 +2,27 @@
 
 enum { MAX_STAGES = 4, HOPPER_BUFFER_BYTES = 224 << 10 };
 
-// Each of GROUPS warpgroups has 64 queries. BLOCKS blocks share each load of k and v.
-template <int WIDTH_, int COLUMNS_, int KEYS_, int GROUPS_, int BLOCKS_ = 1>
+// Each of GROUPS warpgroups has 64 queries.
+template <int WIDTH_, int COLUMNS_, int KEYS_, int GROUPS_>
 struct HopperTile {
-  static constexpr int WIDTH = WIDTH_, COLUMNS = COLUMNS_, KEYS = KEYS_, GROUPS = GROUPS_,
-                       BLOCKS = BLOCKS_;
+  static constexpr int WIDTH = WIDTH_, COLUMNS = COLUMNS_, KEYS = KEYS_, GROUPS = GROUPS_;
   static constexpr int ROWS = 64 * GROUPS, THREADS = 128 * (GROUPS + 1);
   static constexpr int BOXES = (WIDTH + 63) / 64, V_BOXES = (COLUMNS + 63) / 64;
-  // So that the next tile's queries arrive early, these have two buffers or move to registers.
-  static constexpr int Q_STAGES = BOXES == 1 ? 2 : 1;
-  static constexpr bool HOLDS_Q = BOXES == 2;
+  // Where there is room, queries have two buffers or move to registers, so that the next tile's
+  // arrive early.
+  static constexpr int Q_STAGES = GROUPS == 3 ? 2 : 1;
+  static constexpr bool HOLDS_Q = BOXES == 2 && GROUPS == 2;
   static constexpr int Q_BYTES = 128 * ROWS * BOXES, K_BYTES = 128 * KEYS * BOXES;
   static constexpr int V_BYTES = 128 * KEYS * V_BOXES, MASK_BYTES = 2 * ROWS * KEYS;
   static constexpr int STAGES_ROOM = HOPPER_BUFFER_BYTES - Q_STAGES * Q_BYTES;
-  static constexpr bool TAKES_MASK = 2 * (K_BYTES + V_BYTES + MASK_BYTES) <= STAGES_ROOM;
+  static constexpr bool TAKES_MASK =
+      KEYS % 64 == 0 && 2 * (K_BYTES + V_BYTES + MASK_BYTES) <= STAGES_ROOM;
 };
 
 using Hopper64 = HopperTile<64, 64, 128, 3>;
 using Hopper96 = HopperTile<96, 96, 128, 2>;
 using Hopper128 = HopperTile<128, 128, 128, 2>;
-using Hopper128Paired = HopperTile<128, 128, 128, 2, 2>;
+using Hopper128Tall = HopperTile<128, 128, 80, 3>;  // more keys would not fit its registers
 using Hopper192 = HopperTile<192, 128, 128, 2>;
 using Hopper256 = HopperTile<256, 256, 64, 2>;
 using Hopper512 = HopperTile<512, 256, 32, 2>;

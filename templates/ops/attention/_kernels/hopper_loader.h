@@ -18,12 +18,8 @@ struct Loader {
     const u32 full = buffers.full(stream, stage.index), to = buffers.at(stream, stage.index);
     const int head = at.head * array.has_heads, batch = at.batch * array.has_batch;
     arrive_expecting(full, BOXES * rows * 128);
-    if (buffers.is_shared(stream)) {
-    NO_UNROLL for (int box = buffers.rank(); box < BOXES; box += Tile::BLOCKS)
-        load_box_for_both(to + box * ROWS * 128, array.map, full, at.column + 64 * box, at.token, head, batch);
-    } else {
-      NO_UNROLL for (int box = 0; box < BOXES; ++box)
-        load_box(to + box * ROWS * 128, array.map, full, at.column + 64 * box, at.token, head, batch);
+    NO_UNROLL for (int box = 0; box < BOXES; ++box) {
+      load_box(to + box * ROWS * 128, array.map, full, at.column + 64 * box, at.token, head, batch);
     }
   }
 
@@ -40,7 +36,7 @@ struct Loader {
 
   FUNCTION void load(const Piece& piece) {
     const int batch = piece.batch, head = piece.head, key_head = piece.key_head;
-    const int query = piece.first_query + buffers.rank() * Tile::ROWS, end = piece.end_step;
+    const int query = piece.first_query, end = piece.end_step;
     await_room(QUERIES, q_stage);
     buffers.board.pieces[posted++ % POSTED] = piece;
     fill<Tile::BOXES, Tile::ROWS>(QUERIES, q_stage, layout.q, {0, query, head, batch});
@@ -62,7 +58,7 @@ struct Loader {
 
   FUNCTION void run(bool causal, u32* counter) {
     const Schedule& schedule = layout.problem.schedule;
-    const u32 worker = blockIdx.x / Tile::BLOCKS, workers = gridDim.x / Tile::BLOCKS;
+    const u32 worker = blockIdx.x, workers = gridDim.x;
     const u32 share = schedule.share.size, cut_steps = (schedule.tiles - schedule.whole) * schedule.pitch.size;
     u32 tile = worker, from = worker * share;
     NO_UNROLL while (tile < schedule.whole || from < min((worker + 1) * share, cut_steps)) {

@@ -6,11 +6,10 @@ class HopperPlanner : Planner {
   // Says whether it took the call.
   bool run() {
     if (size_of(call.dtype) != 2 || !suits()) return false;
-    const bool pairs_up = !causal && divide_up(layout.queries, Hopper128::ROWS) % 2 == 0;
     return run<Hopper64>("hopper64") || run<Hopper96>("hopper96") ||
-           (pairs_up && run<Hopper128Paired>("hopper128paired")) || run<Hopper128>("hopper128") ||
-           run<Hopper192>("hopper192") || run<Hopper256>("hopper256") ||
-           run<Hopper512>("hopper512");
+           (suits_tall_tiles() && run<Hopper128Tall>("hopper128tall")) ||
+           run<Hopper128>("hopper128") || run<Hopper192>("hopper192") ||
+           run<Hopper256>("hopper256") || run<Hopper512>("hopper512");
   }
 
  private:
@@ -30,6 +29,19 @@ class HopperPlanner : Planner {
            can_map("q", layout.q, layout.queries > 1) && can_map("k", layout.k, layout.keys > 1) &&
            can_map("v", layout.v, layout.keys > 1) &&
            (!layout.masked || can_map("mask", layout.mask, false) || can_pack_mask());
+  }
+
+  // The scores that a head's tiles compute, padding included.
+  template <class Tile>
+  double area() const {
+    return double(divide_up(layout.queries, Tile::ROWS) * Tile::ROWS) *
+           double(divide_up(layout.keys, Tile::KEYS) * Tile::KEYS);
+  }
+
+  // A third warpgroup gains about 3%, which padding or a longer diagonal soon takes back.
+  bool suits_tall_tiles() const {
+    return layout.keys >= (causal ? 4096 : 2048) &&
+           area<Hopper128Tall>() < 1.025 * area<Hopper128>();
   }
 
   // The sizes of the mask's batch, heads and tokens, without what is broadcast.
@@ -113,8 +125,8 @@ class HopperPlanner : Planner {
       return false;
     const Kernel kernel = call.hopper_kernel(name);
     if (!kernel.handle) return false;
-    const i64 steps = make_tiles(Tile::ROWS * Tile::BLOCKS, Tile::COLUMNS, Tile::KEYS);
-    const i64 blocks = share_out(steps, call.device_info().processors / Tile::BLOCKS);
+    const i64 steps = make_tiles(Tile::ROWS, Tile::COLUMNS, Tile::KEYS);
+    const i64 blocks = share_out(steps, call.device_info().processors);
 
     HopperLayout whole = {};
     whole.on_call = causal && layout.schedule.tiles > blocks;
@@ -131,8 +143,8 @@ class HopperPlanner : Planner {
     call.add_operands(list, &workspace);
     list.add(whole);
     const u32 buffers = Tile::Q_STAGES * Tile::Q_BYTES + whole.stages * stage_bytes;
-    call.launch_with(kernel, {i32(blocks * Tile::BLOCKS)}, {Tile::THREADS},
-                     buffers + /*to align them*/ 1024, list);
+    call.launch_with(kernel, {i32(blocks)}, {Tile::THREADS}, buffers + /*to align them*/ 1024,
+                     list);
     merge();
     return true;
   }

@@ -12,8 +12,8 @@ struct Warpgroup {
 
   FUNCTION static int lane() { return threadIdx.x % WARP; }
   FUNCTION static int warp_row() { return (threadIdx.x - WARPGROUP) / WARP * 16; }
-  // The first of this lane's two rows, which are 8 apart, in the tile of all its blocks.
-  FUNCTION int lane_row() const { return buffers.rank() * Tile::ROWS + warp_row() + lane() / 4; }
+  // The first of this lane's two rows, which are 8 apart.
+  FUNCTION static int lane_row() { return warp_row() + lane() / 4; }
 
   // The warp's rows by the `block`th 16 columns of a buffer, in the order of wgmma's registers.
   FUNCTION static void load_block(u32 (&to)[4], u32 buffer, int block, bool has_rows = true) {
@@ -114,18 +114,18 @@ struct Warpgroup {
 };
 
 // Each round multiplies one step's keys and the last step's values, even where that step was
-// another piece's, and raises the new scores meanwhile. The warpgroups start their products in
-// turn, so that one's softmax falls in the others' products.
+// another piece's. The warpgroups start their products in turn, so that one's softmax falls in the
+// others' products.
 template <class Tile>
 FUNCTION void multiply_tiles(const Buffers<Tile>& buffers, int group, T* result, float* partials, const Scalars& scalars, const AttentionLayout& problem) {
   const bool masked = Tile::TAKES_MASK && problem.masked;
   const float scale = problem.scaled ? scalars.scale : rsqrt(float(problem.width));
-  const float unit = masked ? 1 : scale, rate = unit * LOG2_E;
+  const float unit = masked ? 1 : scale;
   const int own_turn = 1 + group, next_turn = 1 + (group + 1) % Tile::GROUPS;
   if (next_turn == 1) arrive_at_named_barrier(next_turn, 2 * WARPGROUP);
 
   Warpgroup<Tile> own = {buffers, problem, group};
-  RunningSoftmax softmax = {};
+  RunningSoftmax softmax = {unit * LOG2_E};
   Stage q_stage, stage, v_stage;
   bool adds = false, has_weights = false;
   u32 taken = 0;
@@ -134,16 +134,17 @@ FUNCTION void multiply_tiles(const Buffers<Tile>& buffers, int group, T* result,
     const Piece& piece = buffers.board.pieces[taken % POSTED];
     const int first = uniform(piece.first_step), end = uniform(piece.end_step);
     if (end == 0) break;
-    const int first_query = uniform(piece.first_query) + buffers.rank() * Tile::ROWS + 64 * group;
+    const int first_query = uniform(piece.first_query) + 64 * group;
     const int first_edge = (scalars.causal ? min(int(problem.keys), first_query + 1) : int(problem.keys)) / Tile::KEYS;
     if constexpr (Tile::HOLDS_Q) own.hold_queries(q_stage);
 
     NO_UNROLL for (int step = first; step < end; ++step) {
       buffers.await(KEYS, stage);
-      if (has_weights) buffers.await(VALUES, v_stage);
       named_barrier(own_turn, 2 * WARPGROUP);
       start_products();
       own.start_scores(q_stage, stage);
+      if (has_weights) buffers.await(VALUES, v_stage);
+      start_products();
       own.start_sums(v_stage, adds);  // in the very first round these mean nothing, and are dropped
       arrive_at_named_barrier(next_turn, 2 * WARPGROUP);
 
@@ -153,23 +154,22 @@ FUNCTION void multiply_tiles(const Buffers<Tile>& buffers, int group, T* result,
       if (step == (Tile::HOLDS_Q ? first : end - 1)) buffers.release(QUERIES, q_stage);
       if (masked) own.add_mask(stage, scale);
       if (step >= first_edge) own.hide_keys(piece, step * Tile::KEYS, scalars.causal);
-      const RunningSoftmax before = softmax;
       adds = step > first;
-      if (!adds) softmax.reset();
-      float fade[2];
-      const bool moved = softmax.raise(own.scores, rate, fade);
-      // Never true. Without a branch on the weights, ptxas raises them after the wait below.
-      if (softmax.total[0] + softmax.total[1] < 0) __trap();
+      if (!adds || softmax.needs_care(own.scores)) {
+        wait_for_products<0>();
+        pin(own.sums);
+        if (!adds) {
+          if (has_weights) own.store(buffers.board.pieces[(taken - 1) % POSTED], softmax, unit, result, partials);
+          softmax.reset();
+        }
+        softmax.follow(own.scores, own.sums, adds);
+      }
 
       wait_for_products<0>();
       pin(own.sums);
       if (has_weights) buffers.release(VALUES, v_stage);
+      softmax.raise(own.scores);
       own.narrow_weights();
-      if (!adds) {
-        if (has_weights) own.store(buffers.board.pieces[(taken - 1) % POSTED], before, unit, result, partials);
-      } else if (moved) {
-        UNROLL for (int i = 0; i < own.SUMS; ++i) own.sums[i] *= fade[row_of(i)];
-      }
       has_weights = true;
       v_stage = stage;
       stage.advance(buffers.stages);

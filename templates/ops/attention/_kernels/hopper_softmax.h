@@ -4,48 +4,64 @@ constexpr float LOG2_E = 1.44269504;
 
 FUNCTION int row_of(int sum) { return sum / 2 % 2; }
 
+// A weight is 2^(rate (score - top)).
 struct RunningSoftmax {
   // Beyond this, rounding `bias` would distort the weights, and `top` is subtracted first.
   static constexpr float NEAR = 1024;
+  static constexpr int ALWAYS = -0x7fffffff - 1;
 
+  const float rate;
   float top[2], bias[2], total[2];  // a lane's total is of its own columns
-  bool is_far;
+  int limit[2];                     // the bits of the highest score that needs no care
 
   FUNCTION void reset() {
-    UNROLL for (int r = 0; r < 2; ++r) top[r] = -infinity(), bias[r] = total[r] = 0;
-    is_far = false;
+    UNROLL for (int r = 0; r < 2; ++r) top[r] = -infinity(), total[r] = 0;
   }
 
-  // Turns scores into weights, 2 to the power of `rate` times the score. Returns whether the sums
-  // so far have to be multiplied by `fade`.
+  // Against a positive limit, scores compare as their bits do, which go three at a time.
   template <int N>
-  FUNCTION bool raise(float (&scores)[N], float rate, float (&fade)[2]) {
-    float peaks[4] = {scores[0], scores[1], scores[2], scores[3]};
-    UNROLL for (int i = 4; i < N; ++i) peaks[i % 4] = max(peaks[i % 4], scores[i]);
-    const float peak[2] = {max(peaks[0], peaks[1]), max(peaks[2], peaks[3])};
-    const bool moves = __any_sync(~0u, ((peak[0] - top[0]) * rate > SLACK * LOG2_E) | ((peak[1] - top[1]) * rate > SLACK * LOG2_E));
-    if (moves) move(peak, rate, fade);
-    if (is_far) {
-      UNROLL for (int i = 0; i < N; ++i) scores[i] -= origin_for(top[row_of(i)]);
+  FUNCTION bool needs_care(const float (&scores)[N]) const {
+    int peaks[4];
+    UNROLL for (int i = 0; i < 4; ++i) peaks[i] = max(int(as_bits(scores[i])), int(as_bits(scores[i + 4])));
+    UNROLL for (int i = 8; i < N; i += 8) {
+      UNROLL for (int j = 0; j < 4; ++j) peaks[j] = __vimax3_s32(peaks[j], as_bits(scores[i + j]), as_bits(scores[i + j + 4]));
     }
+    return __any_sync(~0u, (max(peaks[0], peaks[1]) >= limit[0]) | (max(peaks[2], peaks[3]) >= limit[1]));
+  }
+
+  // Moves the tops that these scores have passed, and the sums with them. Rows that are half way to
+  // their limit move too, since the warp has already paid for it.
+  template <int N, int SUMS>
+  FUNCTION void follow(float (&scores)[N], float (&sums)[SUMS], bool has_sums) {
+    float peaks[4] = {scores[0], scores[1], scores[2], scores[3]}, fade[2];
+    UNROLL for (int i = 4; i < N; ++i) peaks[i % 4] = max(peaks[i % 4], scores[i]);
+    UNROLL for (int r = 0; r < 2; ++r) {
+      float peak = max(peaks[2 * r], peaks[2 * r + 1]);
+      peak = max(peak, shuffle_xor(peak, 1));
+      peak = max(peak, shuffle_xor(peak, 2));
+      const bool moves = (peak - top[r]) * rate > SLACK * LOG2_E / 2;
+      fade[r] = moves ? exp2_normal((top[r] - peak) * rate) : 1;
+      top[r] = moves ? peak : top[r];
+      total[r] *= fade[r];
+      bias[r] = -origin_for(top[r]) * rate;
+      const float highest = top[r] + __fdividef(SLACK * LOG2_E, rate);
+      limit[r] = highest > 0 ? int(as_bits(highest)) : ALWAYS;
+    }
+    if (__any_sync(~0u, (abs(bias[0]) > NEAR) | (abs(bias[1]) > NEAR))) {
+      UNROLL for (int i = 0; i < N; ++i) scores[i] -= origin_for(top[row_of(i)]);
+      UNROLL for (int r = 0; r < 2; ++r) bias[r] = 0, limit[r] = ALWAYS;
+    }
+    if (has_sums && __any_sync(~0u, (fade[0] != 1) | (fade[1] != 1))) {
+      UNROLL for (int i = 0; i < SUMS; ++i) sums[i] *= fade[row_of(i)];
+    }
+  }
+
+  // Turns scores into weights.
+  template <int N>
+  FUNCTION void raise(float (&scores)[N]) {
     UNROLL for (int i = 0; i < N; ++i) {
       scores[i] = exp2_normal(fma(scores[i], rate, bias[row_of(i)]));
       total[row_of(i)] += scores[i];
     }
-    return moves;
-  }
-
-  FUNCTION void move(const float (&peak)[2], float rate, float (&fade)[2]) {
-    UNROLL for (int r = 0; r < 2; ++r) {
-      float higher = max(top[r], peak[r]);
-      higher = max(higher, shuffle_xor(higher, 1));
-      higher = max(higher, shuffle_xor(higher, 2));
-      fade[r] = exp2_normal((top[r] - origin_for(higher)) * rate);
-      total[r] *= fade[r];
-      top[r] = higher;
-      bias[r] = -origin_for(higher) * rate;
-    }
-    is_far = __any_sync(~0u, (abs(bias[0]) > NEAR) | (abs(bias[1]) > NEAR));
-    if (is_far) bias[0] = bias[1] = 0;
   }
 };

@@ -1,6 +1,6 @@
 // What attention's plan tells its kernels.
 
-enum { MAX_WIDTH = 512, MERGE_THREADS = 128, MERGE_RUN = 4 };
+enum { MAX_WIDTH = 512, MERGE_THREADS = 128, MERGE_RUN = 8 };
 
 // In elements; 0 along an axis of size 1. A mask's tokens are queries, and its columns keys.
 struct Strides {
@@ -13,9 +13,9 @@ struct Strides {
 // sums go to slot s + t of the workspace, for the merge kernel.
 struct Schedule {
   i32 rows, columns;  // of a tile
-  i32 key_shift;      // a step has 2 to this power of keys
   i32 slot_rows;
   i32 slot_parts;  // a piece may leave several sums, each over some of its keys
+  Extent step;     // its keys
   Extent slices, row_tiles;
   Extent section;  // heads that go together, their longest tiles first
   i64 tiles, whole;

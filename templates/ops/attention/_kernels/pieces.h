@@ -25,7 +25,7 @@ FUNCTION Piece whole_tile(PARAMETER AttentionLayout& layout, bool causal, i64 ti
   piece.first_column = int(tile - band * schedule.slices.size) * schedule.columns;
   const i64 seen = causal ? min(layout.keys, piece.first_query + schedule.rows) : layout.keys;
   piece.first_step = 0;
-  piece.end_step = (seen + (1 << schedule.key_shift) - 1) >> schedule.key_shift;
+  piece.end_step = divide(seen + schedule.step.size - 1, schedule.step);
   piece.slot = -1;
   return piece;
 }

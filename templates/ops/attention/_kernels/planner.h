@@ -49,7 +49,7 @@ struct Planner {
     Schedule& schedule = layout.schedule;
     schedule.rows = rows;
     schedule.columns = columns;
-    schedule.key_shift = ceiling_log2(keys);
+    schedule.step = extent_of(keys);
     schedule.slot_rows = i32(std::min<i64>(rows, layout.queries));
     schedule.slot_parts = 1;
     schedule.slices = extent_of(divide_up(layout.value_width, columns));
