@@ -107,7 +107,7 @@ def compare(problem: Problem, device: str) -> None:
     ours, *others = timing.on_host(works, 5, 3) if device == "cpu" else timing.on_gpu(works)
     peers = zip(list(rivals)[1:], others, strict=True)
     print(
-        f"{problem!s:54}{ours * 1e6:8.1f} us {problem.flops / ours / 1e12:6.1f} TFLOP/s",
+        f"{problem!s:54}{ours * 1e6:8.1f} us {problem.flops / ours / 1e12:6.3g} TFLOP/s",
         *(f"{name} {seconds * 1e6:.1f} us, {seconds / ours:.2f}x" for name, seconds in peers),
         sep="; ",
     )
