@@ -84,46 +84,41 @@ def on_cpu() -> None:
 
 
 def halos(side: int) -> None:
-    """Each rank has a cube, in a ring along axis 0, so it sends two faces and receives two."""
+    """Rank 0 has a cube in a ring of them, so it sends two faces and receives two.
+
+    The other ranks only exchange, on the host, so that they take none of its device's time.
+    """
     from kernelwright.runtime.mpi import Grid
     from mpi4py import MPI
 
     world = MPI.COMM_WORLD
     shape, ranks = (side * world.size, side, side), (world.size, 1, 1)
-    grid = Grid(shape, periodic=(True, False, False), ranks=ranks)
-    t = grid.field(lambda x, y, z: np.sin(y) * np.cos(z), "f32")
-    ci, out = (grid.field(lambda x, y, z: 1, "f32") for _ in range(2))
+    grid = Grid(shape, 1, (True, False, False), ranks=ranks, device="cpu" if world.rank else None)
+    t, ci, out = (grid.field(lambda x, y, z: np.sin(y) * np.cos(z), "f32") for _ in range(3))
     faces = np.ones((2, 2, side, side), np.float32)
-
-    def compute() -> None:
-        if grid.rank == 0:  # alone, since ranks may share a device
-            kw.diffusion3d(t, ci, *DIFFUSION, out=out)
 
     def messages() -> None:
         for step, (sent, received) in zip((-1, 1), faces, strict=True):
             to, source = (grid.rank + step) % grid.size, (grid.rank - step) % grid.size
             world.Sendrecv(sent, to, recvbuf=received, source=source)
 
-    def rims() -> None:
-        for rim in (slice(None, 4), slice(-3, None)) if grid.rank == 0 else ():
-            kw.diffusion3d(t[rim], ci[rim], *DIFFUSION, out=out[rim])
-
     def settle() -> None:
         kw.synchronize(grid.device)
         world.Barrier()
 
     parts: dict[str, timing.Work] = {
-        "compute": compute,
-        "rims": rims,
+        "compute": partial(kw.diffusion3d, t, ci, *DIFFUSION, out=out),
         "messages": messages,
         "exchange": partial(grid.exchange, out),
         "step": partial(grid.step, kw.diffusion3d, t, ci, *DIFFUSION, out=out),
     }
+    if grid.rank > 0:
+        parts |= {"compute": lambda: None, "step": parts["exchange"]}
     seconds = timing.on_host(list(parts.values()), rounds=5, calls=20, settle=settle)
     if grid.rank == 0:
         how = "GPU-aware" if grid.gpu_aware else "through the host"
         times = ", ".join(f"{k} {s * 1e6:.0f} µs" for k, s in zip(parts, seconds, strict=True))
-        print(f"{grid.size} ranks of f32 {side}^3 on {grid.device}, {how}: {times}")
+        print(f"f32 {side}^3 on {grid.device} of {grid.size} ranks, {how}: {times}")
 
 
 def main() -> None:

@@ -207,3 +207,28 @@ def test_the_last_block_of_a_4_by_6479_by_256000_product_is_filled(device, dtype
     for columns in (slice(300), slice(-300, None)):
         arguments = {"a": last_rows, "b": fetch(b[:, columns])}
         assert_expected(OPS["matmul"], element, arguments, fetch(out[3, -3:, columns]))
+
+
+DIFFUSION = {"lam": 1, "dt": 0.125, "dx": 1, "dy": 1, "dz": 2}
+
+
+@on_every_device
+@pytest.mark.parametrize("axes", [(0, 1, 2), (1, 0, 2), (2, 1, 0)])
+def test_a_stencils_neighbours_may_lie_more_than_2_to_the_32_apart(device, axes):
+    memory, values = reserve((3, 2**25 + 16, 64), device), random_halves(3, 8, 64).transpose(axes)
+    t, out = memory[:, :8].transpose(axes), memory[:, 8:16].transpose(axes)
+    kw.copy(place(values, device), out=t)
+    kw.diffusion3d(t, t, **DIFFUSION, periodic=True, out=out)
+    arguments = {"t": values, "ci": values, "periodic": True, **DIFFUSION}
+    assert_expected(OPS["diffusion3d"], F16, arguments, fetch(out))
+
+
+@on_every_gpu
+@pytest.mark.parametrize("width", [1024, 1025])
+def test_a_stencils_planes_past_2_to_the_32_cells_are_done_too(device, width):
+    t, out = (reserve((4104, 1024, width), device) for _ in range(2))
+    last = random_halves(4, 1024, width)
+    kw.copy(place(last, device), out=t[-4:])
+    kw.diffusion3d(t, t, **DIFFUSION, out=out)
+    got = np.concatenate([last[:1], fetch(out[-3:])])
+    assert_expected(OPS["diffusion3d"], F16, {"t": last, "ci": last, **DIFFUSION}, got)

@@ -8,7 +8,6 @@ from kernelwright_stencils.runtime.mpi import Grid
 
 STEPS = 3
 OPTIONS = {"gpu_aware": True} if "--gpu-aware" in sys.argv else {}
-DTYPE = np.float64 if "--f64" in sys.argv else np.float32
 
 
 def acoustic(step, state, new, periodic):
@@ -48,7 +47,7 @@ def compare(advance, staggering, shape, halo, periodic, ranks=None):
     grid = Grid(shape, halo, periodic, ranks=ranks, **OPTIONS)
     random = np.random.default_rng(0)
     shapes = [[n + (axis == own) for axis, n in enumerate(shape)] for own in staggering]
-    start = [random.uniform(0.5, 1, own).astype(DTYPE) for own in shapes]
+    start = [random.uniform(0.5, 1, own).astype(np.float32) for own in shapes]
 
     def final(place, step, edges):
         state = [place(field) for field in start]

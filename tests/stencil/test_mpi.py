@@ -3,12 +3,15 @@
 import os
 import subprocess
 import textwrap
+from dataclasses import replace
 from pathlib import Path
 
 import kernelwright as kw
 import pytest
 from cli.shell import run
-from installed import run_python
+from fakes.driver import FakeDriver, require_backend
+from installed import OPS, run_python
+from kernelwright_build.dtypes import ELEMENTS
 
 ON_RANKS = Path(__file__).with_name("on_ranks.py")
 PROBLEMS = 8
@@ -18,6 +21,18 @@ import sys, numpy as np, kernelwright as kw
 from kernelwright.runtime.mpi import Grid
 from mpi4py import MPI
 rank = MPI.COMM_WORLD.rank
+"""
+DIFFUSION = f"""{START}
+t, ci = np.random.default_rng(0).random((2, 10, 7, 9), np.float32)
+for periodic in (False, True):
+    grid = Grid(t.shape, periodic=periodic)
+    whole, part, new = kw.asarray(t, grid.device), grid.split(t), grid.split(t)
+    for _ in range(4):
+        whole = kw.diffusion3d(whole, kw.asarray(ci, grid.device), 1, 0.1, 1, 2, 3, periodic)
+        part, new = grid.step(kw.diffusion3d, part, grid.split(ci), 1, 0.1, 1, 2, 3, out=new), part
+    gathered, devices = grid.gather(part), MPI.COMM_WORLD.gather(part.device)
+    if rank == 0:
+        print(*devices, gathered.tobytes() == whole.numpy().tobytes())
 """
 
 
@@ -42,18 +57,17 @@ def test_ranks_on_gpus_give_those_bits_too(built, mpiexec, backend, flags):
 
 
 def test_the_librarys_diffusion_gives_the_bits_of_one_process(mpiexec):
-    script = f"""{START}
-t, ci = np.random.default_rng(0).random((2, 10, 7, 9), np.float32)
-for periodic in (False, True):
-    grid = Grid(t.shape, periodic=periodic)
-    whole, part, new = kw.asarray(t, grid.device), grid.split(t), grid.split(t)
-    for _ in range(4):
-        whole = kw.diffusion3d(whole, kw.asarray(ci, grid.device), 1, 0.1, 1, 2, 3, periodic)
-        part, new = grid.step(kw.diffusion3d, part, grid.split(ci), 1, 0.1, 1, 2, 3, out=new), part
-    if (gathered := grid.gather(part)) is not None:
-        print(gathered.tobytes() == whole.numpy().tobytes())
-"""
-    assert verdicts(run(*mpiexec(3), "-c", script, PYTHONPATH=LIBRARY)) == ["True", "True"]
+    assert verdicts(run(*mpiexec(3), "-c", DIFFUSION, PYTHONPATH=LIBRARY)) == ["True", "True"]
+
+
+def test_ranks_take_a_machines_devices_in_turn(mpiexec):
+    """On the real CUDA module and a fake driver, whose work is not done until it is waited for."""
+    require_backend("cuda")
+    ops = [replace(OPS["diffusion3d"], selected=(ELEMENTS["f32"],))]
+    fake = FakeDriver.build("cuda", "libcuda.cpp", "libcuda.so.1", ops, name="mpi")
+    environment = fake.environment | {"PYTHONPATH": LIBRARY, "KW_FAKE_DEVICES": 2}
+    done = run(*mpiexec(3), "-c", DIFFUSION, **environment)
+    assert done.stdout.splitlines() == ["cuda:0 cuda:1 cuda:0 True"] * 2
 
 
 @pytest.mark.parametrize(

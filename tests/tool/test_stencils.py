@@ -87,5 +87,5 @@ def test_tiles_shrink_until_the_most_fields_fit_in_metals_shared_memory(tmp_path
     signature = ", ".join(["T[l, m, n]"] * len(names)) + " -> T[l, m, n]"
     op = load(tmp_path, "", signature, ", ".join(f"{name}: Tensor" for name in names))
     body = " + ".join(f"{name}(0, -4, -4) + {name}(0, 4, 4)" for name in names)
-    for patch in stage_stencil(op.declaration, "false", "", body).patches.values():
+    for patch in stage_stencil(op.declaration, "false", "", body).patches(8).values():
         assert len(names) * patch.planes * (patch.threads * patch.rows + patch.ring) * 8 <= 32768

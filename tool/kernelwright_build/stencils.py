@@ -1,6 +1,6 @@
-"""What stencil.j2 and its plan know of an op: how far it reads, and tiles that hold that."""
+"""What stencil.j2 and its plan know of an op: its edges, and how far it reads."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -9,39 +9,13 @@ from .declaration import Declaration
 from .errors import AuthorError
 from .neighbours import Offset, StencilBody, Tap, read_stencil_body
 from .parameters import Kind
+from .patches import Patch, Reach, choose_patches, halo_of
 from .source_map import strip_marks
 
 # The skeleton's own axes are planes, rows and columns. These are the ones that each rank has.
 _PLACES = {1: (2,), 2: (0, 2), 3: (0, 1, 2)}
-_SHARED_BYTES = 32 * 1024  # Metal's
 # In stencil/plan.h, an axis is periodic never, always, or as the flag with a number says.
 _NEVER, _ALWAYS = -1, -2
-
-
-class Reach(NamedTuple):
-    """How far the body reads one field: the arguments of Reach in stencil/windows.h."""
-
-    first: int  # planes, of all its taps
-    last: int
-    near_first: int  # planes, of the taps in another row or column
-    near_last: int
-    up: int  # rows
-    down: int
-    left: int  # columns
-    right: int
-
-    @property
-    def is_shared(self) -> bool:
-        return any((self.up, self.down, self.left, self.right))
-
-
-class Patch(NamedTuple):
-    """What a GPU thread computes in one step: the last arguments of Patch in stencil/windows.h."""
-
-    planes: int
-    rows: int
-    threads: int  # the most in a block
-    ring: int  # the most packs round a tile
 
 
 class Line(NamedTuple):
@@ -60,6 +34,7 @@ class Stencil:
     places: tuple[int, ...]  # the skeleton's axis for each of the op's
     periodic: list[int]  # for each of the skeleton's axes
     reaches: dict[str, Reach]  # of the inputs that the body reads
+    results: int
 
     def spread(self, offset: Offset) -> Offset:
         """An offset along the skeleton's three axes."""
@@ -67,10 +42,7 @@ class Stencil:
 
     @property
     def halo(self) -> tuple[int, ...]:
-        """The rows and columns round a tile: up, down, left and right."""
-        return tuple(
-            max((r[side] for r in self.reaches.values()), default=0) for side in range(4, 8)
-        )
+        return halo_of(self.reaches.values())
 
     @property
     def may_wrap(self) -> int:
@@ -96,44 +68,19 @@ class Stencil:
         index = [line[:3] for line in self.lines].index((tap.field, plane, row))
         return index, column - self.lines[index].first
 
-    @property
-    def patches(self) -> dict[str, Patch]:
-        """For each GPU kernel. They serve every dtype, so they allow for the widest."""
-        rank, is_wide = len(self.places), max(self.halo) > 1
-        vectors = {1: (1, 1), 2: (2, 1), 3: (1, 1)}[rank]
-        singles = {1: (1, 1), 2: (4, 1), 3: (1, 2 if is_wide or len(self.reaches) > 2 else 4)}[rank]
-        return {
-            "aligned": self._fit(*vectors, across=16 if is_wide else 64, columns=2),
-            "ragged": self._fit(*singles, across=32 if is_wide else 64, columns=1),
-            "strided": self._fit(1, 1, across=16, columns=1),
-        }
+    def patches(self, element_bytes: int) -> dict[str, Patch]:
+        """For each GPU kernel, given the size of the widest field's elements."""
+        return choose_patches(
+            list(self.reaches.values()), self.results, len(self.places), element_bytes
+        )
 
     @property
     def plan_constants(self) -> list[int]:
         """The fields of StencilFacts in stencil/plan.h."""
-        patches = (number for patch in self.patches.values() for number in patch)
         steps = [step for tap in self.body.taps for step in tap.offset]
         radius = max(map(abs, [0, *steps, *(limit.step for limit in self.body.limits)]))
+        patches = [n for size in (4, 8) for patch in self.patches(size).values() for n in patch[:4]]
         return [radius, *self.periodic, *self.halo, self.warm_up, *patches]
-
-    def _fit(self, planes: int, rows: int, across: int, columns: int) -> Patch:
-        """The largest patch whose tiles fit in shared memory, with room for one `across` wide."""
-        up, down, left, right = self.halo
-        sides = -(-left // columns) + -(-right // columns)
-        shared = sum(reach.is_shared for reach in self.reaches.values())
-        for p, r, threads, width in _ever_smaller(planes, rows, across):
-            height = threads // width * r if len(self.places) == 3 else 1
-            ring = (up + down) * (width + sides) + height * sides
-            if shared * p * (threads * r + ring) * columns * 8 <= _SHARED_BYTES:
-                return Patch(p, r, threads, ring)
-        raise AuthorError(
-            f"the neighbours of {shared} fields do not fit in shared memory; use two ops"
-        )
-
-
-def _ever_smaller(planes: int, rows: int, across: int) -> Iterator[tuple[int, int, int, int]]:
-    yield planes, rows, 256, across
-    yield from ((1, 1, 256, 16), (1, 1, 128, 16), (1, 1, 64, 8), (1, 1, 16, 4))
 
 
 def stage_stencil(op: Declaration, periodic: str, functions: str, body: str) -> Stencil:
@@ -144,7 +91,8 @@ def stage_stencil(op: Declaration, periodic: str, functions: str, body: str) -> 
     for tap in read.taps:
         offsets.setdefault(tap.field, []).append(_spread(places, tap.offset, 0))
     edges = _spread(places, _read_periodic(op, strip_marks(periodic), len(places)), _NEVER)
-    return Stencil(read, places, list(edges), {k: _reach(v) for k, v in offsets.items()})
+    reaches = {field: _reach(own) for field, own in offsets.items()}
+    return Stencil(read, places, list(edges), reaches, len(op.results))
 
 
 def _spread(places: Sequence[int], values: Sequence[int], otherwise: int) -> tuple[int, ...]:

@@ -7,6 +7,8 @@ namespace kw {
 
 #include "stencil/layout.h"
 
+constexpr const char* kStencilKernels[] = {"aligned", "ragged", "strided"};
+
 // What the tool found in an op's template: see Stencil in stencils.py.
 struct StencilFacts {
   enum { kNever = -1, kAlways = -2 };
@@ -16,7 +18,7 @@ struct StencilFacts {
   int warm_up;
   struct Patch {
     int planes, rows, threads, ring;
-  } aligned, ragged, strided;
+  } patches[2][3];  // for fields of up to 4 bytes and of 8, and for each of kStencilKernels
 };
 
 template <int ARRAYS>
@@ -132,22 +134,21 @@ void plan_stencil(Call& call) {
     plain &= is_plain(layout.fields[k], facts.radius);
     aligned &= plain && has_whole_vectors(call, k, layout.fields[k], vector);
   }
-  const StencilFacts::Patch& patch = aligned ? facts.aligned : plain ? facts.ragged : facts.strided;
+  const int kernel = !aligned + !plain;
+  const StencilFacts::Patch& patch = facts.patches[vector == 2][kernel];
   choose_tile(layout, facts, patch, aligned ? vector : 1, aligned ? 16 : 16 / vector);
 
-  // A long march reads fewer planes twice, and a short one makes more blocks.
-  constexpr i64 kShortest = 4, kLongest = 32, kBlocksPerProcessor = 16;
+  // A long march has less to set up and reads fewer planes twice. On a short one, neighbouring
+  // blocks stay close enough in time to find one another's rings in the cache.
+  constexpr i64 kShortest = 4, kBlocksPerProcessor = 16;
+  const i64 longest = facts.radius > 1 || layout.size[ROW_AXIS] == 1 ? 32 : aligned ? 8 : 16;
   const i64 tile_planes =
       layout.tiles_across.size * layout.tiles_down.size * layout.size[PLANE_AXIS];
   const i64 blocks = kBlocksPerProcessor * call.device_info().processors;
-  i64 march = std::clamp(tile_planes / blocks, kShortest, kLongest);
+  i64 march = std::clamp(tile_planes / blocks, kShortest, longest);
   march = even_share(layout.size[PLANE_AXIS], march);
   layout.march = divide_up(march + facts.warm_up, patch.planes) * patch.planes - facts.warm_up;
-  launch_tiles(call,
-               aligned ? "aligned"
-               : plain ? "ragged"
-                       : "strided",
-               int(layout.across.size) * layout.down, layout);
+  launch_tiles(call, kStencilKernels[kernel], int(layout.across.size) * layout.down, layout);
 }
 
 }  // namespace kw

@@ -2,7 +2,7 @@ import numpy as np
 from kernelwright_build import Tensor, op
 
 
-@op("T[l, m, n], acc[l, m, n] -> T[l, m, n], acc[l, m, n]")
+@op("T[l, m, n], acc[l, m, n] -> T[l, m, n], acc[l, m, n]", dtypes=("f16", "f32", "f64"))
 def lopsided(a: Tensor, b: Tensor, wrap_x: bool = False, wrap_z: bool = False):
     """Reads corners, further on some sides than on others, in fields of two dtypes."""
 

@@ -4,6 +4,7 @@ from kernelwright_build import Tensor, op
 
 @op(
     "T[n], T[m] -> T[m], T[n]",
+    dtypes=("f32",),
     requires={"m == n - 1": "there must be one link fewer than nodes"},
     domain=(0.5, 2),
 )
