@@ -1,7 +1,12 @@
 """How the tool reads a template of stencil.j2, and the mistakes that it finds there."""
 
+from pathlib import Path
+
 import pytest
 from kernelwright_build.backends import BACKENDS
+from kernelwright_build.check.generation import generate_cases
+from kernelwright_build.cli.workload import make_workload
+from kernelwright_build.dtypes import ELEMENTS
 from kernelwright_build.errors import AuthorError
 from kernelwright_build.library import load_ops
 from kernelwright_build.package import op_table
@@ -89,3 +94,11 @@ def test_tiles_shrink_until_the_most_fields_fit_in_metals_shared_memory(tmp_path
     body = " + ".join(f"{name}(0, -4, -4) + {name}(0, 4, 4)" for name in names)
     for patch in stage_stencil(op.declaration, "false", "", body).patches(8).values():
         assert len(names) * patch.planes * (patch.threads * patch.rows + patch.ring) * 8 <= 32768
+
+
+def test_the_checker_and_the_bench_find_large_staggered_grids():
+    (op,) = load_ops(Path(__file__).parents[2] / "examples" / "stencils" / "ops", ["acoustic3d"])
+    f32 = ELEMENTS["f32"]
+    cases = generate_cases(op, [f32], f32, seed=0, effort="normal")
+    assert {"nx": 38, "ny": 67, "nz": 96, "fx": 39, "fy": 68, "fz": 97} in [c.sizes for c in cases]
+    assert make_workload(op, f32, {}, 40_000).shape == (32, 32, 32)

@@ -56,6 +56,17 @@ class Op:
         return self.declaration.fidelity == "exact" or any(s and s.unfused for s in self.skeletons)
 
     @property
+    def is_stencil(self) -> bool:
+        return all(skeleton is SKELETONS["stencil"] for skeleton in self.skeletons)
+
+    @property
+    def staggered(self) -> dict[str, str]:
+        """A stencil's further sizes, each with the first field's along the same axis."""
+        first, *others = (field.pattern.terms for field in self.declaration.inputs)
+        pairs = [p for terms in others if self.is_stencil for p in zip(terms, first, strict=True)]
+        return {a.text: b.text for a, b in pairs if a.is_name and b.is_name and a not in first}
+
+    @property
     def follows(self) -> list[str]:
         """The inputs whose memory order results may take: the first unbroadcast one decides."""
         order = self.declaration.order

@@ -56,12 +56,12 @@ def generate_cases(
     budget = BUDGETS[effort]
     draw = _Draw(op, dtypes, dtype, random.Random(f"{op.name} {dtype.name} {seed}"))
     is_loop = all(s and s.name in ("map", "rows", "reduce") for s in op.skeletons)
-    elements = budget.elements if is_loop or draw.is_stencil else _HAND_WRITTEN_ELEMENTS
+    elements = budget.elements if is_loop or op.is_stencil else _HAND_WRITTEN_ELEMENTS
     small = min(budget.random_elements, elements)
     cases: list[Case | None] = []
     for index in range(len(op.declaration.samples)):
         cases += draw.samples(index, 1 if effort == "quick" else 4)
-    for scene in STENCIL_SCENES if draw.is_stencil else SCENES:
+    for scene in STENCIL_SCENES if op.is_stencil else SCENES:
         if math.prod(scene.shape) <= elements:
             cases.append(draw.accepted(partial(draw.scene, scene), elements))
     for parameter in op.declaration.parameters:
@@ -78,7 +78,7 @@ class _Draw:
     ) -> None:
         self.op = op.declaration
         self.outs = (None, None, *WRITABLE_VIEWS, *[IN_PLACE] * (2 * op.in_place))
-        self.is_stencil = all(s and s.name == "stencil" for s in op.skeletons)
+        self.staggered = op.staggered
         self.follows = op.follows
         self.dtypes = dtypes
         self.dtype = dtype
@@ -118,7 +118,7 @@ class _Draw:
         """A random call, with the arguments and sizes that are given."""
         given = sizes or {}
         sizes = {**self._sizes(elements), **given}
-        if self.is_stencil:
+        if self.staggered:
             sizes = {**sizes, **self._staggered(sizes), **given}
         drawn = {
             p.name: arguments[p.name] if p.name in arguments else self._argument(p, sizes)
@@ -203,14 +203,8 @@ class _Draw:
 
     def _staggered(self, sizes: Mapping[str, Any]) -> dict[str, int]:
         """The other fields' sizes, within one of the first field's, and often all alike in that."""
-        first = [term.text for term in self.op.inputs[0].pattern.terms]
-        usual = self.random.choice((-1, 0, 1))
-        return {
-            term.text: max(sizes[own] + self.random.choice((usual,) * 9 + (-1, 0, 1)), 0)
-            for p in self.op.inputs
-            for term, own in zip(p.pattern.terms, first, strict=True)
-            if term.text in sizes and term.text not in first and own in sizes
-        }
+        steps = (self.random.choice((-1, 0, 1)),) * 9 + (-1, 0, 1)
+        return {a: max(sizes[b] + self.random.choice(steps), 0) for a, b in self.staggered.items()}
 
     def _is_space(self, name: str) -> bool:
         return name == self.op.space and bool(self.op.of_kind(Kind.per_axis, Kind.padding))

@@ -1,5 +1,6 @@
 """The call that `bench` times: dense arrays, default options, and sizes that outgrow any cache."""
 
+import itertools
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -21,7 +22,7 @@ from ..parameters import Kind
 _ROW = 4096
 _DISTINCT_VALUES = 1 << 20  # are drawn, and then repeated
 # Outside these skeletons work may grow faster than memory does, so sizes stay moderate.
-_LINEAR = ("map", "rows", "reduce")
+_LINEAR = ("map", "rows", "reduce", "stencil")
 _MODERATE_ELEMENTS = 1 << 22
 
 
@@ -71,15 +72,20 @@ def _choose_case(
     free = {name: many for name, many in declared.symbols.items() if name not in declared.derived}
     sizes = {name: _fitted(name, given[name], many) for name, many in free.items() if name in given}
     # Sizes double in turn, the last first, each while it is short of a row and then without limit.
-    growing = [name for name in free if name not in given]
+    staggered = {name: own for name, own in op.staggered.items() if name not in given}
+    growing = [name for name in free if name not in given and name not in staggered]
     axes = {name: [1] * (2 if free[name] and len(free) == 1 else 1) for name in growing}
     slots = [(name, axis) for name in growing for axis in range(len(axes[name]))][::-1]
 
     def attempt() -> tuple[Case, Shapes] | None:
         grown = {name: tuple(axes[name]) if free[name] else axes[name][0] for name in growing}
-        case = Case({name: (sizes | grown)[name] for name in free}, arguments)
-        shapes = resolve(declared, case)
-        return (case, shapes) if shapes else None
+        known: dict[str, Any] = sizes | grown
+        for steps in itertools.product((0, 1, -1), repeat=len(staggered)):
+            known |= {a: known[b] + n for (a, b), n in zip(staggered.items(), steps, strict=True)}
+            case = Case({name: known[name] for name in free}, arguments)
+            if shapes := resolve(declared, case):
+                return case, shapes
+        return None
 
     best = attempt()
     for step in range(64 * len(slots)):
