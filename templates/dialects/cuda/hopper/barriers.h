@@ -40,19 +40,6 @@ FUNCTION void wait_for_phase(u32 barrier, u32 parity) {
       : "memory");
 }
 
-// A place in a ring of buffers, with the parity of the laps so far.
-template <int STAGES>
-struct Ring {
-  u32 stage = 0, parity = 0;
-  FUNCTION void advance() {
-    if (++stage == STAGES) stage = 0, parity ^= 1;
-  }
-  FUNCTION void skip(u32 count) {
-    parity ^= (stage + count) / STAGES & 1;
-    stage = (stage + count) % STAGES;
-  }
-};
-
 // One of the block's numbered barriers, 1 to 15, for `threads` of its threads.
 FUNCTION void named_barrier(int number, int threads) {
   asm volatile("bar.sync %0, %1;" ::"r"(number), "r"(threads) : "memory");

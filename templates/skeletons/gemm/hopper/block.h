@@ -1,47 +1,39 @@
 // What each warpgroup of a block does.
 
 template <class Shape>
-FUNCTION void feed_tiles(const Hopper& layout, Room<Shape> room) {
-  Ring<Shape::STAGES> ring;
-  for (u32 tile = blockIdx.x / Shape::CLUSTER; tile < layout.count; tile += gridDim.x / Shape::CLUSTER)
-    feed_tile(layout, room, ring, corner_of<Shape>(layout, tile));
-  // The block has to stay while its neighbour still arrives at its barriers.
-  for (int i = 0; Shape::CLUSTER > 1 && i < Shape::STAGES; ++i, ring.advance())
-    wait_for_phase(room.empty(ring.stage), ring.parity ^ 1);
-}
-
-template <class Shape>
-FUNCTION void multiply_tiles(const Hopper& layout, Room<Shape> room, float* patch, Arrays arrays, const Scalars& scalars, int group) {
-  const Problem& product = layout.product;
-  const u32 clusters = gridDim.x / Shape::CLUSTER, stride = clusters << Shape::TAKES_TURNS;
-  Ring<Shape::STAGES> ring;
-  u32 tile = blockIdx.x / Shape::CLUSTER, turn = group ^ 1;
-  if (Shape::TAKES_TURNS && group == 1) tile += clusters, ring.skip(layout.steps);
-  for (; tile < layout.count; tile += stride, turn ^= 1) {
+FUNCTION void multiply_tiles(const Hopper& layout, Room<Shape> room, float* patch, Arrays arrays,
+                             const Scalars& scalars, int group) {
+  const u32 clusters = gridDim.x / Shape::CLUSTER;
+  const int grains = IS_LINEAR ? 2 * layout.a_grain.across + layout.b_grain.across : 0;
+  Lap lap = {u32(layout.stages), 0, 0};
+  lap.skip(group * layout.steps);
+  u32 turn = group ^ 1;
+  for (u32 tile = blockIdx.x / Shape::CLUSTER + group * clusters; tile < layout.count;
+       tile += 2 * clusters, turn ^= 1) {
+    const Corner corner = corner_of<Shape>(layout, tile);
     Sums<Shape> sums;
-    if (Shape::TAKES_TURNS) wait_for_phase(room.turn(group), turn);
-    const int grains = IS_LINEAR ? 2 * product.a.across + product.b.across : 0;
+    wait_for_phase(room.turn(group), turn);
     if (grains == 0)
-      multiply_tile<0, 0>(sums, room, ring, layout.steps, group);
+      multiply_tile<0, 0>(sums, layout, room, lap, group);
     else if (grains == 1)
-      multiply_tile<0, 1>(sums, room, ring, layout.steps, group);
+      multiply_tile<0, 1>(sums, layout, room, lap, group);
     else if (grains == 2)
-      multiply_tile<1, 0>(sums, room, ring, layout.steps, group);
+      multiply_tile<1, 0>(sums, layout, room, lap, group);
     else
-      multiply_tile<1, 1>(sums, room, ring, layout.steps, group);
-    if (Shape::TAKES_TURNS) ring.skip(layout.steps);
-    finish_tile(sums, patch, product, arrays, scalars, corner_of<Shape>(layout, tile), group);
+      multiply_tile<1, 1>(sums, layout, room, lap, group);
+    lap.skip(layout.steps);
+    finish_tile(sums, patch, layout, arrays, scalars, corner, group);
   }
 }
 
 template <class Shape>
 FUNCTION void run_block(const Hopper& layout, Arrays arrays, const Scalars& scalars) {
   extern __shared__ __align__(1024) char kw_room[];
-  const Room<Shape> room = {shared_address(kw_room)};
+  const Room<Shape> room = {shared_address(kw_room), u32(layout.stage_bytes)};
   if (threadIdx.x == 0) {
-    for (int stage = 0; stage < Shape::STAGES; ++stage) {
+    for (int stage = 0; stage < MOST_STAGES; ++stage) {
       start_barrier(room.full(stage), 1);
-      start_barrier(room.empty(stage), (Shape::TAKES_TURNS ? 4 : 8) * Shape::CLUSTER);
+      start_barrier(room.empty(stage), 4 * Shape::CLUSTER);
     }
     for (int group = 0; group < 2; ++group) start_barrier(room.turn(group), 4);
     publish_barriers();
@@ -54,10 +46,11 @@ FUNCTION void run_block(const Hopper& layout, Arrays arrays, const Scalars& scal
   // The shuffle tells the compiler that a warp's threads agree.
   const int group = shuffle(int(threadIdx.x / WARPGROUP), 0);
   if (group == 2) {
-    shrink_registers<40>();
+    shrink_registers<24>();
     if (threadIdx.x == 2 * WARPGROUP) feed_tiles(layout, room);
   } else {
-    grow_registers<232>();
-    multiply_tiles(layout, room, (float*)(kw_room + Room<Shape>{0}.patch(group)), arrays, scalars, group);
+    grow_registers<240>();
+    multiply_tiles(layout, room, (float*)(kw_room + RING_BYTES + group * PATCH_BYTES), arrays,
+                   scalars, group);
   }
 }

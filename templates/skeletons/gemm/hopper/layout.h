@@ -1,41 +1,59 @@
-// A block has one warpgroup that starts copies and two that multiply, and takes tile after tile.
-// A stage of its ring holds 64 of depth, as boxes of 64 x 64: first a's, then b's.
+// A block has one warpgroup that starts copies and two that multiply. Those two take tiles in turn,
+// so that one's epilogue is hidden behind the other's products. A stage of the block's ring holds 64
+// of depth, as boxes of 64 x 64: first a's, then b's.
 enum {
   BOX = 64,
   BOX_BYTES = BOX * BOX * 2,
   HOPPER_THREADS = 384,
+  RING_BYTES = 192 << 10,
+  MOST_STAGES = 8,
   PATCH_BYTES = BOX * BOX * 4,  // each warpgroup's sums pass through so much on their way out
-  BAND = 8,                     // tiles go down a band of so many before across, to share the L2
+  HOPPER_SHARED_BYTES = RING_BYTES + 2 * PATCH_BYTES + 8 * (2 * MOST_STAGES + 2),
+  BAND = 16,  // tiles go down a band of so many before they go across, to share the L2 cache
   STAGING_THREADS = 256,
 };
 
-// A warpgroup holds 128 sums a thread. If that is a whole tile, the two take turns, so that one's
-// epilogue is hidden behind the other's products. The blocks of a cluster lie one below the other,
-// and each fetches half of b for both.
+// The blocks of a cluster lie one below the other, and each fetches half of b for both.
 template <int ROWS_, int COLUMNS_, int CLUSTER_>
 struct TileShape {
-  enum {
-    ROWS = ROWS_,
-    COLUMNS = COLUMNS_,
-    CLUSTER = CLUSTER_,
-    TAKES_TURNS = ROWS * COLUMNS == 128 * 128,
-    STAGE_BYTES = (ROWS + COLUMNS) / BOX * BOX_BYTES,
-    STAGES = (192 << 10) / STAGE_BYTES,
-    SHARED_BYTES = STAGES * STAGE_BYTES + 2 * PATCH_BYTES + 128,
-  };
+  enum { ROWS = ROWS_, COLUMNS = COLUMNS_, CLUSTER = CLUSTER_ };
 };
 
-typedef TileShape<128, 256, 2> WideTile;
-typedef TileShape<128, 128, 1> SquareTile;
+typedef TileShape<128, 128, 2> SquareTile;
+typedef TileShape<64, 128, 1> SmallTile;
 typedef TileShape<256, 64, 1> NarrowTile;
+
+// A convolution's neighbouring taps can share one copy of x: each multiplies the same rows of a
+// stage from `shift` rows further on. Rows then count the places of x's padded lines, and those at
+// which no window starts are dropped, as are a tile's last few.
+struct Sharing {
+  i32 taps, shift;
+};
+
+// Where the epilogue's arrays have an element. A row is a place in a line.
+template <int ARRAYS>
+struct Placing {
+  Extent line;
+  i32 used;  // the places of a line that are rows of the result
+  i32 lines;
+  i32 of_place[ARRAYS], of_line[ARRAYS], of_column[ARRAYS];
+};
 
 template <int ARRAYS, class Factors>
 struct HopperProduct {
   TensorMap a, b;
-  Product<ARRAYS, Factors> product;
+  Factors factors;
+  Sharing sharing;
+  i32 stages, stage_bytes;
   i32 steps;                // stages for each tile
+  i32 tile_rows;            // from one tile to the next
   i32 down, across, count;  // clusters' tiles: in a batch along each side, and in all
-  u32 moves[2];             // for each factor, a bit for each batch axis that it is not broadcast along
+  i32 columns;
+  Grain a_grain, b_grain, grain;
+  u32 repeats;  // a bit for each input of the epilogue that is broadcast along its grain
+  Placing<ARRAYS> placing;
+  Extent inner_batches;  // there are two axes of batches
+  Offsets<ARRAYS> batch_steps[2];
 };
 
 // Copies a factor to where the copy engine can read it. Array 0 is the factor, and 1 its copy.
@@ -45,5 +63,5 @@ struct Staging {
   i64 width, step;  // of a line, which is contiguous in the copy
   Extent patches;   // of 64 along a line
   i32 factor;
-  i32 transposes;  // the factor is contiguous from line to line
+  Grain grain;  // across, if the factor's elements are nearest from line to line
 };

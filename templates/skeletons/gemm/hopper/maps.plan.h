@@ -45,7 +45,10 @@ inline Buffer stage(Call& call, Source& source) {
   layout.step = line.step;
   layout.patches = extent_of(divide_up(line.size, BOX));
   layout.factor = source.factor;
-  layout.transposes = is_nearer(lines.axes[0].step.of[0], line.step) && (lines.rank <= 2 || lines.axes[0].size >= 8);
+  const auto& nearest = lines.axes[0];
+  VectorLength vector(call, source.factor);
+  vector.divides(layout.lines, 0, 1).divides(line.step);
+  layout.grain = {is_nearer(nearest.step.of[0], line.step), vector.along(nearest.size, nearest.step.of[0])};
   const Buffer copy = call.workspace(2 * elements);
   call.launch_blocks("hopper_staging", layout.patches.size * divide_up(layout.lines.count, BOX), STAGING_THREADS, layout, &copy);
   return copy;
@@ -87,19 +90,20 @@ i64 count_steps(const Product<ARRAYS, Matrices>& product) {
 }
 
 template <int ARRAYS>
-void map_factors(Call& call, HopperProduct<ARRAYS, Matrices>& layout, int /*tile_rows*/, u32 changed) {
-  const Product<ARRAYS, Matrices>& product = layout.product;
+Sharing possible_sharing(const Product<ARRAYS, Matrices>&) {
+  return {1, 0};
+}
+
+template <int ARRAYS>
+void map_factors(Call& call, HopperProduct<ARRAYS, Matrices>& layout, const Product<ARRAYS, Matrices>& product, int /*box_rows*/, u32 changed) {
   for (int k : {0, 1}) {
     const Side depth = {product.depth, k == 0 ? product.factors.a_step : product.factors.b_step};
     const Side lines = k == 0 ? Side{product.rows.count, product.rows.strides[0].of[0]} : Side{product.columns, product.column_step.of[1]};
     const bool across = (k == 0 ? product.a : product.b).across;
     Source source = {k, 4, {across ? lines : depth, across ? depth : lines, {1, 0}, {1, 0}}};
-    layout.moves[k] = 0;
     for (int i = 0; i < product.batches.rank; ++i) {
       const i64 step = product.batches.strides[i].of[k];
-      if (step == 0) continue;
-      source.sides[2 + i] = {product.batches.extents[i].size, step};
-      layout.moves[k] |= 1 << i;
+      if (step != 0) source.sides[2 + i] = {product.batches.extents[i].size, step};
     }
     const Buffer data = readable_data(call, source, changed);
     (k == 0 ? layout.a : layout.b) = call.tensor_map(boxes_in(data, source));
@@ -107,6 +111,9 @@ void map_factors(Call& call, HopperProduct<ARRAYS, Matrices>& layout, int /*tile
 }
 
 // Convolutions.
+
+// A map has 16 bits for the shifts along all axes, and as many for each corner.
+inline i64 reach_of(const Windows& windows) { return i64(1) << 16 / windows.rank; }
 
 // How far the last window starts past the axis's last place.
 inline i64 overhang(const WindowAxis& axis) {
@@ -119,15 +126,13 @@ bool fit_to_maps(Product<ARRAYS, Windows>& product) {
   if (windows.rank > 3) return false;
   // A box of a group's last channels would reach into the next group, where 0 times it may be NaN.
   bool fits = product.batches.count == 1 || windows.channels.size % BOX == 0;
-  const i64 reach = i64(1) << (16 / windows.rank);  // a map has 16 bits for all axes' corners
+  const i64 reach = reach_of(windows);
   for (const WindowAxis& axis : windows.axes) {
     fits &= axis.size > 0 && axis.size >> 30 == 0 && axis.stride <= 8 && (axis.taps.size - 1) * axis.dilation < reach;
     fits &= axis.before <= reach / 2 && -reach / 2 <= overhang(axis) && overhang(axis) < reach / 2;
   }
   product.a.across = product.b.across = false;
-  // Along a patch's lines the epilogue takes even steps, which rows of several axes do not.
-  if (product.rows.rank > 1 && !product.epilogue.across) product.epilogue = {true, 1};
-  return fits;
+  return fits && product.rows.rank <= 2;
 }
 
 template <int ARRAYS>
@@ -135,15 +140,23 @@ i64 count_steps(const Product<ARRAYS, Windows>& product) {
   return count_taps(product.factors) * divide_up(product.factors.channels.size, BOX);
 }
 
+// The rows that are dropped would cut through a vector that runs down the rows.
 template <int ARRAYS>
-TensorMap map_input(Call& call, const Product<ARRAYS, Windows>& product, int tile_rows, u32 changed) {
-  const Windows& windows = product.factors;
-  Source source = {0, windows.rank + 2, {{windows.channels.size * product.batches.count, windows.x_channel_step}}};
+Sharing possible_sharing(const Product<ARRAYS, Windows>& product) {
+  const WindowAxis& axis = product.factors.axes[0];
+  const i64 halo = (axis.taps.size - 1) * axis.dilation, line = product.rows.extents[0].size;
+  const bool has_lines = product.rows.rank == 1 || line == axis.windows.size;
+  const bool can_share = axis.stride == 1 && halo < BOX && overhang(axis) + halo < reach_of(product.factors) / 2 && has_lines && !product.epilogue.across;
+  return can_share ? Sharing{i32(axis.taps.size), i32(axis.dilation)} : Sharing{1, 0};
+}
+
+inline TensorMap map_input(Call& call, const Windows& windows, i64 groups, int box_rows, u32 changed) {
+  Source source = {0, windows.rank + 2, {{windows.channels.size * groups, windows.x_channel_step}}};
   for (int i = 0; i < windows.rank; ++i) source.sides[i + 1] = {windows.axes[i].size, windows.axes[i].x_step};
   source.sides[windows.rank + 1] = {array_of(call, 0).view.shape[0], windows.image_step};
   const Buffer data = readable_data(call, source, changed);
   Boxes boxes = boxes_in(data, source);
-  boxes.box[1] = tile_rows;
+  boxes.box[1] = box_rows;
   boxes.of_windows = true;
   for (int i = 0; i < windows.rank; ++i) {
     boxes.first[i] = -int(windows.axes[i].before);
@@ -174,9 +187,10 @@ TensorMap map_weight(Call& call, const Product<ARRAYS, Windows>& product, u32 ch
 }
 
 template <int ARRAYS>
-void map_factors(Call& call, HopperProduct<ARRAYS, Windows>& layout, int tile_rows, u32 changed) {
-  layout.b = map_weight(call, layout.product, changed);
-  layout.a = map_input(call, layout.product, tile_rows, changed);
+void map_factors(Call& call, HopperProduct<ARRAYS, Windows>& layout, const Product<ARRAYS, Windows>& product, int box_rows, u32 changed) {
+  if (layout.sharing.taps > 1) layout.factors.axes[0].windows = layout.placing.line;
+  layout.b = map_weight(call, product, changed);
+  layout.a = map_input(call, layout.factors, product.batches.count, box_rows, changed);
 }
 
 }  // namespace kw::hopper

@@ -9,7 +9,7 @@ FUNCTION int in_patch(int line, int place) {
 
 template <int PATCH, class Shape>
 FUNCTION void write_patch(float* patch, const Sums<Shape>& sums, bool transposes, int thread) {
-  constexpr int LENGTH = 128 / Sums<Shape>::PARTS;
+  constexpr int LENGTH = Sums<Shape>::LENGTH;
   const float* held = sums.of[32 * PATCH / LENGTH] + 32 * PATCH % LENGTH;
   const int row = thread / WARP * 16 + thread % WARP / 4, column = thread % 4 * 2;
   if (transposes) {
@@ -18,6 +18,15 @@ FUNCTION void write_patch(float* patch, const Sums<Shape>& sums, bool transposes
     UNROLL for (int i = 0; i < 32; i += 2)
       *(float2*)(patch + in_patch(row, column + i / 4 * 8) + i / 2 % 2 * 8 * BOX) = {held[i], held[i + 1]};
   }
+}
+
+// The sums are registers, so which of them are written cannot be a variable.
+template <int PATCH = 0, class Shape>
+FUNCTION void write_patch(int index, float* patch, const Sums<Shape>& sums, bool transposes, int thread) {
+  if (index == PATCH)
+    write_patch<PATCH>(patch, sums, transposes, thread);
+  else if constexpr (PATCH + 1 < Sums<Shape>::PATCHES)
+    write_patch<PATCH + 1>(index, patch, sums, transposes, thread);
 }
 
 template <int N>
@@ -31,53 +40,62 @@ FUNCTION Values<acc, N> read_patch(const float* patch, int line, int place) {
   return sums;
 }
 
-// A thread has N elements at one place of every 2 N-th line.
-template <int N>
-FUNCTION void finish_patch(const float* patch, const Problem& product, Arrays arrays, const Scalars& scalars, Corner corner, int thread) {
+// A thread has N elements at one place of every 2 N-th line. The patch has `rows` rows of its tile.
+// Shared memory is slow to answer while wgmma runs, so each kind of read is started for all at once.
+template <int N, class Fill>
+FUNCTION void finish_patch(Fill fill, const float* patch, const Hopper& layout, Arrays arrays, const Scalars& scalars, Offsets<ARRAYS> batch, Corner corner, int rows, int thread) {
   constexpr int SPACING = 2 * N, AT_ONCE = 4;
-  const bool across = product.epilogue.across;
-  const int first = thread / (BOX / N), place = thread % (BOX / N) * N;
-  const int row = corner.row + (across ? place : first), column = corner.column + (across ? first : place);
-  const int rows_left = int(product.rows.count) - row, columns_left = int(product.columns) - column;
-  if (rows_left <= 0 || columns_left <= 0) return;
-  const int lines_left = min(across ? columns_left : rows_left, BOX - first);
-  const Offsets<ARRAYS>& line_step = across ? product.column_step : product.rows.strides[0];
-  SpreadRun<ARRAYS> runs[AT_ONCE];
-  runs[0] = run_along_grain(product, advance(locate(product.batches, corner.batch) + locate(product.rows, row), product.column_step, column));
-
-  NO_UNROLL for (int line = 0; line < lines_left; line += AT_ONCE * SPACING) {
-    Inputs<N> in[AT_ONCE];
+  const Placing<ARRAYS>& placing = layout.placing;
+  const bool across = layout.grain.across;
+  const u32 repeats = N == 1 ? 0 : layout.repeats;
+  const int place = thread % (BOX / N) * N;
+  NO_UNROLL for (int pass = 0; pass < BOX / SPACING / AT_ONCE; ++pass) {
+    const int first = thread / (BOX / N) + pass * AT_ONCE * SPACING;
+    AlignedRun<ARRAYS> runs[AT_ONCE];
+    bool exists[AT_ONCE];
+    Inputs<N> whole[AT_ONCE];
+    Inputs<1> repeated[AT_ONCE];
     UNROLL for (int i = 0; i < AT_ONCE; ++i) {
-      runs[i] = {advance(runs[0].at, line_step, i * SPACING), runs[0].repeats};
-      if (line + i * SPACING < lines_left) load(in[i], arrays, scalars, runs[i], EPILOGUE_ARRAYS);
+      const int down = across ? place : first + i * SPACING, row = corner.row + down;
+      const int column = corner.column + (across ? first + i * SPACING : place);
+      const int line = divide_narrow(row, placing.line), along = row - line * int(placing.line.size);
+      exists[i] = down < rows & line < placing.lines & along < placing.used & column < layout.columns;
+      UNROLL for (int k = 2; k < ARRAYS; ++k)
+        runs[i].at.of[k] = batch.of[k] + i64(along) * placing.of_place[k] + i64(line) * placing.of_line[k] + i64(column) * placing.of_column[k];
+      whole[i] = {}, repeated[i] = {};
+      load(whole[i], arrays, scalars, runs[i], exists[i] ? EPILOGUE_ARRAYS & ~repeats : 0);
+      load(repeated[i], arrays, scalars, runs[i], exists[i] ? EPILOGUE_ARRAYS & repeats : 0);
     }
+    if (pass == 0) fill();
+    Values<acc, N> sums[AT_ONCE];
+    UNROLL for (int i = 0; i < AT_ONCE; ++i) sums[i] = read_patch<N>(patch, first + i * SPACING, place);
+    __syncwarp();  // keeps each read from sinking to the store that uses it
     UNROLL for (int i = 0; i < AT_ONCE; ++i) {
-      if (line + i * SPACING >= lines_left) break;
-      store(finished(read_patch<N>(patch, first + line + i * SPACING, place), in[i], scalars), arrays, runs[i]);
+      if (N > 1) include_repeated(whole[i], repeated[i]);
+      const Outputs<N> out = finished(sums[i], whole[i], scalars);
+      if (exists[i]) store(out, arrays, runs[i]);
     }
-    if (AT_ONCE * SPACING >= BOX) break;
-    runs[0].at = advance(runs[0].at, line_step, AT_ONCE * SPACING);
   }
 }
 
 template <class Shape>
-FUNCTION void finish_tile(const Sums<Shape>& sums, float* patch, const Problem& product, Arrays arrays, const Scalars& scalars, Corner corner, int group) {
+FUNCTION void finish_tile(const Sums<Shape>& sums, float* patch, const Hopper& layout, Arrays arrays, const Scalars& scalars, Corner corner, int group) {
   constexpr int ACROSS = Shape::COLUMNS / BOX;
   const int thread = threadIdx.x % WARPGROUP;
-  const bool transposes = product.epilogue.across != Sums<Shape>::TRANSPOSED;
-  NO_UNROLL for (int index = 0; index < 4; ++index) {
-    const int down = Shape::TAKES_TURNS ? index / ACROSS : group;
-    const Corner part = {corner.batch, corner.row + down * BOX, corner.column + index % ACROSS * BOX};
-    if (part.row >= product.rows.count || part.column >= product.columns) continue;
-    named_barrier(1 + group, WARPGROUP);
-    if (index == 0) write_patch<0>(patch, sums, transposes, thread);
-    if (index == 1) write_patch<1>(patch, sums, transposes, thread);
-    if (index == 2) write_patch<2>(patch, sums, transposes, thread);
-    if (index == 3) write_patch<3>(patch, sums, transposes, thread);
-    named_barrier(1 + group, WARPGROUP);
-    if (product.epilogue.vector == VECTOR)
-      finish_patch<VECTOR>(patch, product, arrays, scalars, part, thread);
+  const bool transposes = layout.grain.across != Sums<Shape>::TRANSPOSED;
+  const Offsets<ARRAYS> batch = advance(advance({}, layout.batch_steps[0], corner.batch[0]), layout.batch_steps[1], corner.batch[1]);
+  NO_UNROLL for (int index = 0; index < Sums<Shape>::PATCHES; ++index) {
+    const int down = index / ACROSS * BOX;
+    const Corner part = { {}, corner.row + down, corner.column + index % ACROSS * BOX};
+    if (part.column >= layout.columns) continue;
+    const auto fill = [&] {
+      named_barrier(1 + group, WARPGROUP);
+      write_patch(index, patch, sums, transposes, thread);
+      named_barrier(1 + group, WARPGROUP);
+    };
+    if (layout.grain.vector == VECTOR)
+      finish_patch<VECTOR>(fill, patch, layout, arrays, scalars, batch, part, layout.tile_rows - down, thread);
     else
-      finish_patch<1>(patch, product, arrays, scalars, part, thread);
+      finish_patch<1>(fill, patch, layout, arrays, scalars, batch, part, layout.tile_rows - down, thread);
   }
 }

@@ -1,70 +1,156 @@
 // Chooses the tile of a product on sm_90a, or leaves the product to the portable kernels.
 #pragma once
 
+#include <optional>
+
 #include "gemm/hopper/maps.plan.h"
 
 namespace kw::hopper {
 
-struct Tiling {
+struct Tile {
   const char* kernel;
-  int rows, columns, cluster, shared_bytes;
-  bool takes_turns;
-  int step_cycles;  // for one stage, as measured
+  int rows, columns, cluster;
 };
 
 template <class Shape>
-constexpr Tiling tiling(const char* kernel, int step_cycles) {
-  return {kernel, Shape::ROWS, Shape::COLUMNS, Shape::CLUSTER, Shape::SHARED_BYTES, Shape::TAKES_TURNS, step_cycles};
+constexpr Tile tile(const char* kernel) {
+  return {kernel, Shape::ROWS, Shape::COLUMNS, Shape::CLUSTER};
 }
 
-constexpr Tiling kTilings[] = {tiling<WideTile>("hopper_wide", 1024), tiling<SquareTile>("hopper_square", 590), tiling<NarrowTile>("hopper_narrow", 760)};
-constexpr double kEpilogueCycles = 3500;
+constexpr Tile kTiles[] = {tile<SquareTile>("hopper_square"), tile<SmallTile>("hopper_small"),
+                           tile<NarrowTile>("hopper_narrow")};
 
-// For the portable kernels: the multiply-adds of a processor in a cycle, and their fixed cost.
-constexpr double kPortableRate = 600, kPortableCycles = 6000;
+// A model of a processor's cycles, fitted to timings on an H100.
+constexpr double kBoxCycles = 128;     // to multiply one box by another
+constexpr double kFetchCycles = 35;    // what each box from the L2 cache adds to that
+constexpr double kPatchCycles = 1200;  // of the epilogue
+constexpr double kPortableRate = 600;  // multiply-adds in a cycle of the portable kernels
 
-template <int ARRAYS, class Factors>
-double cycles_with(const Tiling& tiling, const Product<ARRAYS, Factors>& product, int processors) {
-  const i64 tiles = product.batches.count * divide_up(product.rows.count, tiling.rows * tiling.cluster) * divide_up(product.columns, tiling.columns);
-  const double waves = double(divide_up(tiles, processors / tiling.cluster));
-  const double products = double(count_steps(product)) * tiling.step_cycles;
-  return tiling.takes_turns ? waves * std::max(products, kEpilogueCycles / 2) + kEpilogueCycles : waves * (products + kEpilogueCycles);
-}
+inline double portable_start(const Matrices&) { return 10000; }
+inline double portable_start(const Windows&) { return 25000; }
 
-// Launches the product, unless the device, the dtype or the shape calls for other kernels.
-template <int ARRAYS, class Factors>
-bool multiply(Call& call, const Product<ARRAYS, Factors>& product, u32 changed) {
-  constexpr i64 kFewLines = 16, kLongest = (i64(1) << 31) - 1024;
-  if (size_of(call.dtype) != 2 || std::min(product.rows.count, product.columns) <= kFewLines || product.depth == 0 || !call.hopper_kernel("hopper_staging").handle)
-    return false;
-  HopperProduct<ARRAYS, Factors> layout;
-  auto& fitted = layout.product = product;
-  if (!fit_to_maps(fitted)) return false;
+inline i64 line_of_windows(const Matrices&) { return 1; }
+inline i64 line_of_windows(const Windows& windows) { return windows.axes[0].windows.size; }
 
-  const int processors = call.device_info().processors;
-  const Tiling* best = nullptr;
-  double least = kPortableCycles + double(product.batches.count * product.rows.count * product.columns) * double(product.depth) / (kPortableRate * processors);
-  for (const Tiling& tiling : kTilings) {
-    const double cycles = cycles_with(tiling, fitted, processors);
-    if (cycles < least) least = cycles, best = &tiling;
+// A way to cut a product into tiles.
+struct Tiling {
+  const Tile* tile;
+  Sharing sharing;
+  i64 halo, line, lines;  // rows are `lines` of `line`, each followed by `halo` that are dropped
+  i64 down, across, count, steps;
+  i64 stage_bytes;
+
+  template <int ARRAYS, class Factors>
+  Tiling(const Product<ARRAYS, Factors>& product, const Tile& tile, Sharing sharing)
+      : tile(&tile),
+        sharing(sharing),
+        halo((sharing.taps - 1) * sharing.shift),
+        line(halo ? line_of_windows(product.factors) : product.rows.extents[0].size),
+        lines(product.rows.count / line),
+        down(divide_up(lines * (line + halo), (tile.rows - halo) * tile.cluster)),
+        across(divide_up(product.columns, tile.columns)),
+        count(product.batches.count * down * across),
+        steps(count_steps(product) / sharing.taps),
+        stage_bytes((tile.rows + sharing.taps * tile.columns) / BOX * BOX_BYTES) {}
+
+  bool fits() const {
+    constexpr i64 kLongest = (i64(1) << 31) - 1024;
+    return 3 * stage_bytes <= RING_BYTES &&
+           std::max({count, lines * (line + halo), across * tile->columns, steps * BOX}) < kLongest;
   }
-  if (!best) return false;
 
-  const i64 down = divide_up(fitted.rows.count, best->rows * best->cluster), across = divide_up(fitted.columns, best->columns);
-  const i64 count = fitted.batches.count * down * across;
-  if (std::max({count, fitted.rows.count, fitted.columns, count_steps(fitted) * BOX}) > kLongest) return false;
-  layout.steps = i32(count_steps(fitted));
-  layout.down = i32(down);
-  layout.across = i32(across);
-  layout.count = i32(count);
-  map_factors(call, layout, best->rows, changed);
+  double cycles(int processors) const {
+    const double boxes = double(tile->rows + sharing.taps * tile->columns / tile->cluster) / BOX;
+    const double patches = tile->rows * tile->columns / (BOX * BOX);
+    const double step = patches * sharing.taps * kBoxCycles + boxes * kFetchCycles;
+    const double epilogue = patches * kPatchCycles;
+    const double waves = double(divide_up(count, processors / tile->cluster));
+    return waves * std::max(double(steps) * step, epilogue / 2) + epilogue;
+  }
+};
+
+// Says whether the epilogue's steps fit in 32 bits.
+template <int ARRAYS, class Factors>
+bool place_rows(Placing<ARRAYS>& placing, const Product<ARRAYS, Factors>& product,
+                const Tiling& tiling) {
+  const Walk<ARRAYS>& rows = product.rows;
+  placing.line = extent_of(tiling.line + tiling.halo);
+  placing.used = i32(tiling.line);
+  placing.lines = i32(tiling.lines);
+  i64 bits = 0;
+  const auto narrow = [&](i64 step) { return bits |= std::abs(step), i32(step); };
+  for (int k = 2; k < ARRAYS; ++k) {
+    placing.of_place[k] = narrow(rows.strides[0].of[k]);
+    placing.of_line[k] = narrow(tiling.lines == 1 ? 0
+                                : rows.rank == 1  ? rows.strides[0].of[k] * tiling.line
+                                                  : rows.strides[1].of[k]);
+    placing.of_column[k] = narrow(product.column_step.of[k]);
+  }
+  return bits >> 31 == 0;
+}
+
+template <int ARRAYS, class Factors>
+bool launch(Call& call, const Product<ARRAYS, Factors>& product, const Tiling& tiling,
+            u32 changed) {
+  HopperProduct<ARRAYS, Factors> layout;
+  if (!place_rows(layout.placing, product, tiling)) return false;
+  layout.factors = product.factors;
+  layout.sharing = tiling.sharing;
+  layout.stage_bytes = i32(tiling.stage_bytes);
+  layout.stages = RING_BYTES / layout.stage_bytes;
+  layout.steps = i32(tiling.steps);
+  layout.tile_rows = i32(tiling.tile->rows - tiling.halo);
+  layout.down = i32(tiling.down);
+  layout.across = i32(tiling.across);
+  layout.count = i32(tiling.count);
+  layout.columns = i32(product.columns);
+  layout.a_grain = product.a;
+  layout.b_grain = product.b;
+  layout.grain = product.epilogue;
+  layout.repeats = 0;
+  for (int k = 2; k < ARRAYS; ++k)
+    layout.repeats |=
+        u32((layout.grain.across ? layout.placing.of_place : layout.placing.of_column)[k] == 0)
+        << k;
+  layout.inner_batches = product.batches.extents[0];
+  for (int i : {0, 1})
+    layout.batch_steps[i] =
+        i < product.batches.rank ? product.batches.strides[i] : Offsets<ARRAYS>{};
+  map_factors(call, layout, product, tiling.tile->rows, changed);
 
   KernelArguments arguments;
   call.add_operands(arguments);
   arguments.add(layout);
-  const int blocks = std::min(layout.count, processors / best->cluster) * best->cluster;
-  call.launch_with(call.kernel(best->kernel), {blocks}, {HOPPER_THREADS}, best->shared_bytes, arguments);
+  const int cluster = tiling.tile->cluster,
+            blocks = std::min(layout.count, call.device_info().processors / cluster) * cluster;
+  call.launch_with(call.kernel(tiling.tile->kernel), {blocks}, {HOPPER_THREADS},
+                   HOPPER_SHARED_BYTES, arguments);
   return true;
+}
+
+// Launches the product, unless the device, the dtype or the shape calls for other kernels.
+template <int ARRAYS, class Factors>
+bool multiply(Call& call, const Product<ARRAYS, Factors>& given, u32 changed) {
+  constexpr i64 kFewLines = 16;
+  if (size_of(call.dtype) != 2 || std::min(given.rows.count, given.columns) <= kFewLines ||
+      given.depth == 0 || !call.hopper_kernel("hopper_staging").handle)
+    return false;
+  Product<ARRAYS, Factors> product = given;
+  if (!fit_to_maps(product)) return false;
+
+  const int processors = call.device_info().processors;
+  const double work =
+      double(given.batches.count * given.rows.count * given.columns) * double(given.depth);
+  double least = portable_start(given.factors) + work / (kPortableRate * processors);
+  std::optional<Tiling> best;
+  for (Sharing sharing : {Sharing{1, 0}, possible_sharing(product)}) {
+    for (const Tile& tile : kTiles) {
+      const Tiling tiling(product, tile, sharing);
+      if (tiling.fits() && tiling.cycles(processors) < least)
+        least = best.emplace(tiling).cycles(processors);
+    }
+  }
+  return best && launch(call, product, *best, changed);
 }
 
 }  // namespace kw::hopper

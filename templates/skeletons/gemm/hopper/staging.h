@@ -1,23 +1,36 @@
+typedef u32 StagedPatch[BOX][BOX / 2 + 1];
+
+// Each thread reads N neighbouring lines at a few places.
+template <int N>
+FUNCTION void transpose_into(StagedPatch patch, const Staging& layout, const T* from, i64 top, i64 left) {
+  constexpr int SPACING = STAGING_THREADS * N / BOX, RUNS = BOX / SPACING;
+  const int line = threadIdx.x % (BOX / N) * N, first = threadIdx.x / (BOX / N);
+  if (top + line >= layout.lines.count) return;
+  from += locate(layout.lines, top + line).of[0] + (left + first) * layout.step;
+  const int places = int(min(layout.width - left, i64(BOX)));
+  Pack<T, N> packs[RUNS] = {};
+  UNROLL for (int r = 0; r < RUNS; ++r, from += SPACING * layout.step)
+    if (first + r * SPACING < places) packs[r] = load_aligned<N>(from);
+  UNROLL for (int r = 0; r < RUNS; ++r) {
+    UNROLL for (int j = 0; j < N; ++j) ((u16*)patch[line + j])[first + r * SPACING] = u16(slice(packs[r], j).word[0]);
+  }
+}
+
 // Copies 64 of each of 64 lines, reading along whichever way the factor is contiguous.
 FUNCTION void stage_patch(const Staging& layout, const T* from, T* to, const Scalars& scalars, i64 block) {
   constexpr int N = 8, RUNS = BOX * BOX / N / STAGING_THREADS, SPACING = BOX / RUNS;
-  __shared__ u32 patch[BOX][BOX / 2 + 1];
+  __shared__ StagedPatch patch;
   const i64 band = divide(block, layout.patches);
   const i64 top = band * BOX, left = (block - band * layout.patches.size) * BOX;
   const int slow = threadIdx.x / (BOX / N), fast = threadIdx.x % (BOX / N) * N;
   const Places<2, RUNS> lines = locate_several<RUNS>(layout.lines, top + slow, SPACING);
 
   Pack<T, N> packs[RUNS];
-  if (layout.transposes) {
-    Run<2> run = walk_run<N>(layout.lines, top + fast);
-    run.at.of[0] += (left + slow) * layout.step;
-    UNROLL for (int r = 0; r < RUNS; ++r, run.at.of[0] += SPACING * layout.step) {
-      if (left + slow + r * SPACING >= layout.width) run.valid = 0;
-      packs[r] = read_run<N>(from, run, 0);
-    }
-    UNROLL for (int r = 0; r < RUNS; ++r) {
-      UNROLL for (int j = 0; j < N; ++j) ((u16*)patch[fast + j])[slow + r * SPACING] = u16(slice(packs[r], j).word[0]);
-    }
+  if (layout.grain.across) {
+    if (layout.grain.vector == N)
+      transpose_into<N>(patch, layout, from, top, left);
+    else
+      transpose_into<1>(patch, layout, from, top, left);
     barrier();
     UNROLL for (int r = 0; r < RUNS; ++r) {
       UNROLL for (int w = 0; w < N / 2; ++w) packs[r].word[w] = patch[slow + r * SPACING][fast / 2 + w];

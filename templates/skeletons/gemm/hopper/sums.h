@@ -1,9 +1,9 @@
-// A warpgroup's 128 sums a thread: 64 x 256, or two parts of 64 x 128. wgmma is quickest with its
+// A tile's sums in a warpgroup's registers, in parts of 64 x 128 or 64 x 256. wgmma is quickest with its
 // second side long, so a narrow tile is computed transposed.
 template <class Shape>
 struct Sums {
-  enum { PARTS = Shape::COLUMNS == 128 ? 2 : 1, TRANSPOSED = Shape::COLUMNS == BOX };
-  float of[PARTS][128 / PARTS];
+  enum { TRANSPOSED = Shape::COLUMNS == BOX, PARTS = TRANSPOSED ? 1 : Shape::ROWS / BOX, LENGTH = Shape::ROWS * Shape::COLUMNS / WARPGROUP / PARTS, PATCHES = PARTS * LENGTH / 32, };
+  float of[PARTS][LENGTH];
 };
 
 template <int ACROSS>
@@ -23,27 +23,32 @@ FUNCTION void release_stage(Room<Shape> room, u32 stage) {
 }
 
 template <int A_ACROSS, int B_ACROSS, class Shape>
-FUNCTION void multiply_tile(Sums<Shape>& sums, Room<Shape> room, Ring<Shape::STAGES>& ring, int steps, int group) {
+FUNCTION void multiply_tile(Sums<Shape>& sums, const Hopper& layout, Room<Shape> room, Lap& lap, int group) {
+  const int taps = IS_LINEAR ? 1 : layout.sharing.taps;
   u32 previous = 0;
-  NO_UNROLL for (int step = 0; step < steps; ++step, ring.advance()) {
-    const u32 a = room.a(ring.stage) + (Shape::TAKES_TURNS ? 0 : group * BOX_BYTES), b = room.b(ring.stage);
-    wait_for_phase(room.full(ring.stage), ring.parity);
-    start_products();
-    UNROLL for (int k = 0; k < BOX / 16; ++k) {
-      UNROLL for (int part = 0; part < Sums<Shape>::PARTS; ++part) {
-        const u64 left = factor_at<A_ACROSS>(a + part * BOX_BYTES, k), right = factor_at<B_ACROSS>(b, k);
-        if (Sums<Shape>::TRANSPOSED)
-          multiply_async<B_ACROSS, A_ACROSS>(sums.of[part], right, left, step + k > 0);
-        else
-          multiply_async<A_ACROSS, B_ACROSS>(sums.of[part], left, right, step + k > 0);
+  NO_UNROLL for (int step = 0; step < layout.steps; ++step, lap.advance()) {
+    wait_for_phase(room.full(lap.stage), lap.parity);
+    NO_UNROLL for (int tap = 0; tap < taps; ++tap) {
+      // The swizzle goes by address, so a factor may start at any row of its box.
+      const u32 a = room.a(lap.stage) + tap * layout.sharing.shift * 2 * BOX, b = room.b(lap.stage, tap);
+      start_products();
+      UNROLL for (int k = 0; k < BOX / 16; ++k) {
+        UNROLL for (int part = 0; part < Sums<Shape>::PARTS; ++part) {
+          const u64 left = factor_at<A_ACROSS>(a + part * BOX_BYTES, k), right = factor_at<B_ACROSS>(b, k);
+          const bool adds = k > 0 || step + tap > 0;
+          if (Sums<Shape>::TRANSPOSED)
+            multiply_async<B_ACROSS, A_ACROSS>(sums.of[part], right, left, adds);
+          else
+            multiply_async<A_ACROSS, B_ACROSS>(sums.of[part], left, right, adds);
+        }
       }
+      commit_products();
+      if (step == layout.steps - 1 && tap == taps - 1 && threadIdx.x % WARP == 0) arrive(room.turn(group ^ 1));
+      wait_for_products<1>();
+      if (step > 0 && tap == 0) release_stage(room, previous);
     }
-    commit_products();
-    wait_for_products<1>();
-    if (step > 0) release_stage(room, previous);
-    previous = ring.stage;
+    previous = lap.stage;
   }
-  if (Shape::TAKES_TURNS && threadIdx.x % WARP == 0) arrive(room.turn(group ^ 1));
   wait_for_products<0>();
   release_stage(room, previous);
   UNROLL for (int part = 0; part < Sums<Shape>::PARTS; ++part) pin(sums.of[part]);
