@@ -1,23 +1,28 @@
-// Clears the accumulators, adds every term to them, and turns them into the results.
 #include <algorithm>
 
 #include "molecules/_bonded/layout.h"
+
+// Up to here, reading every term in every block takes less time than two more launches.
+constexpr i64 kFewTerms = 8192;
 
 void plan(Call& call) {
   const i64 atoms = call.array("positions").shape[0];
   i64 terms = 0;
   for (const char* name : {"bonds", "angles", "torsions", "pairs"})
     terms += call.argument(name).given ? call.array(name).shape[0] : 0;
+  call.require(atoms <= 1 << 28 && terms <= 1 << 29, "takes at most 2^28 atoms and 2^29 terms");
   if (const Argument& box = call.argument("box"); box.given)
     for (const double side : box.triple)
       call.require(side > 1e-30 && side < 1e30, "box must be positive and finite");
 
-  const i64 accumulators = FIRST_FORCE + 3 * atoms;
-  const Buffer workspace = call.workspace(accumulators * sizeof(FixedSum));
-  const auto launch = [&](int pass, i64 items) {
-    launch_body(call, {divide_up(items, BONDED_THREADS)}, {BONDED_THREADS}, pass, workspace);
+  const Buffer workspace = call.workspace((FIRST_FORCE + 3 * atoms) * sizeof(FixedSum));
+  const i64 items = std::max(terms, 3 * atoms);
+  const auto launch = [&](int pass, i64 blocks) {
+    launch_body(call, {std::max<i64>(blocks, 1)}, {BONDED_THREADS}, pass, workspace);
   };
-  launch(0, accumulators);
-  launch(1, std::max(terms, atoms));
-  launch(2, TERM_KINDS + 3 * atoms);
+  if (!call.on_cpu() && !call.argument("with_energy").integer && items <= kFewTerms)
+    return launch(WHOLE_PASS, divide_up(atoms, atoms / MOST_WHOLE_BLOCKS + 1));
+  launch(CLEAR_PASS, divide_up(3 * atoms, BONDED_THREADS));
+  launch(TERMS_PASS, divide_up(items, BONDED_THREADS));
+  launch(RESULTS_PASS, divide_up(3 * atoms, BONDED_THREADS));
 }
