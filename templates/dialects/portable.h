@@ -21,6 +21,12 @@ FUNCTION A reciprocal_normal(A x) {
   return 1 / x;
 }
 
+// The same, but that near 1 the error is up to 2^-22 however small the result is.
+template <class A>
+FUNCTION A log_normal(A x) {
+  return log(x);
+}
+
 // `x`, which is the same in every lane. HIP overloads this to keep it out of the scalar registers,
 // of which deep loops have too few.
 template <class V>

@@ -2,8 +2,10 @@
 
 import kernelwright as kw
 import numpy as np
+import pytest
 from installed import OPS, for_instances, place
 from kernelwright_build.check.expectation import expect
+from kernelwright_build.dtypes import ELEMENTS
 
 for_nonbonded = for_instances(["nonbonded"])
 
@@ -38,6 +40,16 @@ def assert_agrees(name, dtype, device, /, **arguments):
     return results
 
 
+def assert_agrees_with_f64(name, device, arguments):
+    """For more atoms than a reference can take: f32 on a device is held to f64 on the CPU."""
+    arguments = rounded(ELEMENTS["f32"], arguments)
+    energy, forces = call(name, ELEMENTS["f64"], "cpu", **arguments)
+    got = call(name, ELEMENTS["f32"], device, **arguments)
+    assert got[0] == pytest.approx(energy, rel=1e-5)
+    assert abs(got[1] - forces).max() < 1e-4 * np.sqrt(np.mean(forces**2))
+    return got
+
+
 def assert_same_bits(results, others):
     assert [result.tobytes() for result in results] == [other.tobytes() for other in others]
 
@@ -62,3 +74,14 @@ def lattice(shape, spacing, jitter=0.25, seed=0):
 
 def random_pairs(atoms, count, seed=0):
     return np.random.default_rng(seed).integers(atoms, size=(count, 2), dtype=np.int32)
+
+
+def clumps(name, atoms):
+    """Arguments without a cutoff, for clumps of 512 atoms that lie apart."""
+    corners = lattice((4, 4, 4), 3.5, jitter=0)
+    arguments = atoms_at((corners[:, None] + lattice((8, 8, 8), 0.2, 0.1)).reshape(-1, 3)[:atoms])
+    arguments["charge"] = (arguments["charge"] + 0.2) / 2  # so that the energy does not cancel
+    if name == "nonbonded":
+        return arguments | {"exclusions": random_pairs(atoms, 2 * atoms)}
+    del arguments["epsilon"]
+    return arguments | {"radius": 2 * arguments.pop("sigma"), "scale": np.full(atoms, 0.8)}

@@ -6,9 +6,11 @@ import pytest
 from installed import for_instances
 from molecules.calls import (
     assert_agrees,
+    assert_agrees_with_f64,
     assert_same_bits,
     atoms_at,
     call,
+    clumps,
     for_nonbonded,
     lattice,
     random_pairs,
@@ -70,12 +72,20 @@ def test_exclusions_may_be_many_repeated_and_on_top_of_one_another(op, dtype, de
 
 
 @for_instances(["nonbonded", "implicit_solvent"], ["f32"])
-def test_tiles_of_distant_atoms_take_the_quick_path(op, dtype, device):
-    arguments = atoms_at(np.vstack([lattice((8, 8, 8), 0.15) + 3 * k for k in range(3)])[:1100])
-    if op.name == "implicit_solvent":
-        del arguments["epsilon"]
-        arguments |= {"radius": 2 * arguments.pop("sigma"), "scale": np.full(1100, 0.8)}
-    assert_agrees(op.name, dtype, device, **arguments)
+@pytest.mark.parametrize("atoms", [1100, 1300])
+def test_near_and_far_clumps_agree_with_f64(op, dtype, device, atoms):
+    """The simulator has 8 processors, so it takes the first in tiles and the second in rings."""
+    arguments = clumps(op.name, atoms)
+    assert_agrees_with_f64(op.name, device, arguments)
+    arguments["positions"][-1, 0] = np.inf
+    assert_reported(op, dtype, device, arguments, "a position is not finite")
+
+
+@for_instances(["nonbonded"], ["f32"])
+def test_rings_may_take_several_launches(op, dtype, device):
+    assert_agrees_with_f64(op.name, device, clumps(op.name, 4100))
+    arguments = clumps(op.name, 1300) | {"exclusions": np.int32([[0, 1300]])}
+    assert_reported(op, dtype, device, arguments, "an exclusion's index is out of range")
 
 
 @for_nonbonded
@@ -179,10 +189,11 @@ def test_straight_chains_have_finite_forces(op, dtype, device):
 
 
 def assert_reported(op, dtype, device, arguments, message):
-    results = start(op.name, dtype, device, **arguments)
-    with pytest.raises(ValueError, match=f"^{op.name}: {message}$"):
-        kw.synchronize(device)
-    assert all(np.isnan(result.numpy()).all() for result in results)
+    for with_energy in (True, False) if op.name == "bonded" else (True,):  # its two ways of working
+        results = start(op.name, dtype, device, **arguments, with_energy=with_energy)
+        with pytest.raises(ValueError, match=f"^{op.name}: {message}$"):
+            kw.synchronize(device)
+        assert all(np.isnan(result.numpy()).all() for result in results)
 
 
 @for_forces

@@ -7,7 +7,15 @@ import numpy as np
 import pytest
 from installed import OPS, for_instances, on_every_gpu, place
 from kernelwright_build.dtypes import ELEMENTS
-from molecules.calls import assert_same_bits, atoms_at, call, lattice, rounded
+from molecules.calls import (
+    assert_agrees_with_f64,
+    assert_same_bits,
+    atoms_at,
+    call,
+    clumps,
+    lattice,
+    rounded,
+)
 
 CELL = 4  # atoms along an edge of the crystal's cell, which is 1 wide
 
@@ -73,6 +81,15 @@ def test_bonds_and_steps_reach_the_last_of_more_than_2_to_the_21_atoms(device):
         OPS[name].declaration(*arrays, 0.5, *rest)
         for ours, expected in zip(placed[:2], arrays[:2], strict=True):
             assert abs(ours.numpy() - expected).max() < 1e-4
+
+
+@on_every_gpu
+@pytest.mark.parametrize("name", ["nonbonded", "implicit_solvent"])
+@pytest.mark.parametrize("atoms", [4500, 17_000])
+def test_all_pairs_of_thousands_of_atoms_are_right_and_repeat(device, name, atoms):
+    arguments = clumps(name, atoms)
+    results = assert_agrees_with_f64(name, device, arguments)
+    assert_same_bits(results, call(name, ELEMENTS["f32"], device, **arguments))
 
 
 @pytest.mark.parametrize("shape", ["ball", "line"])

@@ -22,6 +22,7 @@ from kernelwright_build.simulator.dialects.metal import find_clang
         ("cuda", 32, "reverse", True),
         ("hip", 64, "forward", False),
         ("metal", 1, "reverse", False),
+        *[("metal", 32, "forward", False)] * prerequisites.FULL,
     ],
 )
 def test_the_hard_inputs_pass(backend, warp, order, sanitize):
@@ -29,15 +30,16 @@ def test_the_hard_inputs_pass(backend, warp, order, sanitize):
         prerequisites.missing("clang is not installed")
     names = ["nonbonded", "implicit_solvent", "bonded"]
     ops = load_ops(resources.TEMPLATES / "ops", names, [ELEMENTS["f32"]])
-    site = ROOT / "build" / "tests" / f"molecules-{backend}"
+    site = ROOT / "build" / "tests" / f"molecules-{backend}-{warp}"
     environment = simulator.simulate_package(
         Path(kw.__file__).parent, ops, BACKENDS[backend], site, warp=warp, sanitize=sanitize
     )
     settings = {"KERNELWRIGHT_SIM_ORDER": order, "KERNELWRIGHT_SIM_MAX_BLOCKS": "3"}
     tests = Path(__file__).with_name("test_hard_inputs.py")
     command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", tests]
+    slow = " and not (rings or 1300-implicit)" if sanitize and not prerequisites.FULL else ""
     done = subprocess.run(
-        [*command, "-k", f"f32-{backend}"],
+        [*command, "-k", f"f32-{backend}{slow}"],
         env=os.environ | environment | settings,
         capture_output=True,
         text=True,

@@ -50,6 +50,7 @@ ELSEWHERE = {
     *("max_pool", "avg_pool", "upsample", "rope"),  # test_spatial.py
     *("batch_norm", "batch_norm_training", "group_norm", "instance_norm"),  # test_spatial.py
     "diffusion3d",  # PyTorch has none: stencil/test_convergence.py has analytic solutions
+    *("nonbonded", "implicit_solvent", "bonded", "verlet", "langevin"),  # tests/molecules
 }
 
 

@@ -38,6 +38,12 @@ FUNCTION float reciprocal_normal(float x) {
   return y;
 }
 
+FUNCTION float log_normal(float x) {
+  float y;
+  asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(y) : "f"(x));
+  return 0.693147181f * y;
+}
+
 FUNCTION float max(float a, float b) {
   float y;
   asm("max.NaN.f32 %0, %1, %2;" : "=f"(y) : "f"(a), "f"(b));

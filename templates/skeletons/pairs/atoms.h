@@ -1,21 +1,20 @@
 // What a pass over pairs is written with. A pass is a struct of:
 //   load(job, i)                  the Atom: its coordinates, then whatever else the pass needs
 //   is_far(a, b, squared)         whether add<true>, which may be quicker, is right for a pair
-//   add<FAR>(job, sums, a, b, d)  atom a's sums, with b's share
+//   add<FAR>(job, both, a, b, d)  the sums of a and of b, with this pair's share
 //   finish(job, i, sums)          stores what atom i has found
-// It uses the first SUMS of the sums, and takes BATCH partners at once.
+// It uses the first NUMBERS of an atom and the first SUMS of the sums, and takes BATCH partners at
+// once. It has no add<true> to speak of unless HAS_FAR_FORM.
 
 enum { ENERGY = 3 };  // among sums, after the force
 
 // Whole vectors, so that it moves in few loads.
-template <int WORDS>
-struct alignas(16) Record {
-  acc of[(WORDS + 3) / 4 * 4];
+struct alignas(16) Atom {
+  acc of[(ATOM_NUMBERS + 3) / 4 * 4];
 };
 
-template <int COUNT>
-struct Tally {
-  acc of[COUNT];
+struct Sums {
+  acc of[MOST_SUMS];
 };
 
 // From the second atom to the first.
@@ -23,15 +22,13 @@ struct Separation {
   acc of[3], squared;
 };
 
-template <class A>
-FUNCTION A atom_at(LOCAL const Job& job, int i) {
-  A atom = {};
+FUNCTION Atom atom_at(LOCAL const Job& job, int i) {
+  Atom atom = {};
   UNROLL for (int k = 0; k < 3; ++k) atom.of[k] = coordinate(job, i, k);
   return atom;
 }
 
-template <class A>
-FUNCTION bool is_placed(A atom) {
+FUNCTION bool is_placed(Atom atom) {
   return isfinite(atom.of[0]) & isfinite(atom.of[1]) & isfinite(atom.of[2]);
 }
 
@@ -45,23 +42,35 @@ FUNCTION Separation separation(A a, A b) {
   return separation_of(a.of[0] - b.of[0], a.of[1] - b.of[1], a.of[2] - b.of[2]);
 }
 
-// Adds the force `factor * d`.
-template <class S>
-FUNCTION S push(S sums, Separation d, acc factor) {
-  UNROLL for (int k = 0; k < 3; ++k) sums.of[k] += factor * d.of[k];
-  return sums;
+struct Both {
+  Sums first, second;
+};
+
+// Adds the force `factor * d` to the first atom, and its opposite to the second.
+FUNCTION Both push(Both both, Separation d, acc factor) {
+  UNROLL for (int k = 0; k < 3; ++k) both.first.of[k] += factor * d.of[k], both.second.of[k] -= factor * d.of[k];
+  return both;
+}
+
+FUNCTION Both add_to_each(Both both, int k, acc term) {
+  both.first.of[k] += term, both.second.of[k] += term;
+  return both;
+}
+
+// The compiler drops what only the second atom needs.
+template <class P, bool FAR>
+FUNCTION Sums add_to_first(LOCAL const Job& job, Sums sums, Atom a, Atom b, Separation d) {
+  return P::template add<FAR>(job, {sums, sums}, a, b, d).first;
 }
 
 // Unlike a product with 0, this keeps a NaN out.
-template <int COUNT>
-FUNCTION Tally<COUNT> pick(bool first, Tally<COUNT> a, Tally<COUNT> b) {
-  UNROLL for (int k = 0; k < COUNT; ++k) a.of[k] = first ? a.of[k] : b.of[k];
+FUNCTION Sums pick(bool first, Sums a, Sums b) {
+  UNROLL for (int k = 0; k < MOST_SUMS; ++k) a.of[k] = first ? a.of[k] : b.of[k];
   return a;
 }
 
-template <int COUNT>
-FUNCTION Tally<COUNT> spoiled_if(bool bad, Tally<COUNT> sums) {
-  UNROLL for (int k = 0; k < COUNT; ++k) sums.of[k] = bad ? acc(not_a_number()) : sums.of[k];
+FUNCTION Sums spoiled_if(bool bad, Sums sums) {
+  UNROLL for (int k = 0; k < MOST_SUMS; ++k) sums.of[k] = bad ? acc(not_a_number()) : sums.of[k];
   return sums;
 }
 

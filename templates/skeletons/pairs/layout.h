@@ -3,11 +3,15 @@
 enum {
   MOST_PAIR_ARRAYS = 24,
   GPU_SWEEP_THREADS = 512,
-  GPU_LINE_THREADS = 128,    // of the kernels that sort atoms, and add up energies
-  MOST_NEAR_THREADS = 1024,  // in f32, and half as many in f64
-  HELD = 2,                  // atoms of one thread of a sweep
-  MOST_OWN_BITS = 6,         // a block of a sweep has up to 2^6 atoms
+  GPU_LINE_THREADS = 128,  // of the kernels that sort atoms, and add up energies
+  MOST_NEAR_THREADS = 512,
+  HELD = 2,           // atoms of one thread of a sweep
+  MOST_OWN_BITS = 6,  // a block of a sweep has up to 2^6 atoms
   CPU_OWN = 32,
+  RING = 32,
+  GANG = 128,  // atoms that a ring of lanes holds
+  GATHER_THREADS = 256,
+  MASKS_AT = 32,
   MOST_SORT_BLOCKS = 2048,
   SITES_AT_ONCE = 4,
   LIST_RUN = 4,  // neighbours that are read and written at once
@@ -66,13 +70,15 @@ struct PairLayout {
   i32 step;  // which pass of a sweep, or which step of a sort
   i32 blocks;
   i32 group_bits;  // a block of a sweep has HELD << group_bits atoms
-  i32 slots;       // of a block that works on neighbours
+  i32 gangs, first_distance, distances;
+  i32 slots;  // of a block that works on neighbours
   i32 with_energy;
   i32 capacity;  // of the list, for each atom
   i32 is_kept;   // the list is the caller's
   i32 terms;     // the energies that `total` adds
   i64 terms_at, totals_at;
   i64 records_at;  // in the workspace, which starts with each atom's energy
+  i64 partials_at;
   u64 signature;
   ListParts parts;
   CellGrid<A> grid;

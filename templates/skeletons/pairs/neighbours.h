@@ -47,7 +47,7 @@ struct Summer {
     const Grid grid = grid_of(job);
     const Separation d = separation(grid, own, partner);
     counts &= d.squared <= grid.cutoff_squared;
-    sums = pick(counts, Near::add<false>(job, sums, own, partner, d), sums);
+    sums = pick(counts, add_to_first<Near, false>(job, sums, own, partner, d), sums);
   }
 
   FUNCTION void meet(LOCAL const Job& job, int other) { add(job, load_atom(job, other), true); }

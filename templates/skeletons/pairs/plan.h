@@ -8,7 +8,7 @@ namespace kw {
 
 // What the template tells. A role is a parameter's place, or -1 if the op lacks it.
 struct PairRoles {
-  int passes, words;
+  int passes, words, sums;
   int box, cutoff, exclusions, neighbours, skin, with_energy;
 };
 
@@ -35,13 +35,19 @@ class PairPlan {
   }
 
   void run() {
+    call_.require(given(roles_.cutoff) || atoms_ <= 1 << (32 - MOST_OWN_BITS),
+                  "needs a cutoff for more than 2^26 atoms");
     call_.require(given(roles_.cutoff) || !given(roles_.box), "a box needs a cutoff");
-    given(roles_.cutoff) ? near_pairs() : all_pairs();
+    if (given(roles_.cutoff))
+      near_pairs();
+    else
+      suits_rings() ? mutual_pairs() : all_pairs();
     if (layout_.with_energy || atoms_ == 0) total();
   }
 
  private:
   static constexpr int kMostTotals = 1024;
+  static constexpr int kMeetingsForEachProcessor = 64;  // in a launch. Each leaves about 5 KB
 
   const Argument* given(int role) const {
     return role >= 0 && call_.arguments[role].given ? &call_.arguments[role] : nullptr;
@@ -64,8 +70,45 @@ class PairPlan {
                        layout_.first_block, list);
   }
 
+  // A ring's registers must hold its gang, and there must be enough meetings to fill the device.
+  bool suits_rings() const {
+    const i64 gangs = atoms_ / GANG;
+    return !call_.on_cpu() && sizeof(A) == 4 && roles_.words <= 8 &&
+           call_.device_info().warp >= RING && gangs * gangs >= 12 * call_.device_info().processors;
+  }
+
+  void mutual_pairs() {
+    const i64 gangs = divide_up(atoms_, GANG) | 1, padded = gangs * GANG;
+    const i64 distances = gangs / 2 + 1;
+    const i64 most =
+        std::max<i64>(1, kMeetingsForEachProcessor * call_.device_info().processors / gangs);
+    const i64 band = divide_up(distances, divide_up(distances, most));
+    layout_.gangs = i32(gangs);
+    layout_.partials_at = layout_.records_at + (roles_.passes - 1) * padded;
+    work_ =
+        call_.workspace((layout_.partials_at + (2 * band + 1) * roles_.sums * padded) * sizeof(A));
+    const i64 masks = layout_.exclusions ? band * (GANG / RING) * padded : 0;
+    list_ = call_.workspace((MASKS_AT + masks) * sizeof(u32));
+
+    const auto launch_step = [&](const char* name, int step, i64 items, int threads) {
+      layout_.step = step;
+      launch(name, divide_up(items, threads), threads);
+    };
+    for (int pass = 0; pass < roles_.passes; ++pass) {
+      for (i64 first = 0; first < distances; first += band) {
+        layout_.first_distance = i32(first);
+        layout_.distances = i32(std::min(band, distances - first));
+        if (masks || pass + first == 0) {
+          launch_step("mask", 0, padded, GPU_LINE_THREADS);
+          launch_step("mask", 1, std::max<i64>(atoms_, layout_.exclusions), GPU_LINE_THREADS);
+        }
+        launch_step("mutual", pass, layout_.distances * gangs * RING, GPU_LINE_THREADS);
+        launch_step("gather", pass, padded / RING * GATHER_THREADS, GATHER_THREADS);
+      }
+    }
+  }
+
   void all_pairs() {
-    call_.require(atoms_ <= 1 << (32 - MOST_OWN_BITS), "needs a cutoff for more than 2^26 atoms");
     allocate(roles_.passes - 1);
     // The smallest groups that give no processor a second block.
     int& bits = layout_.group_bits;
@@ -108,7 +151,7 @@ class PairPlan {
 
     // A large block spans several rows of cells, which share their neighbours in the cache.
     const i64 share = divide_up(atoms_, 8 * call_.device_info().processors);
-    layout_.slots = power_up_to(std::max<i64>(share, 64), MOST_NEAR_THREADS * 4 / sizeof(A));
+    layout_.slots = power_up_to(std::max<i64>(share, 64), MOST_NEAR_THREADS);
     if (layout_.is_kept) launch("list", divide_up(atoms_, layout_.slots), layout_.slots);
     launch("near", divide_up(atoms_, layout_.slots), layout_.slots);
   }

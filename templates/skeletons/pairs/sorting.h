@@ -3,7 +3,10 @@
 // once.
 
 typedef Interaction<true> Near;
-typedef Record<4> Quad;
+
+struct alignas(16) Quad {
+  acc of[4];
+};
 
 // The header may be fresh workspace, so an alarm is a pattern that nothing else leaves there.
 FUNCTION u64 alarm_pattern() { return 0x6a09e667f3bcc908ul; }
@@ -94,7 +97,7 @@ FUNCTION void count_atoms(LOCAL const Job& job) {
   const Grid grid = grid_of(job);
   const Share atoms = share_of(job, layout.atoms), links = share_of(job, 2 * layout.exclusions);
   NO_UNROLL for (int i = atoms.first + job.member; i < atoms.end; i += LINE_THREADS) {
-    const int bucket = bucket_of(grid, cell_of(grid, site_of(grid, atom_at<Quad>(job, i), i)));
+    const int bucket = bucket_of(grid, cell_of(grid, site_of(grid, atom_at(job, i), i)));
     job.list[layout.parts.arrivals + 2 * i] = bucket;
     job.list[layout.parts.arrivals + 2 * i + 1] = atomic_add(job.list + layout.parts.starts + bucket, 1);
   }

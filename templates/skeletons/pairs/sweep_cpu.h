@@ -44,12 +44,12 @@ FUNCTION void sweep(const Job& job, SweepRoom& room) {
         is_far &= P::is_far(held.get(i), partner, separation(held.get(i), partner).squared);
       if (is_far) {
         for (int i = 0; i < CPU_OWN; ++i)
-          sums.set(i, P::template add<true>(job, sums.get(i), held.get(i), partner,
+          sums.set(i, add_to_first<P, true>(job, sums.get(i), held.get(i), partner,
                                             separation(held.get(i), partner)));
         continue;
       }
       for (int i = 0; i < CPU_OWN; ++i) {
-        const Sums more = P::template add<false>(job, sums.get(i), held.get(i), partner,
+        const Sums more = add_to_first<P, false>(job, sums.get(i), held.get(i), partner,
                                                  separation(held.get(i), partner));
         sums.set(i, pick(!(left_out >> i & 1), more, sums.get(i)));
       }

@@ -33,7 +33,7 @@ FUNCTION bool add_far(LOCAL const Job& job, LOCAL Held& held, SHARED const Atom*
   if (!is_far) return false;
   UNROLL for (int u = 0; u < P::BATCH; ++u) {
     UNROLL for (int h = 0; h < HELD; ++h)
-      held.sums[h] = P::template add<true>(job, held.sums[h], held.atoms[h], partners[u], d[u][h]);
+      held.sums[h] = add_to_first<P, true>(job, held.sums[h], held.atoms[h], partners[u], d[u][h]);
   }
   return true;
 }
@@ -84,7 +84,7 @@ FUNCTION void sweep(LOCAL const Job& job, SHARED SweepRoom& room) {
         UNROLL for (int h = 0; h < HELD; ++h) {
           const int i = h * group + place;
           const bool counts = (own.first + i != first + j) & !is_excluded(room.excluded, i, j);
-          const Sums more = P::template add<false>(job, held.sums[h], held.atoms[h], partner, separation(held.atoms[h], partner));
+          const Sums more = add_to_first<P, false>(job, held.sums[h], held.atoms[h], partner, separation(held.atoms[h], partner));
           held.sums[h] = pick(counts, more, held.sums[h]);
         }
       }

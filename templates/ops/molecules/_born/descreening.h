@@ -10,7 +10,7 @@ struct Shell {
 FUNCTION Shell shell_of(acc r, acc own, acc s) {
   const acc gap = abs(r - s), nearest = own > gap ? own : gap;
   const acc inner = reciprocal_normal(nearest), outer = reciprocal_normal(r + s);
-  const Shell shell = {inner, outer, log(nearest * outer), inner * inner - outer * outer,
+  const Shell shell = {inner, outer, log_normal(nearest * outer), inner * inner - outer * outer,
                        own >= r + s};
   return shell;
 }

@@ -1,8 +1,5 @@
 // The passes of implicit_solvent, in the form that skeletons/pairs/atoms.h describes.
 
-typedef Record<8> Atom;
-typedef Tally<5> Sums;
-
 // What the passes hand on for an atom: its Born radius, and the slope, in its screening, of first
 // that radius and then the energy.
 FUNCTION GLOBAL acc* born_radius_at(LOCAL const Job& job, int i) {
@@ -11,12 +8,12 @@ FUNCTION GLOBAL acc* born_radius_at(LOCAL const Job& job, int i) {
 FUNCTION GLOBAL acc* slope_at(LOCAL const Job& job, int i) { return born_radius_at(job, i) + 1; }
 
 // An atom screens others with a sphere of radius s.
-enum { HORIZON = 3, S_SQUARED, S_CUBED, SLOPE, OWN_RADIUS };
+enum { HORIZON = 3, S_SQUARED, S_CUBED, OWN_RADIUS, SLOPE };
 
 FUNCTION acc own_radius(LOCAL const Job& job, int i) { return read_radius(job, i) - 0.009; }
 
 FUNCTION Atom load_sphere(LOCAL const Job& job, int i) {
-  Atom atom = atom_at<Atom>(job, i);
+  Atom atom = atom_at(job, i);
   const acc own = own_radius(job, i), s = own * read_scale(job, i);
   atom.of[HORIZON] = squared_horizon(own, s);
   atom.of[S_SQUARED] = s * s;
@@ -31,18 +28,24 @@ FUNCTION bool are_far(Atom a, Atom b, acc squared) {
 FUNCTION acc root_of(acc squared) { return squared > 0 ? squared * rsqrt_normal(squared) : 0; }
 
 struct Pass0 {
-  enum { SUMS = 1, BATCH = 4, HAS_FAR_FORM = sizeof(acc) == 4 };
+  enum { NUMBERS = 7, SUMS = 1, BATCH = 4, HAS_FAR_FORM = sizeof(acc) == 4 };
 
   static FUNCTION Atom load(LOCAL const Job& job, int i) { return load_sphere(job, i); }
   static FUNCTION bool is_far(Atom a, Atom b, acc squared) { return are_far(a, b, squared); }
 
   template <bool FAR>
-  static FUNCTION Sums add(LOCAL const Job&, Sums sums, Atom a, Atom b, Separation d) {
-    const acc y = reciprocal_normal(d.squared);
-    sums.of[0] += FAR ? b.of[S_CUBED] * y * y * screening_series(b.of[S_SQUARED] * y)
-                      : screening(root_of(d.squared), rsqrt_normal(d.squared), a.of[OWN_RADIUS],
-                                  root_of(b.of[S_SQUARED]));
-    return sums;
+  static FUNCTION acc screened(Atom atom, Atom by, acc squared) {
+    const acc y = reciprocal_normal(squared);
+    if (FAR) return by.of[S_CUBED] * (y * y) * screening_series(by.of[S_SQUARED] * y);
+    return screening(root_of(squared), rsqrt_normal(squared), atom.of[OWN_RADIUS],
+                     root_of(by.of[S_SQUARED]));
+  }
+
+  template <bool FAR>
+  static FUNCTION Both add(LOCAL const Job&, Both both, Atom a, Atom b, Separation d) {
+    both.first.of[0] += screened<FAR>(a, b, d.squared);
+    both.second.of[0] += screened<FAR>(b, a, d.squared);
+    return both;
   }
 
   // The second model of Onufriev, Bashford and Case.
@@ -57,12 +60,12 @@ struct Pass0 {
 };
 
 struct Pass1 {
-  enum { SUMS = 5, BATCH = 2, HAS_FAR_FORM = 1 };
+  enum { NUMBERS = 6, SUMS = 5, BATCH = 2, HAS_FAR_FORM = 1 };
   enum { CHARGE = 3, BORN, DECAY };  // of an atom
   enum { SWELLING = 4 };             // among the sums
 
   static FUNCTION Atom load(LOCAL const Job& job, int i) {
-    Atom atom = atom_at<Atom>(job, i);
+    Atom atom = atom_at(job, i);
     atom.of[CHARGE] = read_charge(job, i);
     atom.of[BORN] = *born_radius_at(job, i);
     atom.of[DECAY] =
@@ -72,34 +75,34 @@ struct Pass1 {
 
   static FUNCTION bool is_far(Atom, Atom, acc) { return true; }
 
-  // Still's formula, without the factors that all of an atom's pairs share.
+  // Still's formula, without the factor that all pairs share.
   template <bool FAR>
-  static FUNCTION Sums add(LOCAL const Job&, Sums sums, Atom a, Atom b, Separation d) {
+  static FUNCTION Both add(LOCAL const Job&, Both both, Atom a, Atom b, Separation d) {
     const acc exponent = d.squared * a.of[DECAY] * b.of[DECAY], fading = power_of_half(exponent);
-    const acc width = b.of[BORN] * fading, inverse = rsqrt_normal(d.squared + a.of[BORN] * width);
-    const acc energy = b.of[CHARGE] * inverse, cubed = energy * inverse * inverse;
-    sums.of[ENERGY] += energy;
-    sums.of[SWELLING] += cubed * width * (1 + 0.69314718055994531 * exponent);
-    return push(sums, d, cubed * (1 - 0.25 * fading));
+    const acc width = a.of[BORN] * b.of[BORN] * fading, inverse = rsqrt_normal(d.squared + width);
+    const acc energy = a.of[CHARGE] * b.of[CHARGE] * inverse, cubed = energy * inverse * inverse;
+    both = add_to_each(both, SWELLING, cubed * width * (1 + 0.69314718055994531 * exponent));
+    return push(add_to_each(both, ENERGY, energy), d, cubed * (1 - 0.25 * fading));
   }
 
   static FUNCTION void finish(LOCAL const Job& job, int i, Sums sums) {
     PARAMETER Scalars& scalars = *job.scalars;
     const acc charge = read_charge(job, i), radius = read_radius(job, i),
               born = *born_radius_at(job, i);
-    const acc factor = 138.93545764438198 *
-                       (1 / scalars.solvent_dielectric - 1 / scalars.solute_dielectric) * charge;
+    const acc factor =
+        138.93545764438198 * (1 / scalars.solvent_dielectric - 1 / scalars.solute_dielectric);
+    const acc alone = charge * charge / born;
     const acc probed = radius + 0.14, ratio = radius * radius / (born * born);
     const acc surface =
         12.566370614359172 * scalars.surface_tension * probed * probed * ratio * ratio * ratio;
     UNROLL for (int k = 0; k < 3; ++k) *force_at(job, i, k) = earlier_force(job, i, k) + factor * sums.of[k];
-    leave_energy(job, i, 0.5 * factor * (sums.of[ENERGY] + charge / born) + surface);
-    *slope_at(job, i) *= -0.5 * factor * (sums.of[SWELLING] + charge / (born * born)) - 6 * surface / born;
+    leave_energy(job, i, 0.5 * factor * (sums.of[ENERGY] + alone) + surface);
+    *slope_at(job, i) *= (-0.5 * factor * (sums.of[SWELLING] + alone) - 6 * surface) / born;
   }
 };
 
 struct Pass2 {
-  enum { SUMS = 3, BATCH = 2, HAS_FAR_FORM = sizeof(acc) == 4 };
+  enum { NUMBERS = 8, SUMS = 3, BATCH = 2, HAS_FAR_FORM = sizeof(acc) == 4 };
 
   static FUNCTION Atom load(LOCAL const Job& job, int i) {
     Atom atom = load_sphere(job, i);
@@ -111,17 +114,17 @@ struct Pass2 {
 
   // Each of the two atoms screens the other.
   template <bool FAR>
-  static FUNCTION Sums add(LOCAL const Job&, Sums sums, Atom a, Atom b, Separation d) {
+  static FUNCTION Both add(LOCAL const Job&, Both both, Atom a, Atom b, Separation d) {
     if (FAR) {
       const acc y = reciprocal_normal(d.squared);
-      const acc both = a.of[SLOPE] * b.of[S_CUBED] * slope_series(b.of[S_SQUARED] * y) +
+      const acc slope = a.of[SLOPE] * b.of[S_CUBED] * slope_series(b.of[S_SQUARED] * y) +
                        b.of[SLOPE] * a.of[S_CUBED] * slope_series(a.of[S_SQUARED] * y);
-      return push(sums, d, both * y * y * y);
+      return push(both, d, slope * y * y * y);
     }
     const acc r = root_of(d.squared), inverse_r = rsqrt_normal(d.squared);
-    const acc both = a.of[SLOPE] * screening_slope(r, inverse_r, a.of[OWN_RADIUS], root_of(b.of[S_SQUARED])) +
+    const acc slope = a.of[SLOPE] * screening_slope(r, inverse_r, a.of[OWN_RADIUS], root_of(b.of[S_SQUARED])) +
                      b.of[SLOPE] * screening_slope(r, inverse_r, b.of[OWN_RADIUS], root_of(a.of[S_SQUARED]));
-    return push(sums, d, -both);
+    return push(both, d, -slope);
   }
 
   static FUNCTION void finish(LOCAL const Job& job, int i, Sums sums) {
