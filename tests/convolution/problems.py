@@ -82,7 +82,8 @@ def assert_matches_torch(problem, dtype, device, *, seed=0, change=lambda x: Non
         return rounded(generator.uniform(-scale, scale, shape), dtype)
 
     def tensor(array):
-        return torch.from_numpy(widened(array))
+        is_large = x.size > 100_000 and torch.cuda.is_available()
+        return torch.from_numpy(widened(array)).to("cuda" if is_large else "cpu")
 
     x = draw(problem.batch, problem.groups * problem.channels, *problem.space, scale=2.0)
     weight = draw(filters, problem.channels, *window, scale=2 / math.sqrt(terms))
@@ -95,7 +96,7 @@ def assert_matches_torch(problem, dtype, device, *, seed=0, change=lambda x: Non
     if "residual" in problem.addends:
         inputs["residual"] = draw(*exact.shape), problem.views[2]
         exact += tensor(inputs["residual"][0])
-    exact = ACTIVATIONS[problem.activation](exact).numpy()
+    exact = ACTIVATIONS[problem.activation](exact).cpu().numpy()
 
     arrays = {name: Guarded(kw, device, *given, False, guards) for name, given in inputs.items()}
     blank = poison(exact.shape, numpy_dtype(dtype))
@@ -171,6 +172,8 @@ SMALL = {
     "groups": [
         Problem(2, 6, 8, 8, (13, 24)),
         Problem(1, 5, 4, 4, (9, 10)),
+        Problem(1, 12, 4, 4, (9, 12)),
+        Problem(2, 6, 2, 1, (5, 7), dilation=2),
         Problem(1, 3, 16, 16, (9, 11), stride=2),
         Problem(1, 2, 12, 24, (3, 5, 6)),
         Problem(3, 2, 32, 8, (50,), 5, dilation=2),

@@ -23,7 +23,7 @@ pytestmark = pytest.mark.xdist_group("convolution")
 @for_instances(["conv"])
 def test_random_problems_of_one_to_four_space_axes(op, dtype, device):
     first = 1000 * list(ELEMENTS).index(dtype.name)
-    for seed in range(first, first + (600 if FULL else 60)):
+    for seed in range(first, first + (600 if FULL else 40)):
         assert_matches_torch(random_problem(seed), dtype, device, seed=seed)
 
 

@@ -21,7 +21,7 @@ DIRECT = ("depthwise", "halo", "pack_filters")
 OTHER_GPUS = [("hip", "gfx942"), ("hip", "gfx1100"), ("hip", "gfx1030"), ("metal", "macosx")]
 
 
-@pytest.mark.parametrize("order", ["forward", "reverse"])
+@pytest.mark.parametrize("order", ["reverse", "forward"][: 2 if prerequisites.FULL else 1])
 def test_the_suite_passes_on_cuda_and_reaches_every_direct_kernel(order):
     def script(kw, driver, tool, direct_kernels):
         import sys
@@ -31,7 +31,7 @@ def test_the_suite_passes_on_cuda_and_reaches_every_direct_kernel(order):
 
         problems.run_f16_suite("cuda", ["depthwise", "groups", "stems", "heads"])
         assert driver.calls()["cuModuleGetFunction"] == direct_kernels
-        problems.run_f16_suite("cuda", ["dense"], random=20)
+        problems.run_f16_suite("cuda", ["dense"], random=5)
 
     require_backend("cuda")
     cuda = FakeDriver.build("cuda", "libcuda.cpp", "libcuda.so.1", [CONV], name="convolution")

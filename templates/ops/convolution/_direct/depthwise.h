@@ -89,10 +89,12 @@ FUNCTION Pass start_pass(GLOBAL const T* x, PARAMETER Geometry& geometry, PARAME
   return {x + offset_of(geometry.x, 0, 0, first), first.at[1], is_below(first.at[2], axes[2].inputs) ? inside : 0};
 }
 
+// If only the upper half of a word were used, ptxas would wait for its load at once, to take that
+// half out. So the lower half is mixed with `noise`, which is below 2^16 and no constant.
 template <int V, int TAPS, int STRIDE>
-FUNCTION void widen_row(LOCAL acc* values, InputRow<V, TAPS, STRIDE> row) {
+FUNCTION void widen_row(LOCAL acc* values, InputRow<V, TAPS, STRIDE> row, u32 noise) {
   typedef InputRow<V, TAPS, STRIDE> R;
-  UNROLL for (int w = 0; w < int(sizeof(row) / 4); ++w) row.pack.word[w] = settled(row.pack.word[w]);
+  if (sizeof(T) == 2 && R::LEAD % 2 == 1) row.pack.word[R::LEAD / 2] |= noise;
   UNROLL for (int i = 0; i < R::COLUMNS * V; ++i) values[i] = element(row.pack, R::LEAD + i);
 }
 
@@ -117,7 +119,7 @@ FUNCTION void add_sweep(LOCAL Patch<V>& patch, PARAMETER DepthwiseLayout& layout
     R row = {};
     NO_UNROLL for (int r = 0; r <= layout.rows_read; ++r, pass.from += row_step, pass.row += layout.row_gap) {
       acc values[R::COLUMNS * V];
-      widen_row(values, row);
+      widen_row(values, row, layout.reads_vectors);
       const u32 inside = is_below(pass.row, geometry.axes[1].inputs) ? pass.inside : 0;
       if (r < layout.rows_read) row = read_row<V, TAPS, STRIDE>(pass.from, step, inside, layout.reads_vectors);
       UNROLL for (int p = 0; p < PATCH_ROWS; ++p) {
@@ -129,7 +131,15 @@ FUNCTION void add_sweep(LOCAL Patch<V>& patch, PARAMETER DepthwiseLayout& layout
   }
 }
 
-// The same for passes of 3 by 3 taps at stride 1. They have too little arithmetic to hide a read,
+template <int ROWS, int V>
+FUNCTION void read_rows(LOCAL InputRow<V, 3, 1>* rows, Pass pass, PARAMETER Geometry& geometry, bool as_vectors) {
+  UNROLL for (int r = 0; r < ROWS; ++r, pass.from += geometry.x.along[1]) {
+    const u32 inside = is_below(pass.row + r, geometry.axes[1].inputs) ? pass.inside : 0;
+    rows[r] = read_row<V, 3, 1>(pass.from, geometry.x.along[0], inside, as_vectors);
+  }
+}
+
+// A sweep of passes of 3 by 3 taps at stride 1. They have too little arithmetic to hide a read,
 // so all of their rows are read first.
 template <int V>
 FUNCTION void add_squares(LOCAL Patch<V>& patch, PARAMETER DepthwiseLayout& layout, GLOBAL const T* x, GLOBAL const acc* weights, Place corner) {
@@ -141,15 +151,29 @@ FUNCTION void add_squares(LOCAL Patch<V>& patch, PARAMETER DepthwiseLayout& layo
     Values<acc, 3 * V> taps[3];
     UNROLL for (int k = 0; k < 3; ++k) taps[k] = read_taps<V, 3>(weights + k * R::PACKED_ROW);
     R rows[ROWS];
-    UNROLL for (int r = 0; r < ROWS; ++r, pass.from += geometry.x.along[1]) {
-      const u32 inside = is_below(pass.row + r, geometry.axes[1].inputs) ? pass.inside : 0;
-      rows[r] = read_row<V, 3, 1>(pass.from, geometry.x.along[0], inside, layout.reads_vectors);
+    if (V == 1 && layout.reads_vectors) {
+      read_rows<ROWS>(rows, pass, geometry, true);
+    } else {
+      read_rows<ROWS>(rows, pass, geometry, false);
     }
     UNROLL for (int r = 0; r < ROWS; ++r) {
       acc values[R::COLUMNS * V];
-      widen_row(values, rows[r]);
+      widen_row(values, rows[r], layout.reads_vectors);
       UNROLL for (int p = 0; p < PATCH_ROWS; ++p)
         if (is_below(r - p, 3)) add_row<V, 3, 1>(patch.rows[p], values, taps[r - p]);
+    }
+  }
+}
+
+// The rows rotate, so that the loop is compiled once and they stay in registers.
+template <int V>
+FUNCTION void activate_patch(LOCAL Patch<V>& patch, Activation activation) {
+  NO_UNROLL for (int turn = 0; turn < PATCH_ROWS; ++turn) {
+    activate_all<PATCH_COLUMNS * V>(patch.rows[0], activation);
+    UNROLL for (int j = 0; j < PATCH_COLUMNS * V; ++j) {
+      const acc first = patch.rows[0][j];
+      UNROLL for (int p = 1; p < PATCH_ROWS; ++p) patch.rows[p - 1][j] = patch.rows[p][j];
+      patch.rows[PATCH_ROWS - 1][j] = first;
     }
   }
 }
@@ -173,25 +197,16 @@ FUNCTION void finish_patch(LOCAL Patch<V>& patch, Arrays arrays, PARAMETER Scala
       }
     }
   }
-  if (scalars.activation != Activation::none) {
-    NO_UNROLL for (int turn = 0; turn < PATCH_ROWS; ++turn) {
-      activate_all<PATCH_COLUMNS * V>(patch.rows[0], scalars.activation);
-      UNROLL for (int j = 0; j < PATCH_COLUMNS * V; ++j) {
-        const acc first = patch.rows[0][j];
-        UNROLL for (int p = 1; p < PATCH_ROWS; ++p) patch.rows[p - 1][j] = patch.rows[p][j];
-        patch.rows[PATCH_ROWS - 1][j] = first;
-      }
-    }
-  }
-  PARAMETER Steps& steps = geometry.result;
-  GLOBAL T* to = arrays.result + offset_of(steps, image, filter, corner);
-  UNROLL for (int p = 0; p < PATCH_ROWS; ++p, to += steps.along[1]) {
+  GLOBAL T* to = per_lane(arrays.result + offset_of(geometry.result, image, filter, corner));
+  const int step = per_lane(geometry.result.along[0]), row_step = per_lane(geometry.result.along[1]);
+  if (scalars.activation != Activation::none) activate_patch(patch, scalars.activation);
+  UNROLL for (int p = 0; p < PATCH_ROWS; ++p, to += row_step) {
     if (p >= rows) break;
     if constexpr (V == 1) {
-      store_elements<PATCH_COLUMNS>(patch.rows[p], to, steps.along[0], columns);
+      store_elements<PATCH_COLUMNS>(patch.rows[p], to, step, columns);
     } else {
       UNROLL for (int i = 0; i < PATCH_COLUMNS; ++i)
-        if (i < columns) store_together<V>(patch.rows[p] + i * V, to + i * steps.along[0]);
+        if (i < columns) store_together<V>(patch.rows[p] + i * V, to + i * step);
     }
   }
 }
@@ -249,5 +264,5 @@ FUNCTION void pack_depthwise(GLOBAL const T* weight, GLOBAL acc* packed, PARAMET
   tap.at[0] = sweep.first_tap + tap.at[0] * sweep.taps_at_once + column;
   tap.at[1] += row % layout.rows_at_once;
   const i64 to = layout.in_pairs ? packed_filter<2>(layout, filter) + slot * 2 * PAIRS_TOGETHER : i64(index);
-  packed[to] = element(load_aligned<1>(weight + offset_of(geometry.weight, filter, 0, tap)), 0);
+  packed[to] = element_at(weight + offset_of(geometry.weight, filter, 0, tap));
 }

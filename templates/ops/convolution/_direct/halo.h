@@ -1,6 +1,6 @@
 // Convolution of few channels or few filters on the matrix unit. A block copies the halo of a box
-// of outputs to shared memory once, and the unit gathers each tap's rows from it. No product joins
-// an element of x to a weight of padding, so an infinity reaches only the outputs that it should.
+// of outputs to shared memory once, and the unit gathers each tap's rows from it. A weight that
+// only pads the depth meets a zero, not an element of x, which might be infinite.
 
 typedef Matrix<T> X;
 enum { HALO_THREADS = HALO_WARPS * WARP, ROW_TILES = WARP_POSITIONS / X::M };
@@ -203,12 +203,66 @@ FUNCTION void keep_sums(LOCAL const Sums<WIDTH>& sums, SHARED acc* slots, int la
   }
 }
 
+// One output's products, term by term.
+FUNCTION acc plain_sum(Arrays arrays, PARAMETER HaloLayout& layout, i64 image, int filter, Place output) {
+  PARAMETER Geometry& geometry = layout.geometry;
+  const int first_channel = divide_narrow(filter, layout.own_filters) * int(layout.own_channels.size);
+  acc sum = 0;
+  NO_UNROLL for (int term = 0; term < layout.own_terms; ++term) {
+    u32 index = term;
+    const int channel = take(index, layout.own_channels);
+    const Place tap = place_in(layout.taps, index);
+    Place input;
+    bool inside = true;
+    UNROLL for (int a = 0; a < AXES; ++a) {
+      input.at[a] = first_input(geometry.axes[a], output.at[a]) + tap.at[a] * geometry.axes[a].dilation;
+      inside &= is_below(input.at[a], geometry.axes[a].inputs);
+    }
+    const acc value = inside ? element_at(arrays.x + offset_of(geometry.x, image, first_channel + channel, input)) : 0;
+    sum += value * element_at(arrays.weight + offset_of(geometry.weight, filter, channel, tap));
+  }
+  return sum;
+}
+
+template <int WIDTH>
+FUNCTION bool may_have_nan(LOCAL const Sums<WIDTH>& sums) {
+  acc totals[ROW_TILES] = {};
+  UNROLL for (int i = 0; i < ROW_TILES * X::ROWS * X::COLUMNS; ++i) {
+    const int m = i % ROW_TILES, r = i / ROW_TILES % X::ROWS, j = i / ROW_TILES / X::ROWS;
+    UNROLL for (int t = 0; t < Sums<WIDTH>::COLUMN_TILES; ++t)
+      if (X::column(0, j) < WIDTH) totals[m] += sums.tiles[m][t].of[r][j];
+  }
+  UNROLL for (int m = 1; m < ROW_TILES; ++m) totals[0] += totals[m];
+  return isnan(totals[0]);
+}
+
+// Where groups are joined, an infinity or a NaN in one meets the zeros of another, and makes its
+// sums NaN. So a lane works out again each NaN that it has kept.
+template <bool CHANNELS_FASTEST, int WIDTH>
+FUNCTION void mend_sums(SHARED acc* slots, Arrays arrays, PARAMETER Scalars& scalars, PARAMETER HaloLayout& layout,
+                        Block block, int first_position, int first_column, int lane) {
+  PARAMETER Geometry& geometry = layout.geometry;
+  NO_UNROLL for (int i = 0; i < ROW_TILES * X::ROWS * Sums<WIDTH>::COLUMN_TILES * X::COLUMNS; ++i) {
+    const int r = i % (ROW_TILES * X::ROWS), j = i / (ROW_TILES * X::ROWS);
+    if (X::column(lane, j % X::COLUMNS) >= WIDTH) continue;
+    const int position = r / X::ROWS * X::M + X::row(lane, r % X::ROWS);
+    const int column = j / X::COLUMNS * WIDTH + X::column(lane, j % X::COLUMNS);
+    SHARED acc& sum = slots[slot_of<CHANNELS_FASTEST>(position, column)];
+    const Filters filters = filters_at(layout, first_column + column);
+    if (!isnan(sum) || filters.count <= 0 || first_position + position >= layout.positions) continue;
+    sum = plain_sum(arrays, layout, block.image, filters.first, block.corner + place_in(layout.box, first_position + position));
+    if (has_bias(scalars)) sum += bias_of(arrays, geometry, filters.first);
+  }
+}
+
 // The sums pass through shared memory, so that each lane gets runs of four that are neighbours in
 // the result.
 template <bool CHANNELS_FASTEST, int WIDTH>
 FUNCTION void finish_tiles(LOCAL const Sums<WIDTH>& sums, SHARED acc* slots, Arrays arrays, PARAMETER Scalars& scalars,
                            PARAMETER HaloLayout& layout, Block block, int first_position, int first_column, int lane) {
   keep_sums<CHANNELS_FASTEST>(sums, slots, lane);
+  if (layout.joined > 1 && may_have_nan(sums))
+    mend_sums<CHANNELS_FASTEST, WIDTH>(slots, arrays, scalars, layout, block, first_position, first_column, lane);
   barrier();
 
   // A lane's runs all start at the same place along the fast axis. The lanes share the work of
@@ -250,32 +304,41 @@ FUNCTION void finish_tiles(LOCAL const Sums<WIDTH>& sums, SHARED acc* slots, Arr
   }
 }
 
-// Adds what the halo holds. Weights are read a step early, so the last step reads some spare ones.
-template <int WIDTH>
-FUNCTION void add_chunk(LOCAL Sums<WIDTH>& sums, SHARED const char* halo, GLOBAL const T* packed,
-                        PARAMETER HaloLayout& layout, int first_position, int tiles, int lane) {
-  enum { COLUMN_TILES = Sums<WIDTH>::COLUMN_TILES };
-  const bool shares_rows = WIDTH > 8 && int(layout.span.size) > WIDTH;
-  int starts[ROW_TILES];
-  UNROLL for (int m = 0; m < ROW_TILES; ++m) starts[m] = window_start(layout, first_position + m * X::M + lane % X::M);
-  MatrixB<T> weights[COLUMN_TILES];
-  UNROLL for (int t = 0; t < COLUMN_TILES; ++t) read_fragment(weights[t], FilterTile<WIDTH>{packed + t * WIDTH * 8}, lane);
+// Adds what the halo holds to the first TILES tiles of columns, which are those of GROUPS_USED groups.
+// Weights are read a step early, so the last step reads some spare ones.
+template <int TILES, int GROUPS_USED, int WIDTH>
+FUNCTION void add_steps(LOCAL Sums<WIDTH>& sums, SHARED const char* halo, GLOBAL const T* packed,
+                        PARAMETER HaloLayout& layout, int first_position, LOCAL const int* starts, int lane) {
+  const int group_bytes = int(layout.group_octets.size) * 16, last_group = int(layout.line_octets.size) * 16 - group_bytes;
+  MatrixB<T> weights[TILES];
+  UNROLL for (int t = 0; t < TILES; ++t) read_fragment(weights[t], FilterTile<WIDTH>{packed + t * WIDTH * 8}, lane);
   NO_UNROLL for (int step = 0; step < layout.depth / X::K; ++step) {
     const int k = step * X::K, next = k + X::K;
     GLOBAL const T* const later = packed + next / 8 * 8 * WARP_COLUMNS + next % 8;
     MatrixA<T> rows[ROW_TILES];
-    UNROLL for (int t = 0; t < COLUMN_TILES; ++t) {
-      if (t > 0 && t >= tiles) break;
-      if (t == 0 || !shares_rows) {
-        const int group_start = t * int(layout.group_octets.size) * 16;
-        UNROLL for (int m = 0; m < ROW_TILES; ++m) {
-          const HaloTile tile = {halo, &layout, first_position + m * X::M, lane % X::M, starts[m], group_start, k};
-          load_fragment<true>(rows[m], tile, lane);
-        }
+    UNROLL for (int t = 0; t < TILES; ++t) {
+      UNROLL for (int m = 0; m < ROW_TILES; ++m) {
+        const HaloTile tile = {halo, &layout, first_position + m * X::M, lane % X::M, starts[m], min(t * group_bytes, last_group), k};
+        if (t < GROUPS_USED) load_fragment<true>(rows[m], tile, lane);
       }
       UNROLL for (int m = 0; m < ROW_TILES; ++m) multiply_add(sums.tiles[m][t], rows[m], weights[t]);
       read_fragment(weights[t], FilterTile<WIDTH>{later + t * WIDTH * 8}, lane);
     }
+  }
+}
+
+template <int WIDTH>
+FUNCTION void add_chunk(LOCAL Sums<WIDTH>& sums, SHARED const char* halo, GLOBAL const T* packed,
+                        PARAMETER HaloLayout& layout, int first_position, int lane) {
+  enum { TILES = Sums<WIDTH>::COLUMN_TILES };
+  int starts[ROW_TILES];
+  UNROLL for (int m = 0; m < ROW_TILES; ++m) starts[m] = window_start(layout, first_position + m * X::M + lane % X::M);
+  if (WIDTH > 8 && int(layout.span.size) > WIDTH) {
+    add_steps<TILES, 1>(sums, halo, packed, layout, first_position, starts, lane);
+  } else if (layout.geometry.groups == 1) {
+    add_steps<1, 1>(sums, halo, packed, layout, first_position, starts, lane);
+  } else {
+    add_steps<TILES, TILES>(sums, halo, packed, layout, first_position, starts, lane);
   }
 }
 
@@ -303,15 +366,13 @@ FUNCTION void convolve_box(Arrays arrays, PARAMETER Scalars& scalars, PARAMETER 
       }
     }
   }
-  // The tiles that have any filters, in the block's first warp.
-  const int tiles = (layout.columns - block.first_column + WIDTH - 1) / WIDTH;
 
   if (thread_index == 0) memory[0] = Words<4>{};
   packed += i64(first_column) * layout.chunks * layout.depth;
   NO_UNROLL for (int chunk = 0; chunk < layout.chunks; ++chunk, packed += layout.depth * WARP_COLUMNS) {
     fill_halo((SHARED T*)memory, arrays.x, layout, block, chunk, thread_index);
     barrier();
-    if (first_position < layout.positions) add_chunk(sums, (SHARED const char*)memory, packed, layout, first_position, tiles, lane);
+    if (first_position < layout.positions) add_chunk(sums, (SHARED const char*)memory, packed, layout, first_position, lane);
     barrier();
   }
   SHARED acc* const slots = (SHARED acc*)memory + warp * WARP_POSITIONS * WARP_COLUMNS;
@@ -330,11 +391,12 @@ FUNCTION void pack_filters(GLOBAL const T* weight, GLOBAL T* packed, PARAMETER H
   u32 tap = rest % octets;
   const bool is_in_window = tap < u32(layout.window_octets);
   u32 folded_tap = (rest / octets % layout.chunks * u32(layout.group_octets.size) + take(tap, layout.group_octets)) * 8 + index % 8;
-  const int channel = take(folded_tap, layout.channels);
-  const u32 across = geometry.axes[0].taps / layout.folded, down = geometry.axes[1].taps;
-  const Place place = {{int(tap % across + folded_tap), int(tap / across % down), int(tap / across / down)}};
+  u32 member = take(folded_tap, layout.channels);  // of the groups that are joined
+  const int channel = take(member, layout.own_channels);
+  const bool is_own = member == divide_narrow(filters.first, layout.own_filters) % layout.joined;
+  const Place place = place_in(layout.taps, tap * layout.folded + folded_tap);
   Pack<T, 1> value = {};
-  if (filters.count > 0 && is_in_window && folded_tap < u32(layout.folded))
+  if (filters.count > 0 && is_own && is_in_window && folded_tap < u32(layout.folded))
     value = load_aligned<1>(weight + offset_of(geometry.weight, filters.first, channel, place));
   store_aligned<1>(packed + index, value);
 }

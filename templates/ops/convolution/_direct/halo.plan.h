@@ -1,5 +1,20 @@
 // Launches halo.h's kernels.
 
+// Groups that are much smaller than a tile are joined, with zeros for the weights between them.
+inline void join_groups(const Call& call, HaloLayout& layout) {
+  Geometry& geometry = layout.geometry;
+  for (int a = 0; a < AXES; ++a) layout.taps[a] = extent_of(geometry.axes[a].taps);
+  layout.own_channels = extent_of(geometry.channels);
+  layout.own_filters = extent_of(geometry.filters);
+  layout.own_terms = i32(std::min<double>(taps_of(geometry) * geometry.channels, kMost));
+  const int width = call.device_info().narrow_tiles ? 8 : 16;
+  layout.joined = std::max(width / std::max(geometry.channels, geometry.filters), 1);
+  while (geometry.groups % layout.joined != 0) --layout.joined;
+  geometry.groups /= layout.joined;
+  geometry.channels *= layout.joined;
+  geometry.filters *= layout.joined;
+}
+
 // A group's filters are padded to a tile of columns, or to those of whole blocks.
 inline void plan_columns(const Call& call, HaloLayout& layout) {
   const Geometry& geometry = layout.geometry;
@@ -9,7 +24,6 @@ inline void plan_columns(const Call& call, HaloLayout& layout) {
   layout.span = extent_of(is_narrow                ? 8
                           : geometry.filters <= 16 ? 16
                                                    : round_up(geometry.filters, columns));
-  layout.columns = i32((geometry.groups - 1) * layout.span.size + geometry.filters);
   layout.slabs = extent_of(divide_up(geometry.groups * layout.span.size, columns));
 }
 
@@ -141,6 +155,7 @@ inline bool run_halo(Call& call, const Convolution& convolution) {
   layout.geometry = geometry;
   layout.x_channels_fastest = has_fastest_channels(geometry.x);
   layout.result_channels_fastest = has_fastest_channels(geometry.result);
+  join_groups(call, layout);
   plan_columns(call, layout);
   plan_lines(call, layout);
   if (taps_of(geometry) / layout.folded * layout.group_octets.size > MOST_WINDOW_OCTETS ||
