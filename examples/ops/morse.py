@@ -1,5 +1,5 @@
 import numpy as np
-from kernelwright_build import Pairs, Tensor, Triple, op
+from kernelwright_build import Pairs, Scaled, Tensor, Triple, op
 
 
 @op(
@@ -15,7 +15,7 @@ def morse(
     box: Triple | None = None,
     cutoff: float | None = None,
     exclusions: Tensor | None = None,
-) -> tuple[Tensor, ...]:
+) -> Scaled:
     """The Morse potential between all atoms: a well of this depth at this length."""
     pairs = Pairs(positions, box, cutoff, exclusions)
     decay = np.exp(-stiffness * (pairs.r - length))

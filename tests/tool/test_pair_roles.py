@@ -2,7 +2,9 @@
 
 import numpy as np
 import pytest
-from kernelwright_build import Pairs
+from kernelwright_build import Pairs, resources
+from kernelwright_build.cli.workload import make_workload
+from kernelwright_build.dtypes import ELEMENTS
 from kernelwright_build.errors import AuthorError
 from kernelwright_build.library import load_ops
 from kernelwright_build.references import Refusal
@@ -53,3 +55,10 @@ def test_pairs_are_nearest_images_within_the_cutoff_that_are_not_excluded():
     assert (energy, forces[:, 0].tolist()) == (7, [1, -1, -2, 2, 0])
     with pytest.raises(Refusal):
         Pairs(positions, (10, 2, 10), 1.2)
+
+
+def test_bench_gives_an_op_on_pairs_no_more_atoms_than_its_reference_can_hold():
+    (op,) = load_ops(resources.TEMPLATES / "ops", ["nonbonded"])
+    work = make_workload(op, ELEMENTS["f32"], {}, 1 << 26)
+    assert work.shape == (2048, 3) and "neighbours" not in work.arguments
+    assert work.arguments["exclusions"].max() < 2048

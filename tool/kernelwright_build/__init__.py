@@ -3,6 +3,7 @@
 from .declaration import Bound, op
 from .pairs import Pairs
 from .parameters import Axes, Axis, Cache, DType, InPlace, Padding, PerAxis, Tensor, Triple
+from .references import Scaled
 
 __version__ = "0.1.0"
 __all__ = [
@@ -15,6 +16,7 @@ __all__ = [
     "Padding",
     "Pairs",
     "PerAxis",
+    "Scaled",
     "Tensor",
     "Triple",
     "op",

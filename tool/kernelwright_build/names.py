@@ -64,7 +64,10 @@ _BY_SKELETON: Mapping[str, frozenset[str]] = {
     "reduce": _words("N total count Reduction"),
     "gemm": _words("N product Row Depth Factors Problem"),
     "stencil": OPERATORS,
-    "pairs": _words("r inverse_r Pair"),
+    "pairs": _words("""
+        r inverse_r Pair Atom Barred Both Cell Excluded Gang Grid Held Interaction Job Lanes Layout
+        Link Lister Near Quad Rest Run Seeker Separation Share Site Stretch Summer Sums SweepRoom
+    """),
     "window": _words("N total count padded_count Reduction"),
     "kernel": _words("""
         thread_index workspace fault warp Layout Long3 Slot CHECK_INDEX shuffle shuffle_xor

@@ -2,8 +2,7 @@ from collections.abc import Callable
 
 import _chains
 import numpy as np
-from kernelwright_build import Bound, Tensor, Triple, op
-from kernelwright_build.references import Scaled
+from kernelwright_build import Bound, Scaled, Tensor, Triple, op
 
 _KINDS = ("bond", "angle", "torsion", "pair")
 _LEAST_SIZE = 4  # f64 rounds each term to a multiple of 2^-44, which is the bound of one this large
@@ -42,7 +41,7 @@ def bonded(
     box: Triple | None = None,
     add_to: Tensor | None = None,
     with_energy: bool = True,
-) -> tuple[Tensor, ...]:
+) -> Scaled:
     """The energies of bonds, angles, torsions and 1-4 pairs, in that order, and their forces.
 
     A row of a table names a term's atoms. Its parameters are OpenMM's, in nm, radians and kJ/mol:

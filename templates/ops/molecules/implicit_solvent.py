@@ -1,7 +1,6 @@
 import numpy as np
 from _units import COULOMB
-from kernelwright_build import Bound, Tensor, op
-from kernelwright_build.references import Scaled
+from kernelwright_build import Bound, Scaled, Tensor, op
 
 _OFFSET = 0.009
 _PROBE = 0.14
@@ -44,7 +43,7 @@ def implicit_solvent(
     *,
     add_to: Tensor | None = None,
     with_energy: bool = True,
-) -> tuple[Tensor, ...]:
+) -> Scaled:
     """Generalised Born (OBC2) energy and forces with a surface term, as in OpenMM's GBSAOBCForce.
 
     Units are nm, kJ/mol and e, and there is no cutoff. `add_to` is added to the forces. Without

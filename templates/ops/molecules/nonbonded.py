@@ -1,6 +1,6 @@
 import numpy as np
 from _units import COULOMB
-from kernelwright_build import Bound, Cache, Pairs, Tensor, Triple, op
+from kernelwright_build import Bound, Cache, Pairs, Scaled, Tensor, Triple, op
 
 
 @op(
@@ -36,7 +36,7 @@ def nonbonded(
     skin: float = 0.1,
     add_to: Tensor | None = None,
     with_energy: bool = True,
-) -> tuple[Tensor, ...]:
+) -> Scaled:
     """Lennard-Jones and Coulomb energy and forces, as in OpenMM's NonbondedForce.
 
     Units are nm, kJ/mol and e. Sigmas mix by their mean, and epsilons by their geometric mean.

@@ -2,10 +2,12 @@
 
 import argparse
 import re
+import typing
 
 from ..backends import BACKENDS
 from ..declaration import Declaration
 from ..library import Op
+from ..references import Scaled
 from . import options as shared
 from .project import find_project
 
@@ -62,7 +64,8 @@ def _coverage(op: Op) -> list[str]:
 def _accuracy(op: Declaration) -> str:
     if op.fidelity == "exact":
         return "Exact: the same bits on every backend"
-    scale = " of the size of the terms" if op.error.scale else ""
+    is_scaled = op.error.scale or typing.get_type_hints(op.reference).get("return") is Scaled
+    scale = " of the size of the terms" if is_scaled else ""
     narrowed = ", plus a rounding of each term to the dtype" if op.error.narrowed else ""
     return (
         f"Error before the final rounding: {op.error.relative:g} epsilon of the result, "

@@ -24,6 +24,7 @@ _DISTINCT_VALUES = 1 << 20  # are drawn, and then repeated
 # Outside these skeletons work may grow faster than memory does, so sizes stay moderate.
 _LINEAR = ("map", "rows", "reduce", "stencil")
 _MODERATE_ELEMENTS = 1 << 22
+_PAIR_ELEMENTS = 3 << 11  # a reference on pairs of atoms holds them all at once
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,8 @@ def make_workload(op: Op, dtype: Element, given: Mapping[str, Any], elements: in
     declared = op.declaration
     if not all(skeleton and skeleton.name in _LINEAR for skeleton in op.skeletons):
         elements = min(elements, _MODERATE_ELEMENTS)
+    if any(skeleton and skeleton.name == "pairs" for skeleton in op.skeletons):
+        elements = min(elements, _PAIR_ELEMENTS)
     case, shapes = _choose_case(op, dtype, given, elements)
     arguments = dict(case.arguments)
     instance = instance_of(declared, dtype, arguments)
