@@ -17,6 +17,7 @@ from kernelwright_build.dtypes import FLOATS
 from kernelwright_build.library import load_ops
 from kernelwright_build.parameters import Kind
 from kernelwright_build.simulator import toolchain
+from kernelwright_build.units import skeleton_name
 
 FAKES = Path(__file__).resolve().parent
 BUILDS = FAKES.parents[1] / "build" / "tests"
@@ -34,7 +35,7 @@ def library_ops(backend, always=()):
     turns, sample = {}, []
     for op in ops:
         dtypes = op.dtypes(BACKENDS[backend])
-        skeleton = op.implementations[backend].skeleton
+        skeleton = skeleton_name(op, BACKENDS[backend])
         turn = turns[skeleton] = turns.get(skeleton, list(BACKENDS).index(backend) - 1) + 1
         chosen = {dtypes[turn % len(dtypes)]}
         if op.name in always or op.declaration.of_kind(Kind.dtype):

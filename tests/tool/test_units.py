@@ -47,7 +47,7 @@ def test_a_sample_has_every_op_and_every_dtype_of_each_skeleton(backend):
     def dtypes_by_skeleton(ops):
         found = defaultdict(set)
         for op in ops:
-            found[op.implementations[backend.name].skeleton].update(op.dtypes(backend))
+            found[op.implementations[backend.name].skeleton.name].update(op.dtypes(backend))
         return found
 
     served = [op for op in OPS if op.dtypes(backend)]
@@ -55,3 +55,8 @@ def test_a_sample_has_every_op_and_every_dtype_of_each_skeleton(backend):
     assert [op.name for op in sample if op.dtypes(backend)] == [op.name for op in served]
     assert dtypes_by_skeleton(sample) == dtypes_by_skeleton(served)
     assert sum(len(op.dtypes(backend)) for op in sample) < 3 * len(served)
+
+
+def test_ops_that_plan_for_themselves_still_share_their_skeletons_dtypes():
+    sample = {op.name: op.selected for op in covering_sample(OPS, HIP)}
+    assert [len(sample[name]) for name in ("conv", "gemm", "linear", "matmul")] == [2] * 4

@@ -31,6 +31,12 @@ def units(ops: Sequence[Op], backend: Backend, *, sample: bool = False) -> dict[
     return found
 
 
+def skeleton_name(op: Op, backend: Backend) -> str:
+    """Native code is its own skeleton."""
+    skeleton = op.implementations[backend.name].skeleton
+    return f"{skeleton.name}.j2" if skeleton else op.name
+
+
 def covering_sample(ops: Sequence[Op], backend: Backend) -> list[Op]:
     """The backend's ops, each with so few dtypes selected that a skeleton's ops just have them all.
 
@@ -38,8 +44,8 @@ def covering_sample(ops: Sequence[Op], backend: Backend) -> list[Op]:
     has at least two.
     """
     served = [op for op in ops if op.dtypes(backend)]
-    skeletons = [op.implementations[backend.name].skeleton for op in served]
-    taken: Counter[object] = Counter()
+    skeletons = [skeleton_name(op, backend) for op in served]
+    taken: Counter[str] = Counter()
     sample = []
     for op, skeleton in zip(served, skeletons, strict=True):
         dtypes = [dtype for dtype in _TURNS if dtype in op.dtypes(backend)]
