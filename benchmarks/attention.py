@@ -104,6 +104,8 @@ def compare(problem: Problem, device: str) -> None:
             continue
         rivals[name] = partial(theirs, backend)
     works = list(rivals.values())
+    if device != "cpu" and problem.flops < 1e11:  # choosing PyTorch's kernel would take longer
+        works = [timing.as_graph(work) for work in works]
     ours, *others = timing.on_host(works, 5, 3) if device == "cpu" else timing.on_gpu(works)
     peers = zip(list(rivals)[1:], others, strict=True)
     print(

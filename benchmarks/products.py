@@ -129,14 +129,6 @@ def in_turn(function: Callable[..., Any], sets: list[list[Any]]) -> timing.Work:
     return work
 
 
-def as_graph(work: timing.Work) -> timing.Work:
-    work()
-    graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph):
-        work()
-    return partial(graph.replay)
-
-
 def on_gpu(product: Product, rounds: int) -> list[float]:
     """Small operands take turns, so that none stays in the cache.
 
@@ -150,7 +142,7 @@ def on_gpu(product: Product, rounds: int) -> list[float]:
         sets += [product.operands("cuda") for _ in range(min(max(copies, 3), 15))]
     rivals = [in_turn(side, sets) for side in (product.ours, product.theirs)]
     if is_short:
-        rivals = [as_graph(work) for work in rivals]
+        rivals = [timing.as_graph(work) for work in rivals]
     return [seconds / len(sets) for seconds in timing.on_gpu(rivals, rounds, calls=3)]
 
 

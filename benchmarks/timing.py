@@ -5,10 +5,20 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import torch
 
 Work = Callable[[], object]
+
+
+def as_graph(work: Work) -> Work:
+    """The same work on the device, without the host's time to launch it."""
+    work()
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        work()
+    return partial(graph.replay)
 
 
 def on_gpu(rivals: Sequence[Work], rounds: int = 7, calls: int = 5) -> list[float]:
