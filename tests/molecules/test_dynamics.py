@@ -64,6 +64,12 @@ def test_energy_drifts_at_most_twice_as_far_as_openmms_in_10000_steps(op, dtype,
     print(f"root mean square drift: {drift:.3g} kJ/mol, and OpenMM's {peers:.3g}")
     assert drift <= 2 * peers
 
+    # Much of that is Verlet's steady offset, so the trend is held too, within its own uncertainty.
+    (trends, _), spread = np.polyfit(np.linspace(0, 1, 101)[1:], totals[1:], 1, cov=True)
+    doubt = np.sqrt(spread[0, 0].max())
+    print(f"trend: {trends[0]:.3g} kJ/mol, and OpenMM's {trends[1]:.3g}, each ± {doubt:.2g}")
+    assert abs(trends[0]) <= 2 * abs(trends[1]) + 4 * doubt
+
 
 @for_instances(["langevin"], ["f32"])
 def test_langevin_warms_a_protein_and_holds_its_temperature(op, dtype, device):
