@@ -22,12 +22,11 @@ enum { MOST_FIXED_SHARED_BYTES = 64 << 10 };
 constexpr Tiling tiling_of(int size, int bytes, int shared_bytes, int warp) {
   const int vector = 16 / bytes;
   if (shared_bytes > MOST_FIXED_SHARED_BYTES) {
-    if (size == THIN_TILE)
-      return {16, 32, (bytes == 4 ? 16 : 32) * vector, 1, bytes == 4 ? 1 : 2, bytes == 4 ? 4 : 2, 4,
-              2,  0};
-    if (size == SMALL_TILE)
-      return {64, 64, bytes == 2 ? 64 : 16, 2, 2, 1, 3, bytes == 8 ? 2 : 3, bytes == 4 ? 4 : 0};
-    if (bytes == 4) return {128, 128, 16, 2, 2, 1, 2, 2, 4};
+    if (size == THIN_TILE && bytes == 4) return {16, 32, 128, 1, 1, 4, 4, 3, 0};
+    if (size == THIN_TILE) return {16, 64, 16 * vector, 1, 4, 1, 8, 2, 0};
+    if (size == SMALL_TILE && bytes == 4) return {64, 64, 16, 2, 2, 1, 2, 3, 4};
+    if (size == SMALL_TILE) return {64, 64, 8 * vector, 2, 2, 1, 6, bytes == 2 ? 3 : 2, 0};
+    if (bytes == 4) return {128, 128, 8, 2, 2, 1, 2, 2, 4};
     return {128, 128, 8 * vector, 2, bytes == 2 ? 2 : 4, 1, 3, bytes == 2 ? 2 : 1, 0};
   }
   if (warp == 1)
@@ -37,6 +36,12 @@ constexpr Tiling tiling_of(int size, int bytes, int shared_bytes, int warp) {
   if (shared_bytes < MOST_FIXED_SHARED_BYTES || bytes == 8)
     return {64, 64, 4 * vector, 2, 2, 1, 2, 2, pad};
   return {128, 128, 4 * vector, 2, 128 / warp, 1, 2, 2, pad};
+}
+
+// Whether a kernel that can stream its factors also has tables for those that it cannot. The large
+// one has no registers for them, and wide types so seldom need them that one kernel is enough.
+constexpr bool keeps_tables(int size, int bytes) {
+  return size == SMALL_TILE || (size == THIN_TILE && bytes == 2);
 }
 
 // Shared memory holds tables of where the lines and the depths are, and then the stages. At the end
@@ -70,7 +75,7 @@ struct TiledProduct {
   i64 first_block;
   Product<ARRAYS, Factors> product;
   i32 swapped;  // side M is b's; only for a thin tile
-  i32 streams;  // both factors are whole vectors, and their lines are evenly spaced
+  i32 streams;  // tiled/streams.h can load both factors
   i32 stages;
   i32 splits;  // of the depth. If there are several, each leaves its sums in the workspace
   i32 steps;   // of each split but the last

@@ -34,13 +34,13 @@ inline TileCosts costs_of(int size, int bytes) {
   return kCosts[size][bytes / 4];
 }
 
-inline TileChoice choose_tiles(const DeviceInfo& device, int absent, int bytes, i64 batches,
+inline TileChoice choose_tiles(const DeviceInfo& device, u32 sizes, int bytes, i64 batches,
                                i64 rows, i64 columns, i64 depth) {
   constexpr double kLaunchCycles = 4000, kPartialsPerCycle = 1.5, kStepLatency = 600;
   constexpr i64 kMostSplits = 256, kMostSteps = 1 << 30;
   TileChoice best = {};
   for (int size = 0; size < TILE_SIZES; ++size) {
-    if (size == absent) continue;
+    if (!(sizes >> size & 1)) continue;
     const Tiling tiling = tiling_of(size, bytes, device.shared_bytes, device.warp);
     const TileCosts costs = costs_of(size, bytes);
     const bool swapped = size == THIN_TILE && columns < rows;
@@ -89,6 +89,20 @@ inline Loop<TASK_NUMBERS> order_tasks(const TileChoice& choice, i64 batches) {
   return tasks;
 }
 
+// Whether tiled/streams.h can load both factors.
+template <int ARRAYS, class Factors>
+bool can_stream(const Product<ARRAYS, Factors>& product, int bytes) {
+  if constexpr (std::is_same_v<Factors, Matrices>) {
+    const auto fits = [&](Grain grain, i64 lines, i64 line_step, i64 depth_step) {
+      const bool is_dense = grain.across ? lines == 1 || line_step == 1 : product.depth == 1 || depth_step == 1;
+      return grain.vector * bytes == 16 || (bytes > 2 && is_dense);
+    };
+    return product.rows.rank == 1 && fits(product.a, product.rows.count, product.rows.strides[0].of[0], product.factors.a_step) &&
+           fits(product.b, product.columns, product.column_step.of[1], product.factors.b_step);
+  }
+  return false;
+}
+
 template <int ARRAYS, class Factors>
 void multiply_in_tiles(Call& call, const Product<ARRAYS, Factors>& product, u32 changed) {
   constexpr bool is_linear = std::is_same_v<Factors, Matrices>;
@@ -96,18 +110,19 @@ void multiply_in_tiles(Call& call, const Product<ARRAYS, Factors>& product, u32 
   const int bytes = size_of(call.dtype);
   const i64 batches = product.batches.count, rows = product.rows.count, columns = product.columns;
   const bool is_nvidia = device.shared_bytes > MOST_FIXED_SHARED_BYTES;
-  const bool streams =
-      product.rows.rank == 1 && std::min(product.a.vector, product.b.vector) * bytes == 16;
-  const int absent = !is_nvidia                          ? SMALL_TILE
-                     : is_linear && !changed && !streams ? LARGE_TILE
-                                                         : TILE_SIZES;
-  const TileChoice choice =
-      choose_tiles(device, absent, bytes, batches, rows, columns, product.depth);
+  const bool streams = can_stream(product, bytes);
+  u32 sizes = 0;
+  for (int size = 0; size < TILE_SIZES; ++size) {
+    const bool serves = streams || !is_linear || changed || keeps_tables(size, bytes);
+    sizes |= (is_nvidia ? serves : size != SMALL_TILE) << size;
+  }
+  const TileChoice choice = choose_tiles(device, sizes, bytes, batches, rows, columns, product.depth);
   const Tiling& tiling = choice.tiling;
 
   // A processor has one block's shared memory and 1 KB, and takes 1 KB more for each block.
-  int stages = tiling.most_stages;
-  const int room = (device.shared_bytes + 1024) / tiling.resident - 1024;
+  const i64 each = divide_up(batches * choice.tiles_m * choice.tiles_n * choice.splits, device.processors);
+  const int room = (device.shared_bytes + 1024) / int(std::min<i64>(each, tiling.resident)) - 1024;
+  int stages = int(std::min<i64>(tiling.most_stages, choice.steps + 1));
   while (stages > 2 && shared_bytes_of(tiling, bytes, is_linear, stages) > room) --stages;
   const int shared_bytes = is_nvidia ? shared_bytes_of(tiling, bytes, is_linear, stages) : 0;
 

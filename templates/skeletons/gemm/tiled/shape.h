@@ -19,7 +19,7 @@ struct Shape {
     PAD = KW_TILING.pad,
     THREADS = WARPS_M * WARPS_N * WARPS_K * WARP,
     MAY_SWAP = SIZE == THIN_TILE,
-    MUST_STREAM = SIZE == LARGE_TILE && bool(MAY_STREAM),  // it has no registers for anything else
+    MUST_STREAM = bool(MAY_STREAM) && !keeps_tables(SIZE, sizeof(T)),
     TABLE_BYTES = table_bytes(KW_TILING, IS_LINEAR),
     STAGE_BYTES = stage_bytes(KW_TILING, sizeof(T)),
     BAND_ELEMENTS = band_elements(KW_TILING),

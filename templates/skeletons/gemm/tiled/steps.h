@@ -76,12 +76,16 @@ FUNCTION void add_products(LOCAL Part<S>& part, LOCAL const Slice<S, true>& slic
   }
 }
 
-// Waits for the oldest step that is on its way.
+// Waits for the oldest step that is on its way, which has `stages` - 2 behind it.
 template <class S>
 FUNCTION void await_step(int stages) {
-  if (S::MOST_STAGES > 3 && stages > 3) {
+  if (S::MOST_STAGES >= 8 && stages >= 8) {
+    await_copies<6>();
+  } else if (S::MOST_STAGES >= 6 && stages >= 6) {
+    await_copies<4>();
+  } else if (S::MOST_STAGES >= 4 && stages >= 4) {
     await_copies<2>();
-  } else if (S::MOST_STAGES > 2 && stages > 2) {
+  } else if (S::MOST_STAGES >= 3 && stages >= 3) {
     await_copies<1>();
   } else {
     await_copies<0>();

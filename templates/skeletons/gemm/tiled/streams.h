@@ -1,4 +1,4 @@
-// The quick way to load matrices that are whole, aligned vectors, on NVIDIA's GPUs. It takes so few
+// The quick way to load matrices whose lines are evenly spaced and whose grain is dense, on NVIDIA's GPUs. It takes so few
 // instructions that they go between the products, where a burst of loads would stall every warp.
 
 template <class S, int SIDE>
@@ -13,14 +13,17 @@ struct Stream {
   const char* from;
   i64 spacing, leap;  // from a vector to the thread's next, and to its place in the next step
   bool across;
+  bool is_whole;  // its vectors are aligned, and none is cut by an edge; 16-bit factors have to be
   u32 own;
   int k, lines;  // the depth of its first vector, and the lines that exist from its first on
   int room;      // how far this step exists from its first vector on, along the slow axis
+  int width;     // and along the fast one
   Pack<T, WHOLE> held[COUNT];  // a padded stage is filled through registers
 
   FUNCTION Stream(bool across, Task task, Arrays arrays, const Problem& product, u32 thread_index)
       : across(across) {
     const int factor = SIDE != task.swapped;
+    is_whole = sizeof(T) == 2 || grain_of(product, factor).vector == WHOLE;
     const Depth unit = depth_at(product, 1);
     const i64 k_step = i64(sizeof(T)) * (!across ? 1 : factor ? unit.b : unit.a);
     const i64 line_step = i64(sizeof(T)) * (across   ? 1
@@ -38,19 +41,36 @@ struct Stream {
   }
 
   FUNCTION void start(int depth) {
-    room = across ? (lines > 0 ? depth - k : 0) : (k < depth ? lines : 0);
+    width = across ? lines : depth - k;
+    room = width <= 0 ? 0 : across ? depth - k : lines;
   }
 
-  FUNCTION void load(Stage stage, int i) {
+  template <int N>
+  FUNCTION void load_by(Stage stage, int i) {
     const bool inside = (across ? Across::slow(0, i) : Along::slow(0, i)) < room;
-    if (S::PAD) {
-      held[i] = {};
-      if (inside) held[i] = load_aligned<WHOLE>((const T*)from);
-    } else {
-      copy_async<16>(across ? Across::target(stage, own, i) : Along::target(stage, own, i),
-                     (const T*)from, inside);
+    if (S::PAD) held[i] = {};
+    UNROLL for (int j = 0; j < WHOLE; j += N) {
+      const T* const source = (const T*)from + j;
+      const bool exists = inside && (j == 0 || j < width);
+      if constexpr (S::PAD == 0) {
+        T* const to = across ? Across::target(stage, own, i) : Along::target(stage, own, i);
+        copy_async<N * sizeof(T)>(to + j, source, exists);
+      } else if constexpr (N == WHOLE) {
+        if (exists) held[i] = load_aligned<N>(source);
+      } else {
+        if (exists) place(held[i], j, load_aligned<1>(source));
+      }
     }
     from += i < COUNT - 1 ? spacing : leap;
+  }
+
+  // Loads the thread's vectors from `first` up to `end`.
+  FUNCTION void load(Stage stage, int first, int end) {
+    if (is_whole) {
+      UNROLL for (int i = 0; i < COUNT; ++i) if (first <= i && i < end) load_by<WHOLE>(stage, i);
+    } else {
+      UNROLL for (int i = 0; i < COUNT; ++i) if (first <= i && i < end) load_by<sizeof(T) == 2 ? WHOLE : 1>(stage, i);
+    }
   }
 
   FUNCTION void finish(Stage stage) const {
@@ -80,10 +100,9 @@ struct Streams {
   // The last of a step's turns have no loads, so that those have time to arrive.
   FUNCTION void issue(int turn, int turns) {
     const int busy = S::PAD ? 1 : (3 * turns + 3) / 4;
-    UNROLL for (int i = 0; i < COUNT; ++i) {
-      if (i * busy / COUNT != turn) continue;
-      i < COUNT_M ? m.load(stage, i) : n.load(stage, i - COUNT_M);
-    }
+    const int first = (turn * COUNT + busy - 1) / busy, end = ((turn + 1) * COUNT + busy - 1) / busy;
+    m.load(stage, first, end);
+    n.load(stage, first - COUNT_M, end - COUNT_M);
   }
 
   FUNCTION void finish(int stages) {

@@ -36,40 +36,56 @@ FUNCTION void write_band(SHARED acc* band, LOCAL const Part<S>& part, bool along
 }
 
 FUNCTION Offsets<ARRAYS> result_at(PARAMETER Problem& product, Offsets<ARRAYS> batch, i64 row, i64 column) {
-  batch = advance(batch, product.column_step, column);
-  if (product.rows.rank == 1) return advance(batch, product.rows.strides[0], row);
-  return batch + locate(product.rows, row);
+  return advance(batch, product.column_step, column) + locate(product.rows, row);
 }
 
-// Finishes a band's lines from `first_m` on, N sums to a thread, or leaves them in `partials`.
+// Adds up what the warps that share the depth have left at one place of a band.
+template <class S, int N>
+FUNCTION Values<acc, N> read_band(SHARED const acc* from) {
+  Values<acc, N> sums = {};
+  UNROLL for (int k = 0; k < S::WARPS_K; ++k) {
+    const Neighbours<acc, N> run = *(SHARED const Neighbours<acc, N>*)(from + k * S::BAND_ELEMENTS);
+    UNROLL for (int j = 0; j < N; ++j) sums.of[j] = k ? sums.of[j] + run.of[j] : run.of[j];
+  }
+  return sums;
+}
+
+// Finishes the band that starts at `first_m`, or leaves it in `partials`. Its lines run along the
+// results' grain, and a thread takes the same N places of several lines.
 template <class S, int N>
 FUNCTION void finish_band(SHARED const acc* band, int first_m, bool along_n, Task task, Arrays arrays, GLOBAL acc* partials,
                           PARAMETER Scalars& scalars, PARAMETER Tiled& layout, u32 thread_index) {
+  enum {
+    TEAM_N = S::N / N < S::THREADS ? S::N / N : int(S::THREADS),
+    TEAM_M = Band<S>::M / N < S::THREADS ? Band<S>::M / N : int(S::THREADS),
+  };
   PARAMETER Problem& product = layout.product;
   const bool across = product.epilogue.across;
-  const int lines_m = min(task.count[0] - first_m, int(Band<S>::M));
-  const int lines = along_n ? lines_m : task.count[1], places = along_n ? task.count[1] : lines_m;
+  const int count_m = min(task.count[0] - first_m, int(Band<S>::M));
+  const int lines = along_n ? count_m : task.count[1], places = along_n ? task.count[1] : count_m;
   const i64 first_line = along_n ? task.first[0] + first_m : task.first[1];
   const i64 first_place = along_n ? task.first[1] : task.first[0] + first_m;
   const int pitch = along_n ? int(Band<S>::PITCH_ALONG_N) : int(Band<S>::PITCH_ALONG_M);
-  NO_UNROLL for (u32 index = thread_index * N;; index += S::THREADS * N) {
-    const int line = along_n ? index / S::N : index / Band<S>::M;
-    const int place = along_n ? index % S::N : index % Band<S>::M;
-    if (line >= lines) break;
-    if (place >= places) continue;
-    Values<acc, N> sums = {};
-    UNROLL for (int k = 0; k < S::WARPS_K; ++k) {
-      typedef Neighbours<acc, sizeof(acc) * N < 16 ? N : 16 / sizeof(acc)> Run;
-      const Run run = *(SHARED const Run*)(band + k * S::BAND_ELEMENTS + line * pitch + place);
-      UNROLL for (int j = 0; j < N; ++j) sums.of[j] = k ? sums.of[j] + run.of[j] : run.of[j];
-    }
-    const i64 slow = first_line + line, fast = first_place + place;
+  const int team = along_n ? int(TEAM_N) : int(TEAM_M), teams = along_n ? S::THREADS / TEAM_N : S::THREADS / TEAM_M;
+  const int own_line = along_n ? thread_index / TEAM_N : thread_index / TEAM_M;
+  const bool is_even = across || product.rows.rank == 1;  // the lines are evenly spaced
+  const Offsets<ARRAYS> none = {};
+  const Offsets<ARRAYS> step = advance(none, across ? product.column_step : product.rows.strides[0], teams);
+  SpreadRun<ARRAYS> run = run_along_grain(product, none);
+
+  NO_UNROLL for (int place = (thread_index & (team - 1)) * N; place < places; place += team * N) {
+    const i64 fast = first_place + place;
     if (layout.splits > 1) {
-      GLOBAL acc* const to = partials + task.matrix * layout.batch.size + slow * layout.line.size + fast;
-      store_aligned<N>(to, rounded(to, sums));
-    } else {
-      const Offsets<ARRAYS> at = result_at(product, task.batch, across ? fast : slow, across ? slow : fast);
-      finish(sums, arrays, scalars, run_along_grain(product, at));
+      GLOBAL acc* to = partials + task.matrix * layout.batch.size + (first_line + own_line) * layout.line.size + fast;
+      NO_UNROLL for (int line = own_line; line < lines; line += teams, to += teams * layout.line.size)
+        store_aligned<N>(to, rounded(to, read_band<S, N>(band + line * pitch + place)));
+      continue;
+    }
+    NO_UNROLL for (int line = own_line; line < lines;) {
+      const i64 slow = first_line + line;
+      run.at = result_at(product, task.batch, across ? fast : slow, across ? slow : fast);
+      NO_UNROLL for (const int end = is_even ? lines : line + 1; line < end; line += teams, run.at = run.at + step)
+        finish(read_band<S, N>(band + line * pitch + place), arrays, scalars, run);
     }
   }
 }
