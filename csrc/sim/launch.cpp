@@ -83,6 +83,10 @@ const char* kw_sim_launch(const KwSimFunction* wanted, const KwSimLaunch* work) 
   if (order && !reversed && std::strcmp(order, "forward") != 0)
     return report("KERNELWRIGHT_SIM_ORDER is forward or reverse, not \"%s\"", order);
 
+  if (std::getenv("KERNELWRIGHT_SIM_TRACE"))
+    std::fprintf(stderr, "%s: %lu blocks of %lu threads\n", kernel.symbol, volume(work->grid),
+                 threads);
+
   const std::lock_guard lock(turn);
   function = wanted;
   launch = work;

@@ -30,17 +30,21 @@ KwSimIndex unsigned_size(Dim3 size) { return {u32(size.x), u32(size.y), u32(size
 
 void probe(i32* device_count) { *device_count = 1; }
 
+i32 setting(const char* variable, i32 otherwise) {
+  const char* text = std::getenv(variable);
+  return text && std::atoi(text) > 0 ? std::atoi(text) : otherwise;
+}
+
 void describe(i32, DeviceInfo* info) {
   std::snprintf(info->name, sizeof info->name, "kernelwright's simulator");
   std::snprintf(info->architecture, sizeof info->architecture, "simulated");
   // Few enough that small arrays fill the device, and enough that plans still split their work.
-  info->processors = 8;
+  info->processors = setting("KERNELWRIGHT_SIM_PROCESSORS", 8);
   info->warp = KW_SIM_WARP;
   info->shared_bytes = KW_SIM_SHARED_BYTES;
   info->checks_bounds = true;
   info->copies_async = info->narrow_tiles = KW_SIM_DLPACK_DEVICE == 2;  // CUDA
-  const char* limit = std::getenv("KERNELWRIGHT_SIM_MAX_BLOCKS");
-  info->max_blocks = limit && std::atoi(limit) > 0 ? std::atoi(limit) : 0x7fffffff;
+  info->max_blocks = setting("KERNELWRIGHT_SIM_MAX_BLOCKS", 0x7fffffff);
 }
 
 void load(i32, const char* op, const char* symbol, void** kernel) {

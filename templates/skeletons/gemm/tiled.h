@@ -23,7 +23,7 @@ constexpr Tiling tiling_of(int size, int bytes, int shared_bytes, int warp) {
   const int vector = 16 / bytes;
   if (shared_bytes > MOST_FIXED_SHARED_BYTES) {
     if (size == THIN_TILE && bytes == 4) return {16, 32, 128, 1, 1, 4, 4, 3, 0};
-    if (size == THIN_TILE) return {16, 64, 16 * vector, 1, 4, 1, 8, 2, 0};
+    if (size == THIN_TILE) return {16, 64, 16 * vector, 1, 4, 1, 8, 3, 0};
     if (size == SMALL_TILE && bytes == 4) return {64, 64, 16, 2, 2, 1, 2, 3, 4};
     if (size == SMALL_TILE) return {64, 64, 8 * vector, 2, 2, 1, 6, bytes == 2 ? 3 : 2, 0};
     if (bytes == 4) return {128, 128, 8, 2, 2, 1, 2, 2, 4};

@@ -10,63 +10,87 @@ namespace kw {
 
 #include "gemm/tiled.h"
 
+struct ProductSizes {
+  i64 batches, rows, columns, depth;
+  int bytes;  // of an element
+};
+
 struct TileChoice {
   int size;
   Tiling tiling;
   bool swapped;
   i64 tiles_m, tiles_n;
   i64 splits, steps;
-  double cycles;
+  i64 blocks;
 };
 
-// A processor's cycles, fitted to an H100. Other GPUs differ in scale more than in proportion.
-struct TileCosts {
-  double products;  // multiply-adds in a cycle, when the processor is full
-  double fixed;     // to start and finish a tile
-};
-
-inline TileCosts costs_of(int size, int bytes) {
-  constexpr TileCosts kCosts[TILE_SIZES][3] = {
-      {{1150, 9000}, {110, 9000}, {115, 12000}},
-      {{700, 3500}, {85, 3500}, {85, 4000}},
-      {{200, 2000}, {55, 2000}, {45, 2000}},
+// A processor's cycles, fitted to times on Hopper. Other GPUs are taken to be in proportion.
+inline double cycles_of(const TileChoice& choice, const ProductSizes& sizes, int processors) {
+  struct Costs {
+    double together, alone;  // multiply-adds in a cycle: of a full processor, and of one block
+    double fixed;            // to start and finish a tile
   };
-  return kCosts[size][bytes / 4];
+  constexpr Costs kCosts[TILE_SIZES][3] = {
+      // by the size of an element
+      {{1100, 1000, 3600}, {96, 80, 4700}, {130, 130, 9000}},
+      {{600, 510, 1400}, {85, 53, 500}, {111, 95, 1900}},
+      {{240, 240, 1500}, {53, 35, 950}, {70, 45, 600}},
+  };
+  constexpr double kBytesPerCycle = 17, kLaunch = 3000, kSplit = 40, kPartialsPerCycle = 2;
+  const Costs& costs = kCosts[choice.size][sizes.bytes / 4];
+  const Tiling& tiling = choice.tiling;
+  const double each = divide_up(choice.blocks, processors);
+  const double waves = divide_up(choice.blocks, processors * tiling.resident);
+  const double share = double(sizes.batches) / processors;
+  const double products = double(choice.steps) * tiling.m * tiling.n * tiling.k;
+  const double multiplying = products * std::max(each / costs.together, waves / costs.alone);
+  const double reading =
+      share * (sizes.rows + sizes.columns) * sizes.depth * sizes.bytes / kBytesPerCycle;
+  const double merging =
+      kLaunch + choice.splits * (kSplit + share * sizes.rows * sizes.columns / kPartialsPerCycle);
+  return std::max(multiplying, reading) + (each + waves) / 2 * costs.fixed +
+         (choice.splits > 1 ? merging : 0);
 }
 
-inline TileChoice choose_tiles(const DeviceInfo& device, u32 sizes, int bytes, i64 batches,
-                               i64 rows, i64 columns, i64 depth) {
-  constexpr double kLaunchCycles = 4000, kPartialsPerCycle = 1.5, kStepLatency = 600;
-  constexpr i64 kMostSplits = 256, kMostSteps = 1 << 30;
+// `allowed` has a bit for each size of tile.
+inline TileChoice choose_tiles(const DeviceInfo& device, u32 allowed, const ProductSizes& sizes) {
+  constexpr i64 kMostSplits = 256, kMostDepth = 1 << 30;  // a block counts its depth in an int
   TileChoice best = {};
+  double least = 0;
   for (int size = 0; size < TILE_SIZES; ++size) {
-    if (!(sizes >> size & 1)) continue;
-    const Tiling tiling = tiling_of(size, bytes, device.shared_bytes, device.warp);
-    const TileCosts costs = costs_of(size, bytes);
-    const bool swapped = size == THIN_TILE && columns < rows;
-    const i64 tiles_m = divide_up(swapped ? columns : rows, tiling.m);
-    const i64 tiles_n = divide_up(swapped ? rows : columns, tiling.n);
-    const i64 tasks = batches * tiles_m * tiles_n,
-              all_steps = std::max<i64>(divide_up(depth, tiling.k), 1);
-    const double step_cycles = tiling.m * tiling.n * tiling.k / costs.products;
-    const i64 fewest = divide_up(all_steps, kMostSteps);
-    for (i64 wanted = fewest;; wanted += divide_up(wanted, 4)) {
+    if (!(allowed >> size & 1)) continue;
+    const Tiling tiling = tiling_of(size, sizes.bytes, device.shared_bytes, device.warp);
+    const bool swapped = size == THIN_TILE && sizes.columns < sizes.rows;
+    const i64 tiles_m = divide_up(swapped ? sizes.columns : sizes.rows, tiling.m);
+    const i64 tiles_n = divide_up(swapped ? sizes.rows : sizes.columns, tiling.n);
+    const i64 depth = std::max<i64>(sizes.depth, 1), all_steps = divide_up(depth, tiling.k);
+    for (i64 wanted = divide_up(depth, kMostDepth);; wanted += divide_up(wanted, 4)) {
       const i64 steps = divide_up(all_steps, wanted), splits = divide_up(all_steps, steps);
-      const i64 each = divide_up(tasks * splits, device.processors);
-      // Blocks that share a processor hide each other's waits.
-      const double waves = divide_up(each, tiling.resident);
-      double cycles =
-          steps * std::max(each * step_cycles, waves * (step_cycles * 1.15 + kStepLatency / 4)) +
-          waves * costs.fixed;
-      if (splits > 1)
-        cycles += kLaunchCycles + splits * (20 + double(batches) * rows * columns /
-                                                     device.processors / kPartialsPerCycle);
-      if (best.splits == 0 || cycles < best.cycles)
-        best = {size, tiling, swapped, tiles_m, tiles_n, splits, steps, cycles};
-      if (steps == 1 || wanted >= kMostSplits || each >= 4 * tiling.resident) break;
+      const i64 blocks = sizes.batches * tiles_m * tiles_n * splits;
+      const TileChoice choice = {size, tiling, swapped, tiles_m, tiles_n, splits, steps, blocks};
+      const double cycles = cycles_of(choice, sizes, device.processors);
+      if (best.blocks == 0 || cycles < least) best = choice, least = cycles;
+      if (steps == 1 || wanted >= kMostSplits || blocks >= 2 * tiling.resident * device.processors)
+        break;
     }
   }
   return best;
+}
+
+// As many as fit, but a thin tile takes only what keeps memory busy: with more, it is slower.
+inline int choose_stages(const DeviceInfo& device, const TileChoice& choice, int bytes,
+                         bool is_linear) {
+  constexpr int kThinStagesOnTheirWay = 4;  // for each processor
+  const Tiling& tiling = choice.tiling;
+  i64 stages = std::min<i64>(tiling.most_stages, choice.steps + 1);
+  if (choice.size == THIN_TILE)
+    stages = std::min(
+        stages, 1 + std::max<i64>(kThinStagesOnTheirWay * device.processors / choice.blocks, 2));
+  // A processor has one block's shared memory and 1 KB, and takes 1 KB more for each block.
+  const i64 sharing = std::min<i64>(divide_up(choice.blocks, device.processors), tiling.resident);
+  const i64 room = (device.shared_bytes + 1024) / sharing - 1024;
+  while (stages > 2 && shared_bytes_of(tiling, bytes, is_linear, int(stages)) > room) --stages;
+  return int(stages);
 }
 
 // Blocks go through a batch's tiles in strips a few tiles high, which then share the cache. The
@@ -94,10 +118,13 @@ template <int ARRAYS, class Factors>
 bool can_stream(const Product<ARRAYS, Factors>& product, int bytes) {
   if constexpr (std::is_same_v<Factors, Matrices>) {
     const auto fits = [&](Grain grain, i64 lines, i64 line_step, i64 depth_step) {
-      const bool is_dense = grain.across ? lines == 1 || line_step == 1 : product.depth == 1 || depth_step == 1;
+      const bool is_dense =
+          grain.across ? lines == 1 || line_step == 1 : product.depth == 1 || depth_step == 1;
       return grain.vector * bytes == 16 || (bytes > 2 && is_dense);
     };
-    return product.rows.rank == 1 && fits(product.a, product.rows.count, product.rows.strides[0].of[0], product.factors.a_step) &&
+    return product.rows.rank == 1 &&
+           fits(product.a, product.rows.count, product.rows.strides[0].of[0],
+                product.factors.a_step) &&
            fits(product.b, product.columns, product.column_step.of[1], product.factors.b_step);
   }
   return false;
@@ -107,41 +134,35 @@ template <int ARRAYS, class Factors>
 void multiply_in_tiles(Call& call, const Product<ARRAYS, Factors>& product, u32 changed) {
   constexpr bool is_linear = std::is_same_v<Factors, Matrices>;
   const DeviceInfo& device = call.device_info();
+  const bool is_nvidia = device.shared_bytes > MOST_FIXED_SHARED_BYTES;
   const int bytes = size_of(call.dtype);
   const i64 batches = product.batches.count, rows = product.rows.count, columns = product.columns;
-  const bool is_nvidia = device.shared_bytes > MOST_FIXED_SHARED_BYTES;
   const bool streams = can_stream(product, bytes);
-  u32 sizes = 0;
+  u32 allowed = 0;
   for (int size = 0; size < TILE_SIZES; ++size) {
     const bool serves = streams || !is_linear || changed || keeps_tables(size, bytes);
-    sizes |= (is_nvidia ? serves : size != SMALL_TILE) << size;
+    allowed |= (is_nvidia ? serves : size != SMALL_TILE) << size;
   }
-  const TileChoice choice = choose_tiles(device, sizes, bytes, batches, rows, columns, product.depth);
+  const TileChoice choice =
+      choose_tiles(device, allowed, {batches, rows, columns, product.depth, bytes});
   const Tiling& tiling = choice.tiling;
 
-  // A processor has one block's shared memory and 1 KB, and takes 1 KB more for each block.
-  const i64 each = divide_up(batches * choice.tiles_m * choice.tiles_n * choice.splits, device.processors);
-  const int room = (device.shared_bytes + 1024) / int(std::min<i64>(each, tiling.resident)) - 1024;
-  int stages = int(std::min<i64>(tiling.most_stages, choice.steps + 1));
-  while (stages > 2 && shared_bytes_of(tiling, bytes, is_linear, stages) > room) --stages;
-  const int shared_bytes = is_nvidia ? shared_bytes_of(tiling, bytes, is_linear, stages) : 0;
-
-  TiledProduct<ARRAYS, Factors> layout = {0,
-                                          product,
-                                          choice.swapped,
-                                          streams,
-                                          stages,
-                                          i32(choice.splits),
-                                          i32(choice.steps),
-                                          {},
-                                          extent_of(product.epilogue.across ? rows : columns),
-                                          extent_of(rows * columns)};
+  TiledProduct<ARRAYS, Factors> layout;
+  layout.product = product;
+  layout.swapped = choice.swapped;
+  layout.streams = streams;
+  layout.stages = choose_stages(device, choice, bytes, is_linear);
+  layout.splits = i32(choice.splits);
+  layout.steps = i32(choice.steps);
   order_tasks(choice, batches).fill(layout.tasks);
+  layout.line = extent_of(product.epilogue.across ? rows : columns);
+  layout.batch = extent_of(rows * columns);
   const i64 elements = batches * rows * columns;
   Buffer partials = {};
   if (choice.splits > 1)
     partials = call.workspace(choice.splits * elements * size_of(acc_of(call.dtype)));
 
+  const int shared_bytes = is_nvidia ? shared_bytes_of(tiling, bytes, is_linear, layout.stages) : 0;
   constexpr const char* kKernels[TILE_SIZES] = {"large_tiles", "small_tiles", "thin_tiles"};
   const int threads = tiling.warps_m * tiling.warps_n * tiling.warps_k * device.warp;
   call.launch_blocks(kKernels[choice.size], layout.tasks.count, threads, layout, &partials,

@@ -1,5 +1,6 @@
-// The quick way to load matrices whose lines are evenly spaced and whose grain is dense, on NVIDIA's GPUs. It takes so few
-// instructions that they go between the products, where a burst of loads would stall every warp.
+// The quick way to load matrices whose lines are evenly spaced and whose grain is dense, on
+// NVIDIA's GPUs. It takes so few instructions that they go between the products, where a burst of
+// loads would stall every warp.
 
 template <class S, int SIDE>
 struct Stream {
@@ -15,22 +16,21 @@ struct Stream {
   bool across;
   bool is_whole;  // its vectors are aligned, and none is cut by an edge; 16-bit factors have to be
   u32 own;
-  int k, lines;  // the depth of its first vector, and the lines that exist from its first on
-  int room;      // how far this step exists from its first vector on, along the slow axis
-  int width;     // and along the fast one
+  int lines, depth;            // how many of each exist from its next vector on
   Pack<T, WHOLE> held[COUNT];  // a padded stage is filled through registers
 
-  FUNCTION Stream(bool across, Task task, Arrays arrays, const Problem& product, u32 thread_index)
-      : across(across) {
+  FUNCTION Stream(bool across, bool is_whole, Task task, Arrays arrays, const Problem& product,
+                  u32 thread_index)
+      : across(across), is_whole(is_whole) {
     const int factor = SIDE != task.swapped;
-    is_whole = sizeof(T) == 2 || grain_of(product, factor).vector == WHOLE;
     const Depth unit = depth_at(product, 1);
     const i64 k_step = i64(sizeof(T)) * (!across ? 1 : factor ? unit.b : unit.a);
     const i64 line_step = i64(sizeof(T)) * (across   ? 1
                                             : factor ? product.column_step.of[1]
                                                      : product.rows.strides[0].of[0]);
     const int line = across ? Across::line(thread_index, 0) : Along::line(thread_index, 0);
-    k = across ? Across::k(thread_index, 0) : Along::k(thread_index, 0);
+    const int k = across ? Across::k(thread_index, 0) : Along::k(thread_index, 0);
+    depth = int(task.end_k - task.first_k) - k;
     lines = task.count[SIDE] - line;
     from = factor_data(arrays, factor) +
            i64(sizeof(T)) * (factor ? task.batch.of[1] : task.batch.of[0]) +
@@ -40,18 +40,14 @@ struct Stream {
     own = across ? Across::own(thread_index) : Along::own(thread_index);
   }
 
-  FUNCTION void start(int depth) {
-    width = across ? lines : depth - k;
-    room = width <= 0 ? 0 : across ? depth - k : lines;
-  }
-
   template <int N>
   FUNCTION void load_by(Stage stage, int i) {
-    const bool inside = (across ? Across::slow(0, i) : Along::slow(0, i)) < room;
+    const bool inside =
+        ((across ? 0 : Along::slow(0, i)) < lines) & ((across ? Across::slow(0, i) : 0) < depth);
     if (S::PAD) held[i] = {};
     UNROLL for (int j = 0; j < WHOLE; j += N) {
       const T* const source = (const T*)from + j;
-      const bool exists = inside && (j == 0 || j < width);
+      const bool exists = inside & (j == 0 || j < (across ? lines : depth));
       if constexpr (S::PAD == 0) {
         T* const to = across ? Across::target(stage, own, i) : Along::target(stage, own, i);
         copy_async<N * sizeof(T)>(to + j, source, exists);
@@ -73,7 +69,8 @@ struct Stream {
     }
   }
 
-  FUNCTION void finish(Stage stage) const {
+  FUNCTION void finish(Stage stage) {
+    depth -= S::K;
     if (S::PAD && across) {
     UNROLL for (int i = 0; i < COUNT; ++i) store_piece<Across>(stage, own, i, held[i]);
     } else if (S::PAD) {
@@ -89,13 +86,6 @@ struct Streams {
   Stream<S, 0> m;
   Stream<S, 1> n;
   Stage stage;
-  i64 depth;  // that has not been asked for
-
-  FUNCTION void start() {
-    m.start(int(min(depth, i64(S::K))));
-    n.start(int(min(depth, i64(S::K))));
-    depth -= S::K;
-  }
 
   // The last of a step's turns have no loads, so that those have time to arrive.
   FUNCTION void issue(int turn, int turns) {
@@ -113,21 +103,24 @@ struct Streams {
   }
 };
 
+// How the factors lie. A loop is quickest when the compiler knows.
+struct Way {
+  bool across_m, across_n, is_whole;
+};
+
 template <class S>
-FUNCTION void stream_steps_as(bool across_m, bool across_n, Part<S>& part, Task task, Arrays arrays, const Tiled& layout, char* memory, u32 thread_index) {
+FUNCTION void stream_steps_as(Way way, Part<S>& part, Task task, Arrays arrays, const Tiled& layout, char* memory, u32 thread_index) {
   const int stages = count_stages<S>(layout);
-  Streams<S> streams = {{across_m, task, arrays, layout.product, thread_index},
-                        {across_n, task, arrays, layout.product, thread_index},
-                        {memory, 0}, task.end_k - task.first_k};
+  Streams<S> streams = {{way.across_m, way.is_whole, task, arrays, layout.product, thread_index},
+                        {way.across_n, way.is_whole, task, arrays, layout.product, thread_index},
+                        {memory, 0}};
   NO_UNROLL for (int step = 1; step < stages; ++step) {
-    streams.start();
     streams.issue(0, 1);
     streams.finish(stages);
   }
-  Multiplier<S> multiplier = Multiplier<S>::of(part, across_m, across_n);
+  Multiplier<S> multiplier = Multiplier<S>::of(part, way.across_m, way.across_n);
   // Each step refills the stage that the step before has read.
   NO_UNROLL for (int step = 0; step < task.steps; ++step) {
-    streams.start();
     await_step<S>(stages);
     add_step(part, multiplier, stage_after<S>(streams.stage, stages), streams);
     streams.finish(stages);
@@ -136,14 +129,18 @@ FUNCTION void stream_steps_as(bool across_m, bool across_n, Part<S>& part, Task 
   await_copies<0>();
 }
 
-// Each way that the factors can lie has a loop of its own, unless they are turned as they load.
 template <class S>
 FUNCTION void stream_steps(Part<S>& part, Task task, Arrays arrays, const Tiled& layout, char* memory, u32 thread_index) {
-  const bool across_m = grain_of(layout.product, task.swapped).across;
-  const bool across_n = grain_of(layout.product, !task.swapped).across;
-  if (S::PAD) return stream_steps_as(across_m, across_n, part, task, arrays, layout, memory, thread_index);
-  if (across_m && across_n) return stream_steps_as(true, true, part, task, arrays, layout, memory, thread_index);
-  if (across_m) return stream_steps_as(true, false, part, task, arrays, layout, memory, thread_index);
-  if (across_n) return stream_steps_as(false, true, part, task, arrays, layout, memory, thread_index);
-  stream_steps_as(false, false, part, task, arrays, layout, memory, thread_index);
+  const Grain &m = grain_of(layout.product, task.swapped), &n = grain_of(layout.product, !task.swapped);
+  const bool is_whole = sizeof(T) == 2 || min(m.vector, n.vector) * sizeof(T) == 16;
+#define KW_STREAM(...) stream_steps_as({__VA_ARGS__}, part, task, arrays, layout, memory, thread_index)
+  if constexpr (S::PAD > 0) {
+    // Factors are turned as they load, so the products are the same however they lie.
+    is_whole ? KW_STREAM(m.across != 0, n.across != 0, true) : KW_STREAM(m.across != 0, n.across != 0, false);
+  } else if (m.across) {
+    n.across ? KW_STREAM(true, true, is_whole) : KW_STREAM(true, false, is_whole);
+  } else {
+    n.across ? KW_STREAM(false, true, is_whole) : KW_STREAM(false, false, is_whole);
+  }
+#undef KW_STREAM
 }
