@@ -58,6 +58,7 @@ FUNCTION void finish_band(SHARED const acc* band, int first_m, bool along_n, Tas
   enum {
     TEAM_N = S::N / N < S::THREADS ? S::N / N : int(S::THREADS),
     TEAM_M = Band<S>::M / N < S::THREADS ? Band<S>::M / N : int(S::THREADS),
+    TURNS = S::N / N / TEAM_N,  // along a line; a band is never higher than it is wide
   };
   PARAMETER Problem& product = layout.product;
   const bool across = product.epilogue.across;
@@ -68,24 +69,29 @@ FUNCTION void finish_band(SHARED const acc* band, int first_m, bool along_n, Tas
   const int pitch = along_n ? int(Band<S>::PITCH_ALONG_N) : int(Band<S>::PITCH_ALONG_M);
   const int team = along_n ? int(TEAM_N) : int(TEAM_M), teams = along_n ? S::THREADS / TEAM_N : S::THREADS / TEAM_M;
   const int own_line = along_n ? thread_index / TEAM_N : thread_index / TEAM_M;
-  const bool is_even = across || product.rows.rank == 1;  // the lines are evenly spaced
+  const bool is_even = bool(STEPS_THROUGH_RESULTS) && (across || product.rows.rank == 1);
   const Offsets<ARRAYS> none = {};
   const Offsets<ARRAYS> step = advance(none, across ? product.column_step : product.rows.strides[0], teams);
   SpreadRun<ARRAYS> run = run_along_grain(product, none);
 
-  NO_UNROLL for (int place = (thread_index & (team - 1)) * N; place < places; place += team * N) {
+  NO_UNROLL for (int turn = 0; turn < TURNS; ++turn) {
+    const int place = ((thread_index & (team - 1)) + turn * team) * N;
+    if (place >= places) return;
     const i64 fast = first_place + place;
-    if (layout.splits > 1) {
-      GLOBAL acc* to = partials + task.matrix * layout.batch.size + (first_line + own_line) * layout.line.size + fast;
-      NO_UNROLL for (int line = own_line; line < lines; line += teams, to += teams * layout.line.size)
-        store_aligned<N>(to, rounded(to, read_band<S, N>(band + line * pitch + place)));
-      continue;
-    }
-    NO_UNROLL for (int line = own_line; line < lines;) {
+    NO_UNROLL for (int line = own_line; line < lines; line += teams) {
+      const Values<acc, N> sums = read_band<S, N>(band + line * pitch + place);
       const i64 slow = first_line + line;
-      run.at = result_at(product, task.batch, across ? fast : slow, across ? slow : fast);
-      NO_UNROLL for (const int end = is_even ? lines : line + 1; line < end; line += teams, run.at = run.at + step)
-        finish(read_band<S, N>(band + line * pitch + place), arrays, scalars, run);
+      if (layout.splits > 1) {
+        GLOBAL acc* const to = partials + task.matrix * layout.batch.size + slow * layout.line.size + fast;
+        store_aligned<N>(to, rounded(to, sums));
+        continue;
+      }
+      if (is_even && line != own_line) {
+        run.at = run.at + step;
+      } else {
+        run.at = result_at(product, task.batch, across ? fast : slow, across ? slow : fast);
+      }
+      finish(sums, arrays, scalars, run);
     }
   }
 }
