@@ -52,7 +52,7 @@ class NormPlan {
 
   // Writes y.
   void apply() {
-    cut(/*fewest_steps=*/4, /*most_steps=*/8);
+    cut(/*fewest_steps=*/4, /*most_steps=*/12);
     launch(run_ > 1 ? "apply_vectors" : "apply", layout_.blocks);
   }
 
