@@ -20,18 +20,16 @@ inline void plan_columns(const Call& call, HaloLayout& layout) {
   const Geometry& geometry = layout.geometry;
   layout.warps_across = divide_up(geometry.filters, WARP_COLUMNS) % 2 == 0 ? 2 : 1;
   const i64 columns = layout.warps_across * WARP_COLUMNS;
-  const bool is_narrow = geometry.filters <= 8 && call.device_info().narrow_tiles;
-  layout.span = extent_of(is_narrow                ? 8
-                          : geometry.filters <= 16 ? 16
-                                                   : round_up(geometry.filters, columns));
+  const i64 tile = geometry.filters <= 8 && call.device_info().narrow_tiles ? 8 : 16;
+  layout.span = extent_of(geometry.filters <= tile ? tile : round_up(geometry.filters, columns));
   layout.slabs = extent_of(divide_up(geometry.groups * layout.span.size, columns));
 }
 
 inline void plan_lines(const Call& call, HaloLayout& layout) {
   const Geometry& geometry = layout.geometry;
   const Axis& columns = geometry.axes[0];
-  const i64 plain = divide_up(geometry.channels, 8),
-            folded = divide_up(i64(geometry.channels) * columns.taps, 8);
+  const i64 plain = divide_up(geometry.channels, 8);
+  const i64 folded = divide_up(i64(geometry.channels) * columns.taps, 8);
   const bool folds = geometry.groups == 1 && geometry.channels <= 6 && columns.taps > 1 &&
                      columns.dilation == 1 && folded <= MOST_FOLDED_OCTETS &&
                      is_small(i64(columns.taps) * geometry.x.along[0]);
@@ -65,9 +63,9 @@ inline bool plan_box(HaloLayout& layout) {
   // The most outputs along axis a, for a box that has `positions` and `lines` without it.
   const auto room = [&](int a, i64 positions, i64 lines) -> i64 {
     const i64 spare = most_lines / lines - reach_of(axes[a], 1);
-    return spare < 0 ? 0
-                     : even_part(axes[a].outputs,
-                                 std::min(most_positions / positions, spare / axes[a].stride + 1));
+    if (spare < 0) return 0;
+    const i64 most = std::min(most_positions / positions, spare / axes[a].stride + 1);
+    return even_part(axes[a].outputs, most);
   };
   const int run = layout.result_channels_fastest ? 1 : 4;
   double least = 0;
@@ -97,9 +95,8 @@ inline bool plan_box(HaloLayout& layout) {
     layout.box[a] = extent_of(best[a]);
     layout.boxes[a] = extent_of(divide_up(axes[a].outputs, best[a]));
     layout.halo[a] = extent_of(halo_of(a, best[a]));
-    layout.output_step[a] = best[a] == 1 ? 0
-                                         : lines * layout.pitch * 2 *
-                                               (axes[a].stride / (a == 0 ? layout.column_gap : 1));
+    const i32 step = best[a] == 1 ? 0 : axes[a].stride / (a == 0 ? layout.column_gap : 1);
+    layout.output_step[a] = step * lines * layout.pitch * 2;
     layout.positions *= i32(best[a]);
     lines *= i32(layout.halo[a].size);
   }
@@ -135,9 +132,8 @@ inline void plan_window(HaloLayout& layout) {
   for (int plane = 0; plane < axes[2].taps; ++plane)
     for (int row = 0; row < axes[1].taps; ++row)
       for (int column = 0; column < axes[0].taps / layout.folded; ++column) {
-        const i64 line = (plane * axes[2].dilation * layout.halo[1].size + row * axes[1].dilation) *
-                             layout.halo[0].size +
-                         column * axes[0].dilation;
+        const i64 rows = plane * axes[2].dilation * layout.halo[1].size + row * axes[1].dilation;
+        const i64 line = rows * layout.halo[0].size + column * axes[0].dilation;
         for (int octet = 1; octet <= layout.group_octets.size; ++octet)
           *next++ = {i32(line * layout.pitch + octet * 8) * 2, 1};
       }

@@ -2,13 +2,13 @@
 
 namespace direct {
 
+// clang-format off
 #include "convolution/_direct/layout.h"
-// Then what uses it.
 #include "convolution/_direct/geometry.plan.h"
-// And the kernels' own plans.
 #include "convolution/_direct/cpu.plan.h"
 #include "convolution/_direct/depthwise.plan.h"
 #include "convolution/_direct/halo.plan.h"
+// clang-format on
 
 // Gives false, and launches nothing, where the implicit GEMM is the better way or the only one.
 inline bool run(Call& call, const Convolution& convolution) {
