@@ -52,7 +52,8 @@ FUNCTION u32 narrow_pair(bf16, const float* pair) { return narrow_bf16(pair[0], 
 
 template <class E>
 FUNCTION void a_from_c(Fragment<E, false, 2>& a, const MatrixC<E>& c, int, int) {
-  UNROLL for (int w = 0; w < 4; ++w) a.word[w] = narrow_pair(E(), c.of[w % 2] + w / 2 * 2);
+  UNROLL for (int w = 0; w < 4; ++w)
+    a.word[w] = narrow_pair(E(), c.of[w % 2] + w / 2 * 2);
 }
 
 template <class E>
@@ -66,7 +67,8 @@ struct Unit<E, 8> {
 #if __CUDA_ARCH__ >= 900
       mma_m16n8k4(c.of[0] + 2 * j, c.of[1] + 2 * j, a.of[0][0], a.of[1][0], b.of[j][0]);
 #else
-      UNROLL for (int r = 0; r < 2; ++r) mma_m8n8k4(c.of[r] + 2 * j, a.of[r][0], b.of[j][0]);
+      UNROLL for (int r = 0; r < 2; ++r)
+        mma_m8n8k4(c.of[r] + 2 * j, a.of[r][0], b.of[j][0]);
 #endif
     }
   }

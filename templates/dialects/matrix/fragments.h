@@ -127,7 +127,8 @@ FUNCTION void read_fragment(LOCAL Fragment<E, IS_B, BYTES>& to, Tile tile, int l
   UNROLL for (int i = 0; i < F::LINES; ++i) {
     UNROLL for (int d = 0; d < F::DEPTH; d += COUNT) {
       const Run run = *(GLOBAL const Run*)tile.at(F::line(lane, i), F::first_k(lane) + d);
-      UNROLL for (int e = 0; e < COUNT; ++e) hold<E>(to.of[i][d + e], run.of[e]);
+      UNROLL for (int e = 0; e < COUNT; ++e)
+        hold<E>(to.of[i][d + e], run.of[e]);
     }
   }
 }
@@ -161,12 +162,14 @@ FUNCTION void a_from_c(LOCAL Fragment<E, false, BYTES>& a, LOCAL const MatrixC<E
 // Over the lanes that share a row of C. Each of them gets the result.
 template <class E, class V>
 FUNCTION V matrix_row_sum(V value) {
-  UNROLL for (int m = 1; m < MEMBERS; m *= 2) value += shuffle_xor(value, Matrix<E>::seat(lane_of(0, m)));
+  UNROLL for (int m = 1; m < MEMBERS; m *= 2)
+    value += shuffle_xor(value, Matrix<E>::seat(lane_of(0, m)));
   return value;
 }
 
 template <class E, class V>
 FUNCTION V matrix_row_max(V value) {
-  UNROLL for (int m = 1; m < MEMBERS; m *= 2) value = max(value, shuffle_xor(value, Matrix<E>::seat(lane_of(0, m))));
+  UNROLL for (int m = 1; m < MEMBERS; m *= 2)
+    value = max(value, shuffle_xor(value, Matrix<E>::seat(lane_of(0, m))));
   return value;
 }

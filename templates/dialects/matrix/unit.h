@@ -55,7 +55,8 @@ struct Unit {
   static FUNCTION void multiply_add(LOCAL C& c, LOCAL const A& a, LOCAL const B& b) {
     UNROLL for (int k = 0; k < K; ++k) {
       UNROLL for (int r = 0; r < A::LINES; ++r) {
-        UNROLL for (int j = 0; j < B::LINES; ++j) c.of[r][j] += a.of[r][k] * b.of[j][k];
+        UNROLL for (int j = 0; j < B::LINES; ++j)
+          c.of[r][j] += a.of[r][k] * b.of[j][k];
       }
     }
   }

@@ -18,7 +18,8 @@ struct Tiling {
 // Only NVIDIA's GPUs have more than this, and only they size shared memory at the launch.
 enum { MOST_FIXED_SHARED_BYTES = 64 << 10 };
 
-// For elements of `bytes` bytes, on a GPU that has so much shared memory for a block.
+// For elements of `bytes` bytes, on a GPU that has so much shared memory for a block: which
+// tells NVIDIA's, AMD's and Apple's apart.
 constexpr Tiling tiling_of(int size, int bytes, int shared_bytes, int warp) {
   const int vector = 16 / bytes;
   if (shared_bytes > MOST_FIXED_SHARED_BYTES) {

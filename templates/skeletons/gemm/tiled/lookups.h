@@ -18,7 +18,8 @@ FUNCTION void find_lines(SHARED Tables<S>& tables, PARAMETER Problem& product, T
 }
 
 template <class S>
-FUNCTION void find_depths(SHARED Tables<S>& tables, PARAMETER Problem& product, Task task, int parity, i64 first, int thread_index) {
+FUNCTION void find_depths(SHARED Tables<S>& tables, PARAMETER Problem& product, Task task,
+                          int parity, i64 first, int thread_index) {
   NO_UNROLL for (int k = thread_index; k < S::K; k += S::THREADS) {
     const Depth depth = depth_at(product, first + k);
     tables.depths[parity][task.swapped][k] = depth.a * i64(sizeof(T));
@@ -42,9 +43,11 @@ template <class P, class S>
 FUNCTION bool look_up(Source<S> source, PARAMETER Problem& product, int i, LOCAL i64& offset) {
   const int line = P::line(source.thread_index, i), k = P::k(source.thread_index, i);
   SHARED const Tables<S>& tables = *source.tables;
-  offset = tables.lines[P::SIDE_NUMBER * S::M + line] + tables.depths[source.parity][P::SIDE_NUMBER][k];
+  offset =
+      tables.lines[P::SIDE_NUMBER * S::M + line] + tables.depths[source.parity][P::SIDE_NUMBER][k];
   bool inside = (line < source.lines) & (k < source.depth);
-  if (!IS_LINEAR && source.factor == 0) inside &= is_inside(product, tables.rows[line], tables.taps[source.parity][k]);
+  if (!IS_LINEAR && source.factor == 0)
+    inside &= is_inside(product, tables.rows[line], tables.taps[source.parity][k]);
   return inside;
 }
 
@@ -56,7 +59,8 @@ struct Carried {
 };
 
 template <class P, class S, int N, int COUNT>
-FUNCTION void pick_up(LOCAL Carried<N, COUNT>& carried, Source<S> source, PARAMETER Problem& product, int first) {
+FUNCTION void pick_up(LOCAL Carried<N, COUNT>& carried, Source<S> source,
+                      PARAMETER Problem& product, int first) {
   carried.inside = 0;
   UNROLL for (int i = 0; i < COUNT; ++i) {
     i64 offset;
@@ -68,12 +72,14 @@ FUNCTION void pick_up(LOCAL Carried<N, COUNT>& carried, Source<S> source, PARAME
 }
 
 template <class P, int N, int COUNT>
-FUNCTION void put_down(LOCAL Carried<N, COUNT>& carried, Stage stage, u32 thread_index, int first, int factor, PARAMETER Scalars& scalars) {
+FUNCTION void put_down(LOCAL Carried<N, COUNT>& carried, Stage stage, u32 thread_index, int first,
+                       int factor, PARAMETER Scalars& scalars) {
   UNROLL for (int i = 0; i < COUNT; ++i) {
     Pack<T, N> pack = carried.of[i];
     if (CHANGED >> factor & carried.inside >> i & 1) {
       Values<acc, N> values;
-      UNROLL for (int j = 0; j < N; ++j) values.of[j] = load_factor(factor, element(pack, j), scalars);
+      UNROLL for (int j = 0; j < N; ++j)
+        values.of[j] = load_factor(factor, element(pack, j), scalars);
       round_into(pack, values);
     }
     store_piece<P>(stage, P::own(thread_index), first + i, pack);
@@ -82,11 +88,13 @@ FUNCTION void put_down(LOCAL Carried<N, COUNT>& carried, Stage stage, u32 thread
 
 // Loads a side in pieces of N elements, by asynchronous copies if those can do it.
 template <class S, int SIDE, bool ACROSS, int N>
-FUNCTION void copy_pieces(Source<S> source, Stage stage, PARAMETER Problem& product, PARAMETER Scalars& scalars) {
+FUNCTION void copy_pieces(Source<S> source, Stage stage, PARAMETER Problem& product,
+                          PARAMETER Scalars& scalars) {
   typedef Pieces<S, SIDE, ACROSS, N> P;
   enum {
     BYTES = N * sizeof(T),
-    IS_ASYNC = HAS_ASYNC_COPY && BYTES >= 4 && !(P::TURNS && N > 1) && !(CHANGED & (S::MAY_SWAP ? 3 : 1 << SIDE)),
+    IS_ASYNC = HAS_ASYNC_COPY && BYTES >= 4 && !(P::TURNS && N > 1) &&
+        !(CHANGED & (S::MAY_SWAP ? 3 : 1 << SIDE)),
     MOST_AT_ONCE = IS_ASYNC && BYTES < 16 ? 4 : 8,
     AT_ONCE = int(P::COUNT) < MOST_AT_ONCE ? int(P::COUNT) : int(MOST_AT_ONCE),
   };
@@ -96,9 +104,12 @@ FUNCTION void copy_pieces(Source<S> source, Stage stage, PARAMETER Problem& prod
       // The compiler would not move a read of the tables above a copy.
       i64 offsets[AT_ONCE];
       bool inside[AT_ONCE];
-      UNROLL for (int i = 0; i < AT_ONCE; ++i) inside[i] = look_up<P>(source, product, first + i, offsets[i]);
       UNROLL for (int i = 0; i < AT_ONCE; ++i)
-        copy_async<IS_ASYNC ? int(BYTES) : 4>(P::target(stage, P::own(source.thread_index), first + i), (GLOBAL const T*)(source.data + offsets[i]), inside[i]);
+        inside[i] = look_up<P>(source, product, first + i, offsets[i]);
+      UNROLL for (int i = 0; i < AT_ONCE; ++i)
+        copy_async<IS_ASYNC ? int(BYTES) : 4>(
+            P::target(stage, P::own(source.thread_index), first + i),
+            (GLOBAL const T*)(source.data + offsets[i]), inside[i]);
     } else {
       Carried<N, AT_ONCE> carried;
       pick_up<P>(carried, source, product, first);
@@ -118,7 +129,8 @@ struct Feeder {
 
   typedef Carried<WHOLE, Along::COUNT> Held;
 
-  static FUNCTION void start(LOCAL Held& carried, Source<S> source, Stage stage, PARAMETER Problem& product, PARAMETER Scalars& scalars) {
+  static FUNCTION void start(LOCAL Held& carried, Source<S> source, Stage stage,
+                             PARAMETER Problem& product, PARAMETER Scalars& scalars) {
     PARAMETER Grain& grain = grain_of(product, source.factor);
     if (grain.across) {
       start_in<true, CARRIES_ACROSS>(carried, source, grain.vector, stage, product, scalars);
@@ -128,9 +140,11 @@ struct Feeder {
   }
 
   template <bool ACROSS, bool CARRIES>
-  static FUNCTION void start_in(LOCAL Held& carried, Source<S> source, int vector, Stage stage, PARAMETER Problem& product, PARAMETER Scalars& scalars) {
+  static FUNCTION void start_in(LOCAL Held& carried, Source<S> source, int vector, Stage stage,
+                                PARAMETER Problem& product, PARAMETER Scalars& scalars) {
     if (vector < WHOLE) {
-      if (PAIR > 1 && vector > 1) return copy_pieces<S, SIDE, ACROSS, PAIR>(source, stage, product, scalars);
+      if (PAIR > 1 && vector > 1)
+        return copy_pieces<S, SIDE, ACROSS, PAIR>(source, stage, product, scalars);
       copy_pieces<S, SIDE, ACROSS, 1>(source, stage, product, scalars);
     } else if (!CARRIES) {
       copy_pieces<S, SIDE, ACROSS, WHOLE>(source, stage, product, scalars);
@@ -139,20 +153,25 @@ struct Feeder {
     }
   }
 
-  static FUNCTION void finish(LOCAL Held& carried, Stage stage, u32 thread_index, int factor, PARAMETER Problem& product, PARAMETER Scalars& scalars) {
+  static FUNCTION void finish(LOCAL Held& carried, Stage stage, u32 thread_index, int factor,
+                              PARAMETER Problem& product, PARAMETER Scalars& scalars) {
     PARAMETER Grain& grain = grain_of(product, factor);
     if (grain.vector < WHOLE || !Along::exists(thread_index)) return;
-    if (CARRIES_ACROSS && grain.across) put_down<Across>(carried, stage, thread_index, 0, factor, scalars);
-    if (CARRIES_ALONG && !grain.across) put_down<Along>(carried, stage, thread_index, 0, factor, scalars);
+    if (CARRIES_ACROSS && grain.across)
+      put_down<Across>(carried, stage, thread_index, 0, factor, scalars);
+    if (CARRIES_ALONG && !grain.across)
+      put_down<Along>(carried, stage, thread_index, 0, factor, scalars);
   }
 };
 
 template <class S>
-FUNCTION void look_up_steps(LOCAL Part<S>& part, Task task, Arrays arrays, PARAMETER Scalars& scalars, PARAMETER Tiled& layout,
+FUNCTION void look_up_steps(LOCAL Part<S>& part, Task task, Arrays arrays,
+                            PARAMETER Scalars& scalars, PARAMETER Tiled& layout,
                             SHARED Tables<S>& tables, SHARED char* memory, u32 thread_index) {
   PARAMETER Problem& product = layout.product;
   const int stages = count_stages<S>(layout);
-  Multiplier<S> multiplier = Multiplier<S>::of(part, grain_of(product, task.swapped).across, grain_of(product, !task.swapped).across);
+  Multiplier<S> multiplier = Multiplier<S>::of(part, grain_of(product, task.swapped).across,
+                                               grain_of(product, !task.swapped).across);
   find_lines(tables, product, task, thread_index);
 
   typename Feeder<S, 0>::Held held_m;
@@ -167,8 +186,20 @@ FUNCTION void look_up_steps(LOCAL Part<S>& part, Task task, Arrays arrays, PARAM
     await_step<S>(stages);
     if (depth > 0) {
       // Reading the counts anew keeps the compiler from holding every comparison in registers.
-      const Source<S> source_m = {&tables, factor_data(arrays, task.swapped), task.swapped, parity, tables.task.count[0], depth, thread_index};
-      const Source<S> source_n = {&tables, factor_data(arrays, !task.swapped), !task.swapped, parity, tables.task.count[1], depth, thread_index};
+      const Source<S> source_m = {&tables,
+                                  factor_data(arrays, task.swapped),
+                                  task.swapped,
+                                  parity,
+                                  tables.task.count[0],
+                                  depth,
+                                  thread_index};
+      const Source<S> source_n = {&tables,
+                                  factor_data(arrays, !task.swapped),
+                                  !task.swapped,
+                                  parity,
+                                  tables.task.count[1],
+                                  depth,
+                                  thread_index};
       Feeder<S, 0>::start(held_m, source_m, empty, product, scalars);
       Feeder<S, 1>::start(held_n, source_n, empty, product, scalars);
     }

@@ -46,12 +46,14 @@ FUNCTION void store_shared(SHARED T* to, Pack<T, N> pack) {
     return;
   }
   Words<sizeof(pack) / 4> words;
-  UNROLL for (int w = 0; w < int(sizeof(pack) / 4); ++w) words.word[w] = pack.word[w];
+  UNROLL for (int w = 0; w < int(sizeof(pack) / 4); ++w)
+    words.word[w] = pack.word[w];
   *(SHARED Words<sizeof(pack) / 4>*)to = words;
 }
 
 template <class P, int N>
 FUNCTION void store_piece(Stage stage, u32 own, int i, Pack<T, N> pack) {
   if (!P::TURNS) return store_shared(P::target(stage, own, i), pack);
-  UNROLL for (int j = 0; j < N; ++j) store_shared(P::target(stage, own, i, j), slice(pack, j));
+  UNROLL for (int j = 0; j < N; ++j)
+    store_shared(P::target(stage, own, i, j), slice(pack, j));
 }

@@ -12,6 +12,15 @@ struct Part {
   };
   MatrixC<T> sums[M][N];
   int lane, m, n, k;  // the last three number the warp along each axis
+
+  static FUNCTION Part of(u32 thread_index) {
+    const u32 warp = thread_index / WARP, rest = warp / S::WARPS_M;
+    return {{},
+            int(thread_index % WARP),
+            int(warp % S::WARPS_M),
+            int(rest % S::WARPS_N),
+            int(rest / S::WARPS_N)};
+  }
 };
 
 template <class S, bool ONE_K = Part<S>::ONE_K>
@@ -47,7 +56,8 @@ struct Reader {
   FUNCTION void read_as(LOCAL F* fragments, Stage stage, int slice) const {
     typedef Panel<S, SIDE, K_FASTEST> P;
     UNROLL for (int i = 0; i < COUNT; ++i) {
-      const P panel = {stage.memory, stage.start + own, K_FASTEST ? P::offset(16 * i, slice * K) : P::offset(slice * K, 16 * i)};
+      const P panel = {stage.memory, stage.start + own,
+                       K_FASTEST ? P::offset(16 * i, slice * K) : P::offset(slice * K, 16 * i)};
       load_fragment<K_FASTEST>(fragments[i], panel, 0);
     }
   }
@@ -61,7 +71,8 @@ struct Reader {
 // Adds a slice's products to the part's pieces at `j` along N.
 template <class S>
 FUNCTION void add_products(LOCAL Part<S>& part, LOCAL const Slice<S, false>& slice, int j) {
-  UNROLL for (int i = 0; i < Part<S>::M; ++i) multiply_add(part.sums[i][j], slice.a[i], slice.b[j]);
+  UNROLL for (int i = 0; i < Part<S>::M; ++i)
+    multiply_add(part.sums[i][j], slice.a[i], slice.b[j]);
 }
 
 // It goes down one column and up the next, so each product has a factor of the one before.
@@ -71,7 +82,8 @@ FUNCTION void add_products(LOCAL Part<S>& part, LOCAL const Slice<S, true>& slic
   UNROLL for (int c = 0; c < Matrix<T>::COLUMNS; ++c) {
     UNROLL for (int down = 0; down < HEIGHT; ++down) {
       const int r = c % 2 ? HEIGHT - 1 - down : down;
-      part.sums[r / ROWS][j].of[r % ROWS][c] += slice.a[r / ROWS].of[r % ROWS][0] * slice.b[j].of[c][0];
+      part.sums[r / ROWS][j].of[r % ROWS][c] +=
+          slice.a[r / ROWS].of[r % ROWS][0] * slice.b[j].of[c][0];
     }
   }
 }
@@ -97,7 +109,8 @@ template <class S>
 struct Multiplier {
   enum {
     // Where registers allow, a slice is multiplied while the next is read, also across a barrier.
-    LAGS = bool(HAS_ASYNC_COPY) && (bool(Matrix<T>::IS_HARDWARE) || bool(Part<S>::ONE_K)) && Part<S>::SLICES % 2 == 0,
+    LAGS = bool(HAS_ASYNC_COPY) && (bool(Matrix<T>::IS_HARDWARE) || bool(Part<S>::ONE_K)) &&
+        Part<S>::SLICES % 2 == 0,
   };
   Reader<S, 0> m;
   Reader<S, 1> n;
@@ -114,7 +127,8 @@ struct NoLoads {
 
 // A step goes in turns, and `loads.issue(turn, turns)` comes after each.
 template <class S, class Loads>
-FUNCTION void add_slice(LOCAL Part<S>& part, LOCAL Multiplier<S>& multiplier, Stage stage, int i, LOCAL Loads& loads) {
+FUNCTION void add_slice(LOCAL Part<S>& part, LOCAL Multiplier<S>& multiplier, Stage stage, int i,
+                        LOCAL Loads& loads) {
   enum { LAGS = Multiplier<S>::LAGS, N = Part<S>::N };
   multiplier.m.read(multiplier.slices[i % 2 * LAGS].a, stage, i);
   multiplier.n.read(multiplier.slices[i % 2 * LAGS].b, stage, i);
@@ -125,19 +139,23 @@ FUNCTION void add_slice(LOCAL Part<S>& part, LOCAL Multiplier<S>& multiplier, St
 }
 
 template <class S, class Loads>
-FUNCTION void add_step(LOCAL Part<S>& part, LOCAL Multiplier<S>& multiplier, Stage stage, LOCAL Loads& loads) {
+FUNCTION void add_step(LOCAL Part<S>& part, LOCAL Multiplier<S>& multiplier, Stage stage,
+                       LOCAL Loads& loads) {
   if (bool(Multiplier<S>::LAGS) || bool(Matrix<T>::IS_HARDWARE)) {
-    UNROLL for (int i = 0; i < Part<S>::SLICES; ++i) add_slice(part, multiplier, stage, i, loads);
+    UNROLL for (int i = 0; i < Part<S>::SLICES; ++i)
+      add_slice(part, multiplier, stage, i, loads);
   } else {
-    // Unrolled, the plain unit's slices would all be read first, into more registers than there are.
+    // Unrolled, the plain unit's slices would be read first, into more registers than exist.
     NoLoads none;
     loads.issue(0, 1);
-    NO_UNROLL for (int i = 0; i < Part<S>::SLICES; ++i) add_slice(part, multiplier, stage, i, none);
+    NO_UNROLL for (int i = 0; i < Part<S>::SLICES; ++i)
+      add_slice(part, multiplier, stage, i, none);
   }
 }
 
 template <class S>
 FUNCTION void add_last_slice(LOCAL Part<S>& part, LOCAL Multiplier<S>& multiplier) {
   enum { LAGS = Multiplier<S>::LAGS };
-  UNROLL for (int j = 0; j < Part<S>::N * LAGS; ++j) add_products(part, multiplier.slices[LAGS], j);
+  UNROLL for (int j = 0; j < Part<S>::N * LAGS; ++j)
+    add_products(part, multiplier.slices[LAGS], j);
 }

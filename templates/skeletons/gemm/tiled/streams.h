@@ -62,19 +62,20 @@ struct Stream {
 
   // Loads the thread's vectors from `first` up to `end`.
   FUNCTION void load(Stage stage, int first, int end) {
-    if (is_whole) {
-      UNROLL for (int i = 0; i < COUNT; ++i) if (first <= i && i < end) load_by<WHOLE>(stage, i);
-    } else {
-      UNROLL for (int i = 0; i < COUNT; ++i) if (first <= i && i < end) load_by<sizeof(T) == 2 ? WHOLE : 1>(stage, i);
+    enum { LOOSE = sizeof(T) == 2 ? WHOLE : 1 };
+    UNROLL for (int i = 0; i < COUNT; ++i) {
+      if (first <= i && i < end) is_whole ? load_by<WHOLE>(stage, i) : load_by<LOOSE>(stage, i);
     }
   }
 
   FUNCTION void finish(Stage stage) {
     depth -= S::K;
     if (S::PAD && across) {
-    UNROLL for (int i = 0; i < COUNT; ++i) store_piece<Across>(stage, own, i, held[i]);
+      UNROLL for (int i = 0; i < COUNT; ++i)
+        store_piece<Across>(stage, own, i, held[i]);
     } else if (S::PAD) {
-      UNROLL for (int i = 0; i < COUNT; ++i) store_piece<Along>(stage, own, i, held[i]);
+      UNROLL for (int i = 0; i < COUNT; ++i)
+        store_piece<Along>(stage, own, i, held[i]);
     }
   }
 };
@@ -90,7 +91,8 @@ struct Streams {
   // The last of a step's turns have no loads, so that those have time to arrive.
   FUNCTION void issue(int turn, int turns) {
     const int busy = S::PAD ? 1 : (3 * turns + 3) / 4;
-    const int first = (turn * COUNT + busy - 1) / busy, end = ((turn + 1) * COUNT + busy - 1) / busy;
+    const int first = (turn * COUNT + busy - 1) / busy,
+              end = ((turn + 1) * COUNT + busy - 1) / busy;
     m.load(stage, first, end);
     n.load(stage, first - COUNT_M, end - COUNT_M);
   }
@@ -109,7 +111,8 @@ struct Way {
 };
 
 template <class S>
-FUNCTION void stream_steps_as(Way way, Part<S>& part, Task task, Arrays arrays, const Tiled& layout, char* memory, u32 thread_index) {
+FUNCTION void stream_steps_as(Way way, Part<S>& part, Task task, Arrays arrays, const Tiled& layout,
+                              char* memory, u32 thread_index) {
   const int stages = count_stages<S>(layout);
   Streams<S> streams = {{way.across_m, way.is_whole, task, arrays, layout.product, thread_index},
                         {way.across_n, way.is_whole, task, arrays, layout.product, thread_index},
@@ -130,13 +133,17 @@ FUNCTION void stream_steps_as(Way way, Part<S>& part, Task task, Arrays arrays, 
 }
 
 template <class S>
-FUNCTION void stream_steps(Part<S>& part, Task task, Arrays arrays, const Tiled& layout, char* memory, u32 thread_index) {
-  const Grain &m = grain_of(layout.product, task.swapped), &n = grain_of(layout.product, !task.swapped);
+FUNCTION void stream_steps(Part<S>& part, Task task, Arrays arrays, const Tiled& layout,
+                           char* memory, u32 thread_index) {
+  const Grain &m = grain_of(layout.product, task.swapped),
+              &n = grain_of(layout.product, !task.swapped);
   const bool is_whole = sizeof(T) == 2 || min(m.vector, n.vector) * sizeof(T) == 16;
-#define KW_STREAM(...) stream_steps_as({__VA_ARGS__}, part, task, arrays, layout, memory, thread_index)
+#define KW_STREAM(...) \
+  stream_steps_as({__VA_ARGS__}, part, task, arrays, layout, memory, thread_index)
   if constexpr (S::PAD > 0) {
     // Factors are turned as they load, so the products are the same however they lie.
-    is_whole ? KW_STREAM(m.across != 0, n.across != 0, true) : KW_STREAM(m.across != 0, n.across != 0, false);
+    is_whole ? KW_STREAM(m.across != 0, n.across != 0, true)
+             : KW_STREAM(m.across != 0, n.across != 0, false);
   } else if (m.across) {
     n.across ? KW_STREAM(true, true, is_whole) : KW_STREAM(true, false, is_whole);
   } else {

@@ -16,9 +16,11 @@ FUNCTION void write_runs(SHARED acc* band, LOCAL const Part<S>& part, int m_step
       X::row(part.lane, 0) * m_step + (part.n * Part<S>::N * 16 + X::column(part.lane, 0)) * n_step;
   UNROLL for (int i = 0; i < Part<S>::M * X::ROWS; ++i) {
     UNROLL for (int j = 0; j < Part<S>::N * X::COLUMNS; j += RUN) {
-      const int m = i / X::ROWS * 16 + X::row(0, i % X::ROWS), n = j / X::COLUMNS * 16 + X::column(0, j % X::COLUMNS);
+      const int m = i / X::ROWS * 16 + X::row(0, i % X::ROWS),
+                n = j / X::COLUMNS * 16 + X::column(0, j % X::COLUMNS);
       Neighbours<acc, RUN> run;
-      UNROLL for (int e = 0; e < RUN; ++e) run.of[e] = part.sums[i / X::ROWS][j / X::COLUMNS].of[i % X::ROWS][j % X::COLUMNS + e];
+      UNROLL for (int e = 0; e < RUN; ++e)
+        run.of[e] = part.sums[i / X::ROWS][j / X::COLUMNS].of[i % X::ROWS][j % X::COLUMNS + e];
       *(SHARED Neighbours<acc, RUN>*)(band + m * m_step + n * n_step) = run;
     }
   }
@@ -29,13 +31,18 @@ FUNCTION void write_runs(SHARED acc* band, LOCAL const Part<S>& part, int m_step
 template <class S>
 FUNCTION void write_band(SHARED acc* band, LOCAL const Part<S>& part, bool along_n) {
   typedef Matrix<T> X;
-  enum { MOST = X::IS_HARDWARE ? 16 / sizeof(acc) : 1, RUN = int(X::RUN) < MOST ? int(X::RUN) : int(MOST) };
+  enum {
+    MOST = X::IS_HARDWARE ? 16 / sizeof(acc) : 1,
+    RUN = int(X::RUN) < MOST ? int(X::RUN) : int(MOST)
+  };
   if (RUN > 1 && along_n) return write_runs<RUN>(band, part, Band<S>::PITCH_ALONG_N, 1);
   if (RUN > 1) return write_runs<1>(band, part, 1, Band<S>::PITCH_ALONG_M);
-  write_runs<1>(band, part, along_n ? int(Band<S>::PITCH_ALONG_N) : 1, along_n ? 1 : int(Band<S>::PITCH_ALONG_M));
+  write_runs<1>(band, part, along_n ? int(Band<S>::PITCH_ALONG_N) : 1,
+                along_n ? 1 : int(Band<S>::PITCH_ALONG_M));
 }
 
-FUNCTION Offsets<ARRAYS> result_at(PARAMETER Problem& product, Offsets<ARRAYS> batch, i64 row, i64 column) {
+FUNCTION Offsets<ARRAYS> result_at(PARAMETER Problem& product, Offsets<ARRAYS> batch, i64 row,
+                                   i64 column) {
   return advance(batch, product.column_step, column) + locate(product.rows, row);
 }
 
@@ -45,7 +52,8 @@ FUNCTION Values<acc, N> read_band(SHARED const acc* from) {
   Values<acc, N> sums = {};
   UNROLL for (int k = 0; k < S::WARPS_K; ++k) {
     const Neighbours<acc, N> run = *(SHARED const Neighbours<acc, N>*)(from + k * S::BAND_ELEMENTS);
-    UNROLL for (int j = 0; j < N; ++j) sums.of[j] = k ? sums.of[j] + run.of[j] : run.of[j];
+    UNROLL for (int j = 0; j < N; ++j)
+      sums.of[j] = k ? sums.of[j] + run.of[j] : run.of[j];
   }
   return sums;
 }
@@ -53,8 +61,9 @@ FUNCTION Values<acc, N> read_band(SHARED const acc* from) {
 // Finishes the band that starts at `first_m`, or leaves it in `partials`. Its lines run along the
 // results' grain, and a thread takes the same N places of several lines.
 template <class S, int N>
-FUNCTION void finish_band(SHARED const acc* band, int first_m, bool along_n, Task task, Arrays arrays, GLOBAL acc* partials,
-                          PARAMETER Scalars& scalars, PARAMETER Tiled& layout, u32 thread_index) {
+FUNCTION void finish_band(SHARED const acc* band, int first_m, bool along_n, Task task,
+                          Arrays arrays, GLOBAL acc* partials, PARAMETER Scalars& scalars,
+                          PARAMETER Tiled& layout, u32 thread_index) {
   enum {
     TEAM_N = S::N / N < S::THREADS ? S::N / N : int(S::THREADS),
     TEAM_M = Band<S>::M / N < S::THREADS ? Band<S>::M / N : int(S::THREADS),
@@ -67,11 +76,13 @@ FUNCTION void finish_band(SHARED const acc* band, int first_m, bool along_n, Tas
   const i64 first_line = along_n ? task.first[0] + first_m : task.first[1];
   const i64 first_place = along_n ? task.first[1] : task.first[0] + first_m;
   const int pitch = along_n ? int(Band<S>::PITCH_ALONG_N) : int(Band<S>::PITCH_ALONG_M);
-  const int team = along_n ? int(TEAM_N) : int(TEAM_M), teams = along_n ? S::THREADS / TEAM_N : S::THREADS / TEAM_M;
+  const int team = along_n ? int(TEAM_N) : int(TEAM_M),
+            teams = along_n ? S::THREADS / TEAM_N : S::THREADS / TEAM_M;
   const int own_line = along_n ? thread_index / TEAM_N : thread_index / TEAM_M;
   const bool is_even = bool(STEPS_THROUGH_RESULTS) && (across || product.rows.rank == 1);
   const Offsets<ARRAYS> none = {};
-  const Offsets<ARRAYS> step = advance(none, across ? product.column_step : product.rows.strides[0], teams);
+  const Offsets<ARRAYS> step =
+      advance(none, across ? product.column_step : product.rows.strides[0], teams);
   SpreadRun<ARRAYS> run = run_along_grain(product, none);
 
   NO_UNROLL for (int turn = 0; turn < TURNS; ++turn) {
@@ -82,7 +93,8 @@ FUNCTION void finish_band(SHARED const acc* band, int first_m, bool along_n, Tas
       const Values<acc, N> sums = read_band<S, N>(band + line * pitch + place);
       const i64 slow = first_line + line;
       if (layout.splits > 1) {
-        GLOBAL acc* const to = partials + task.matrix * layout.batch.size + slow * layout.line.size + fast;
+        GLOBAL acc* const to =
+            partials + task.matrix * layout.batch.size + slow * layout.line.size + fast;
         store_aligned<N>(to, rounded(to, sums));
         continue;
       }
@@ -98,7 +110,8 @@ FUNCTION void finish_band(SHARED const acc* band, int first_m, bool along_n, Tas
 
 template <class S>
 FUNCTION void finish_tile(LOCAL const Part<S>& part, Arrays arrays, GLOBAL acc* partials,
-                          PARAMETER Scalars& scalars, PARAMETER Tiled& layout, SHARED const Tables<S>& tables, SHARED acc* band, u32 thread_index) {
+                          PARAMETER Scalars& scalars, PARAMETER Tiled& layout,
+                          SHARED const Tables<S>& tables, SHARED acc* band, u32 thread_index) {
   PARAMETER Grain& grain = layout.product.epilogue;
   barrier();
   const Task task = tables.task;
@@ -108,15 +121,18 @@ FUNCTION void finish_tile(LOCAL const Part<S>& part, Arrays arrays, GLOBAL acc* 
     if (first_m == part.m * Band<S>::M) write_band(band + part.k * S::BAND_ELEMENTS, part, along_n);
     barrier();
     if (SUMS_AT_ONCE > 1 && grain.vector >= SUMS_AT_ONCE) {
-      finish_band<S, SUMS_AT_ONCE>(band, first_m, along_n, task, arrays, partials, scalars, layout, thread_index);
+      finish_band<S, SUMS_AT_ONCE>(band, first_m, along_n, task, arrays, partials, scalars, layout,
+                                   thread_index);
     } else {
-      finish_band<S, 1>(band, first_m, along_n, task, arrays, partials, scalars, layout, thread_index);
+      finish_band<S, 1>(band, first_m, along_n, task, arrays, partials, scalars, layout,
+                        thread_index);
     }
   }
 }
 
 // Adds up what the splits left for one element, in their order, and finishes it.
-FUNCTION void finish_splits(i64 index, Arrays arrays, GLOBAL const acc* partials, PARAMETER Scalars& scalars, PARAMETER Tiled& layout) {
+FUNCTION void finish_splits(i64 index, Arrays arrays, GLOBAL const acc* partials,
+                            PARAMETER Scalars& scalars, PARAMETER Tiled& layout) {
   enum { AT_ONCE = 8 };
   PARAMETER Problem& product = layout.product;
   const i64 count = product.batches.count * layout.batch.size;
@@ -124,13 +140,16 @@ FUNCTION void finish_splits(i64 index, Arrays arrays, GLOBAL const acc* partials
   Values<acc, 1> sum = {};
   NO_UNROLL for (int first = 0; first < layout.splits; first += AT_ONCE) {
     acc terms[AT_ONCE];
-    UNROLL for (int i = 0; i < AT_ONCE; ++i) terms[i] = first + i < layout.splits ? partials[(first + i) * count + index] : 0;
-    UNROLL for (int i = 0; i < AT_ONCE; ++i) sum.of[0] += terms[i];
+    UNROLL for (int i = 0; i < AT_ONCE; ++i)
+      terms[i] = first + i < layout.splits ? partials[(first + i) * count + index] : 0;
+    UNROLL for (int i = 0; i < AT_ONCE; ++i)
+      sum.of[0] += terms[i];
   }
   const i64 batch = divide(index, layout.batch);
   index -= batch * layout.batch.size;
   const i64 slow = divide(index, layout.line), fast = index - slow * layout.line.size;
   const bool across = product.epilogue.across;
-  const Offsets<ARRAYS> at = result_at(product, locate(product.batches, batch), across ? fast : slow, across ? slow : fast);
+  const Offsets<ARRAYS> at = result_at(product, locate(product.batches, batch),
+                                       across ? fast : slow, across ? slow : fast);
   finish(sum, arrays, scalars, aligned_run(at));
 }
