@@ -16,7 +16,7 @@ FUNCTION u64 alarm_pattern() { return 0x6a09e667f3bcc908ul; }
 enum { REST = ATOM_NUMBERS % 4 == 3 ? 0 : ATOM_NUMBERS % 4, QUADS = (ATOM_NUMBERS - REST + 3) / 4 };
 
 struct alignas(REST == 2 ? 2 * sizeof(acc) : sizeof(acc)) Rest {
-  acc of[REST ? REST : 1];
+  acc of[REST == 2 ? 2 : 1];
 };
 
 FUNCTION GLOBAL Quad* plane_at(LOCAL const Job& job, int plane) {
@@ -30,7 +30,7 @@ FUNCTION void store_atom(LOCAL const Job& job, int slot, Atom atom) {
     UNROLL for (int k = 0; k < 4; ++k) quad.of[k] = atom.of[4 * plane + k];
     plane_at(job, plane)[slot] = quad;
   }
-  if (!REST) return;
+  if (REST == 0) return;
   Rest rest;
   UNROLL for (int k = 0; k < REST; ++k) rest.of[k] = atom.of[4 * QUADS + k];
   ((GLOBAL Rest*)plane_at(job, QUADS))[slot] = rest;
@@ -42,7 +42,7 @@ FUNCTION Atom load_atom(LOCAL const Job& job, int slot) {
     const Quad quad = plane_at(job, plane)[slot];
     UNROLL for (int k = 0; k < 4; ++k) atom.of[4 * plane + k] = quad.of[k];
   }
-  if (!REST) return atom;
+  if (REST == 0) return atom;
   const Rest rest = ((GLOBAL const Rest*)plane_at(job, QUADS))[slot];
   UNROLL for (int k = 0; k < REST; ++k) atom.of[4 * QUADS + k] = rest.of[k];
   return atom;
