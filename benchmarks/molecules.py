@@ -104,11 +104,12 @@ def fluid(along: int, skin: float = SKIN) -> tuple[Side, Side]:
     return ours, theirs(system, positions, velocities, dt)
 
 
-# How each is made, the steps that settle it, and the steps of a round.
+# How each is made, the steps that settle it, and the steps of a round. Rounds are long, so that
+# each has its share of the work that either side does only now and then.
 SYSTEMS: dict[str, tuple[Callable[[], tuple[Side, Side]], int, int]] = {
     "villin": (lambda: villins(1), 200, 1000),
-    "27-villins": (lambda: villins(3), 20, 50),
-    "fluid": (lambda: fluid(100), 500, 100),
+    "27-villins": (lambda: villins(3), 20, 250),
+    "fluid": (lambda: fluid(100), 500, 500),
 }
 
 
