@@ -1,9 +1,10 @@
 // A strict libamdhip64 on the simulator. Its settings are environment variables:
 //   KW_FAKE_TARGETS      of its devices, with spaces between them
 //   KW_FAKE_HIP_VERSION  of the runtime (70100000)
-//   KW_FAKE_HIP_KERNELS  the simulator's kernels, where KERNELWRIGHT_SIM_KERNELS has another
-//   driver's KW_FAKE_MEMORY       bytes on each device KW_FAKE_DRY          1 to count the blocks
-//   of launches, and not run them
+//   KW_FAKE_HIP_KERNELS  the simulator's kernels, if KERNELWRIGHT_SIM_KERNELS has another driver's
+//   KW_FAKE_MEMORY       bytes on each device
+//   KW_FAKE_DRY          1 to count the blocks of launches, and not run them
+//   KW_FAKE_SAMPLED      1 if the library was built with KERNELWRIGHT_SAMPLE
 
 // The loader would give this driver the ledger and the devices of another in the same process.
 #define fake fake_hip
@@ -149,12 +150,21 @@ Result hipModuleLoadData(Handle* module, const void* image) {
   return 0;
 }
 
+// A sampled build leaves out whole dtypes, and the simulator alone has those.
+static bool holds(std::string_view object, const std::string& symbol) {
+  const auto has = [&](const std::string& end) { return object.find(end + ".kd") != object.npos; };
+  if (has(symbol) || !fake::setting("SAMPLED", 0)) return has(symbol);
+  std::size_t dtypes = symbol.size();
+  for (const char* dtype : {"_f16", "_bf16", "_f32", "_f64"})
+    dtypes = std::min(dtypes, symbol.find(dtype));
+  return !has(symbol.substr(dtypes));
+}
+
 Result hipModuleGetFunction(Handle* function, Handle module, const char* symbol) {
   HIP_CALL();
   *function =
       gpu.function(current, module, symbol, kSharedBytes, std::getenv("KW_FAKE_HIP_KERNELS"));
-  const bool is_held = code_objects[module].find(symbol + std::string(".kd")) != std::string::npos;
-  return *function && is_held ? 0 : refuse(kNotFound);
+  return *function && holds(code_objects[module], symbol) ? 0 : refuse(kNotFound);
 }
 
 Result hipModuleLaunchKernel(Handle function, unsigned grid_x, unsigned grid_y, unsigned grid_z,

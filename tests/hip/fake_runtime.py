@@ -29,7 +29,7 @@ def target(warp):
 
 @cache
 def fake_runtime(warp=64):
-    settings = {"KW_FAKE_TARGETS": target(warp)}
+    settings = {"KW_FAKE_TARGETS": target(warp), "KW_FAKE_SAMPLED": str(int(prerequisites.SAMPLE))}
     ops = simulated_ops(warp)
     driver = FakeDriver.build("hip", "libamdhip64.cpp", "libamdhip64.so.7", ops, warp=warp)
     return replace(driver, environment=driver.environment | settings)

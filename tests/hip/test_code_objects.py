@@ -95,8 +95,10 @@ def layout_assertions(kernel, notes, target):
     return f"namespace {scope} {{ struct Arguments {{ {fields} }}; {checks} }}\n"
 
 
-def host_complaints(source, assertions):
-    command = [*host_compiler(), *host_flags(Target(64, False, "gfx942")), f"-I{resources.CSRC}"]
+def host_complaints(source, code, assertions):
+    """A block's size may depend on the target, so the host compiles as that."""
+    target = Target(WAVES[code.target], False, code.target)
+    command = [*host_compiler(), *host_flags(target), f"-I{resources.CSRC}"]
     command += ["-fsyntax-only", "-xc++", "-"]
     text = host_text(source) + assertions
     return subprocess.run(command, input=text, capture_output=True, text=True).stderr
@@ -105,12 +107,12 @@ def host_complaints(source, assertions):
 @pytest.mark.parametrize("name", OPS)
 def test_arguments_lie_where_the_hosts_structs_have_them(library, name):
     source, objects = built(library, name)
-    assertions = [
-        layout_assertions(kernel, code.kernels[kernel.symbol], code.target)
-        for code in objects
-        for kernel in source.kernels
-    ]
-    assert host_complaints(source, "".join(assertions)) == ""
+    for code in objects:
+        assertions = [
+            layout_assertions(kernel, code.kernels[kernel.symbol], code.target)
+            for kernel in source.kernels
+        ]
+        assert host_complaints(source, code, "".join(assertions)) == ""
 
 
 def test_an_argument_of_another_size_would_be_noticed(library):
@@ -118,7 +120,8 @@ def test_an_argument_of_another_size_would_be_noticed(library):
     kernel = source.kernels[0]
     notes = code.kernels[kernel.symbol]
     longer = notes | {"args": [a | {"size": a["size"] + 4} for a in notes["args"]]}
-    assert kernel.symbol in host_complaints(source, layout_assertions(kernel, longer, code.target))
+    assertions = layout_assertions(kernel, longer, code.target)
+    assert kernel.symbol in host_complaints(source, code, assertions)
 
 
 @pytest.mark.parametrize("name", OPS)
