@@ -69,7 +69,7 @@ def _sample(*sizes: int, mask: tuple[int, ...] = (), causal: bool = False) -> di
         _sample(2, 4, 2, 19, 45, 24, 40, mask=(2, 1, 19, 45)),
         _sample(1, 2, 1, 70, 75, 80, 72, mask=(75,), causal=True),
         _sample(1, 1, 1, 17, 520, 8, 8),
-        _sample(1, 4, 2, 1, 600, 16, 16, mask=(4, 1, 600)),
+        _sample(1, 4, 2, 1, 800, 16, 16, mask=(4, 1, 800)),
         _sample(1, 1, 1, 9, 20, 264, 300, mask=(9, 1)),
     ],
 )

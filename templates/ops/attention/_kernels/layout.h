@@ -15,6 +15,7 @@ struct Schedule {
   i32 rows, columns;  // of a tile
   i32 slot_rows;
   i32 slot_parts;  // a piece may leave several sums, each over some of its keys
+  i32 team_shift;  // 2 to this power of lanes merge each run of a row
   Extent step;     // its keys
   Extent slices, row_tiles;
   Extent section;  // heads that go together, their longest tiles first

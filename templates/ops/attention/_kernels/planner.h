@@ -75,10 +75,15 @@ struct Planner {
   }
 
   void merge() {
-    const Schedule& schedule = layout.schedule;
+    Schedule& schedule = layout.schedule;
     const i64 rows = (schedule.tiles - schedule.whole) * schedule.slot_rows;
     if (rows == 0) return;
-    const i64 blocks = divide_up(rows * schedule.columns / MERGE_RUN, MERGE_THREADS);
+    constexpr int kSumsForEachLane = 8;
+    const i64 sums = divide_up(schedule.pitch.size, schedule.share.size) * schedule.slot_parts;
+    const int lanes = call.on_cpu() ? 1 : call.device_info().warp;
+    schedule.team_shift = ceiling_log2(power_up_to(divide_up(sums, kSumsForEachLane), lanes));
+    const i64 threads = rows * schedule.columns / MERGE_RUN << schedule.team_shift;
+    const i64 blocks = divide_up(threads, MERGE_THREADS);
     call.launch_blocks("merge", blocks, call.on_cpu() ? 1 : MERGE_THREADS, layout, &workspace);
   }
 
