@@ -57,17 +57,26 @@ FUNCTION void wait_for_stores() {
 }
 
 // A box of windows along `rank` space axes: the element `shift` into each, from the one at `start`.
-FUNCTION void load_windows(u32 to, const TensorMap& map, u32 barrier, int rank, int channel, const int (&start)[3], int image, const u16 (&shift)[3]) {
+FUNCTION void load_windows(u32 to, const TensorMap& map, u32 barrier, int rank, int channel,
+                           const int (&start)[3], int image, const u16 (&shift)[3]) {
   if (rank == 1)
     asm volatile(
         "cp.async.bulk.tensor.3d.shared::cluster.global.im2col.mbarrier::complete_tx::bytes "
-        "[%0], [%1, {%3, %4, %5}], [%2], {%6};" ::"r"(to), "l"(&map), "r"(barrier), "r"(channel), "r"(start[0]), "r"(image), "h"(shift[0]) : "memory");
+        "[%0], [%1, {%3, %4, %5}], [%2], {%6};" ::"r"(to),
+        "l"(&map), "r"(barrier), "r"(channel), "r"(start[0]), "r"(image), "h"(shift[0])
+        : "memory");
   else if (rank == 2)
     asm volatile(
         "cp.async.bulk.tensor.4d.shared::cluster.global.im2col.mbarrier::complete_tx::bytes "
-        "[%0], [%1, {%3, %4, %5, %6}], [%2], {%7, %8};" ::"r"(to), "l"(&map), "r"(barrier), "r"(channel), "r"(start[0]), "r"(start[1]), "r"(image), "h"(shift[0]), "h"(shift[1]) : "memory");
+        "[%0], [%1, {%3, %4, %5, %6}], [%2], {%7, %8};" ::"r"(to),
+        "l"(&map), "r"(barrier), "r"(channel), "r"(start[0]), "r"(start[1]), "r"(image),
+        "h"(shift[0]), "h"(shift[1])
+        : "memory");
   else
     asm volatile(
         "cp.async.bulk.tensor.5d.shared::cluster.global.im2col.mbarrier::complete_tx::bytes "
-        "[%0], [%1, {%3, %4, %5, %6, %7}], [%2], {%8, %9, %10};" ::"r"(to), "l"(&map), "r"(barrier), "r"(channel), "r"(start[0]), "r"(start[1]), "r"(start[2]), "r"(image), "h"(shift[0]), "h"(shift[1]), "h"(shift[2]) : "memory");
+        "[%0], [%1, {%3, %4, %5, %6, %7}], [%2], {%8, %9, %10};" ::"r"(to),
+        "l"(&map), "r"(barrier), "r"(channel), "r"(start[0]), "r"(start[1]), "r"(start[2]),
+        "r"(image), "h"(shift[0]), "h"(shift[1]), "h"(shift[2])
+        : "memory");
 }

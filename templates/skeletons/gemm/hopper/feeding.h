@@ -9,7 +9,8 @@ FUNCTION void claim_stage(Room<Shape> room, Lap lap) {
 // This block's share of b's boxes. The map's axes are the depth and the columns, or with `across`
 // the other way round, and then two more.
 template <class Shape>
-FUNCTION void load_columns(u32 to, const TensorMap& map, u32 full, bool across, int depth, int first_column, int k, int l) {
+FUNCTION void load_columns(u32 to, const TensorMap& map, u32 full, bool across, int depth,
+                           int first_column, int k, int l) {
   UNROLL for (int first = 0; first < Shape::COLUMNS / BOX; first += Shape::CLUSTER) {
     const int box = first + blockIdx.x % Shape::CLUSTER, column = first_column + box * BOX;
     const int i = across ? column : depth, j = across ? depth : column;

@@ -1,6 +1,6 @@
 // A block has one warpgroup that starts copies and two that multiply. Those two take tiles in turn,
-// so that one's epilogue is hidden behind the other's products. A stage of the block's ring holds 64
-// of depth, as boxes of 64 x 64: first a's, then b's.
+// so that one's epilogue is hidden behind the other's products. A stage of the block's ring holds
+// 64 of depth, as boxes of 64 x 64: first a's, then b's.
 enum {
   BOX = 64,
   BOX_BYTES = BOX * BOX * 2,

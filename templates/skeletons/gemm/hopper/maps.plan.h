@@ -18,7 +18,8 @@ struct Source {
 };
 
 inline bool is_readable(const Call& call, const Source& source) {
-  bool readable = call.address(array_of(call, source.factor).view) % 16 == 0 && (source.sides[0].step == 1 || source.sides[0].size == 1);
+  bool readable = call.address(array_of(call, source.factor).view) % 16 == 0 &&
+                  (source.sides[0].step == 1 || source.sides[0].size == 1);
   for (int i = 1; i < source.rank; ++i) {
     const Side side = source.sides[i];
     readable &= side.size == 1 || (side.step > 0 && side.step % 8 == 0 && side.step >> 39 == 0);
@@ -26,7 +27,9 @@ inline bool is_readable(const Call& call, const Source& source) {
   return readable;
 }
 
-inline i64 pitch_of_copy(i64 width) { return divide_up(width, width < BOX ? 8 : BOX) * (width < BOX ? 8 : BOX); }
+inline i64 pitch_of_copy(i64 width) {
+  return divide_up(width, width < BOX ? 8 : BOX) * (width < BOX ? 8 : BOX);
+}
 
 // Copies the factor to a workspace in the order of its sides, and gives them the copy's steps.
 inline Buffer stage(Call& call, Source& source) {
@@ -48,14 +51,17 @@ inline Buffer stage(Call& call, Source& source) {
   const auto& nearest = lines.axes[0];
   VectorLength vector(call, source.factor);
   vector.divides(layout.lines, 0, 1).divides(line.step);
-  layout.grain = {is_nearer(nearest.step.of[0], line.step), vector.along(nearest.size, nearest.step.of[0])};
+  layout.grain = {is_nearer(nearest.step.of[0], line.step),
+                  vector.along(nearest.size, nearest.step.of[0])};
   const Buffer copy = call.workspace(2 * elements);
-  call.launch_blocks("hopper_staging", layout.patches.size * divide_up(layout.lines.count, BOX), STAGING_THREADS, layout, &copy);
+  call.launch_blocks("hopper_staging", layout.patches.size * divide_up(layout.lines.count, BOX),
+                     STAGING_THREADS, layout, &copy);
   return copy;
 }
 
 inline Boxes boxes_in(Buffer data, const Source& source) {
-  Boxes boxes = {static_cast<char*>(data.base) + data.offset, 2, source.rank, {}, {}, {BOX, BOX, 1, 1, 1}};
+  Boxes boxes = {
+      static_cast<char*>(data.base) + data.offset, 2, source.rank, {}, {}, {BOX, BOX, 1, 1, 1}};
   for (int i = 0; i < source.rank; ++i) {
     boxes.shape[i] = source.sides[i].size;
     boxes.strides[i] = source.sides[i].size == 1 ? 16 : 2 * source.sides[i].step;
@@ -76,8 +82,10 @@ template <int ARRAYS>
 bool fit_to_maps(Product<ARRAYS, Matrices>& product) {
   Loop<ARRAYS> rows, batches;
   rows.add({product.rows.extents[0].size, product.rows.strides[0]});
-  for (int i = 1; i < product.rows.rank; ++i) batches.add({product.rows.extents[i].size, product.rows.strides[i]});
-  for (int i = 0; i < product.batches.rank; ++i) batches.add({product.batches.extents[i].size, product.batches.strides[i]});
+  for (int i = 1; i < product.rows.rank; ++i)
+    batches.add({product.rows.extents[i].size, product.rows.strides[i]});
+  for (int i = 0; i < product.batches.rank; ++i)
+    batches.add({product.batches.extents[i].size, product.batches.strides[i]});
   batches.join();
   rows.fill(product.rows);
   batches.fill(product.batches);
@@ -95,10 +103,12 @@ Sharing possible_sharing(const Product<ARRAYS, Matrices>&) {
 }
 
 template <int ARRAYS>
-void map_factors(Call& call, HopperProduct<ARRAYS, Matrices>& layout, const Product<ARRAYS, Matrices>& product, int /*box_rows*/, u32 changed) {
+void map_factors(Call& call, HopperProduct<ARRAYS, Matrices>& layout,
+                 const Product<ARRAYS, Matrices>& product, int /*box_rows*/, u32 changed) {
   for (int k : {0, 1}) {
     const Side depth = {product.depth, k == 0 ? product.factors.a_step : product.factors.b_step};
-    const Side lines = k == 0 ? Side{product.rows.count, product.rows.strides[0].of[0]} : Side{product.columns, product.column_step.of[1]};
+    const Side lines = k == 0 ? Side{product.rows.count, product.rows.strides[0].of[0]}
+                              : Side{product.columns, product.column_step.of[1]};
     const bool across = (k == 0 ? product.a : product.b).across;
     Source source = {k, 4, {across ? lines : depth, across ? depth : lines, {1, 0}, {1, 0}}};
     for (int i = 0; i < product.batches.rank; ++i) {
@@ -128,7 +138,8 @@ bool fit_to_maps(Product<ARRAYS, Windows>& product) {
   bool fits = product.batches.count == 1 || windows.channels.size % BOX == 0;
   const i64 reach = reach_of(windows);
   for (const WindowAxis& axis : windows.axes) {
-    fits &= axis.size > 0 && axis.size >> 30 == 0 && axis.stride <= 8 && (axis.taps.size - 1) * axis.dilation < reach;
+    fits &= axis.size > 0 && axis.size >> 30 == 0 && axis.stride <= 8 &&
+            (axis.taps.size - 1) * axis.dilation < reach;
     fits &= axis.before <= reach / 2 && -reach / 2 <= overhang(axis) && overhang(axis) < reach / 2;
   }
   product.a.across = product.b.across = false;
@@ -146,13 +157,17 @@ Sharing possible_sharing(const Product<ARRAYS, Windows>& product) {
   const WindowAxis& axis = product.factors.axes[0];
   const i64 halo = (axis.taps.size - 1) * axis.dilation, line = product.rows.extents[0].size;
   const bool has_lines = product.rows.rank == 1 || line == axis.windows.size;
-  const bool can_share = axis.stride == 1 && halo < BOX && overhang(axis) + halo < reach_of(product.factors) / 2 && has_lines && !product.epilogue.across;
+  const bool can_share = axis.stride == 1 && halo < BOX &&
+                         overhang(axis) + halo < reach_of(product.factors) / 2 && has_lines &&
+                         !product.epilogue.across;
   return can_share ? Sharing{i32(axis.taps.size), i32(axis.dilation)} : Sharing{1, 0};
 }
 
-inline TensorMap map_input(Call& call, const Windows& windows, i64 groups, int box_rows, u32 changed) {
+inline TensorMap map_input(Call& call, const Windows& windows, i64 groups, int box_rows,
+                           u32 changed) {
   Source source = {0, windows.rank + 2, {{windows.channels.size * groups, windows.x_channel_step}}};
-  for (int i = 0; i < windows.rank; ++i) source.sides[i + 1] = {windows.axes[i].size, windows.axes[i].x_step};
+  for (int i = 0; i < windows.rank; ++i)
+    source.sides[i + 1] = {windows.axes[i].size, windows.axes[i].x_step};
   source.sides[windows.rank + 1] = {array_of(call, 0).view.shape[0], windows.image_step};
   const Buffer data = readable_data(call, source, changed);
   Boxes boxes = boxes_in(data, source);
@@ -172,22 +187,26 @@ TensorMap map_weight(Call& call, const Product<ARRAYS, Windows>& product, u32 ch
   const Side channels = {windows.channels.size, windows.weight_channel_step};
   const i64 filters = product.columns * product.batches.count;
   Source source = {1, windows.rank + 2, {channels}};
-  for (int i = 0; i < windows.rank; ++i) source.sides[i + 1] = {windows.axes[i].taps.size, windows.axes[i].weight_step};
+  for (int i = 0; i < windows.rank; ++i)
+    source.sides[i + 1] = {windows.axes[i].taps.size, windows.axes[i].weight_step};
   source.sides[windows.rank + 1] = {filters, step_along(array_of(call, 1), 0)};
 
   // The taps become one axis, as they are in any copy.
   i64 tap_step = 0;
   for (const WindowAxis& axis : windows.axes) tap_step = tap_step ? tap_step : axis.weight_step;
-  const bool is_even = has_even_taps(windows, tap_step) && is_readable(call, source) && !(changed & 2);
+  const bool is_even =
+      has_even_taps(windows, tap_step) && is_readable(call, source) && !(changed & 2);
   const Buffer data = is_even ? array_of(call, 1).view.data : stage(call, source);
   const i64 filter_step = source.sides[windows.rank + 1].step;
   const Side taps = {count_taps(windows), is_even ? tap_step : source.sides[1].step};
   const Side groups = {product.batches.count, filter_step * product.columns};
-  return call.tensor_map(boxes_in(data, {1, 4, {channels, {product.columns, filter_step}, taps, groups}}));
+  return call.tensor_map(
+      boxes_in(data, {1, 4, {channels, {product.columns, filter_step}, taps, groups}}));
 }
 
 template <int ARRAYS>
-void map_factors(Call& call, HopperProduct<ARRAYS, Windows>& layout, const Product<ARRAYS, Windows>& product, int box_rows, u32 changed) {
+void map_factors(Call& call, HopperProduct<ARRAYS, Windows>& layout,
+                 const Product<ARRAYS, Windows>& product, int box_rows, u32 changed) {
   if (layout.sharing.taps > 1) layout.factors.axes[0].windows = layout.placing.line;
   layout.b = map_weight(call, product, changed);
   layout.a = map_input(call, layout.factors, product.batches.count, box_rows, changed);

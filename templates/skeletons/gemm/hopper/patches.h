@@ -1,5 +1,5 @@
-// Sums leave through shared memory in patches of 64 x 64, whose lines run along the epilogue's grain.
-// So the epilogue reads and writes whole vectors in either memory order.
+// Sums leave through shared memory in patches of 64 x 64, whose lines run along the epilogue's
+// grain. So the epilogue reads and writes whole vectors in either memory order.
 
 // The index of a line's element. The swizzle keeps both ways of writing, and the reads, off one
 // another's banks.
@@ -13,7 +13,7 @@ FUNCTION void write_patch(float* patch, const Sums<Shape>& sums, bool transposes
   const float* held = sums.of[32 * PATCH / LENGTH] + 32 * PATCH % LENGTH;
   const int row = thread / WARP * 16 + thread % WARP / 4, column = thread % 4 * 2;
   if (transposes) {
-    UNROLL for (int i = 0; i < 32; ++i) patch[in_patch(column + i % 2, row + i / 2 % 2 * 8) + i / 4 * 8 * BOX] = held[i];
+  UNROLL for (int i = 0; i < 32; ++i) patch[in_patch(column + i % 2, row + i / 2 % 2 * 8) + i / 4 * 8 * BOX] = held[i];
   } else {
     UNROLL for (int i = 0; i < 32; i += 2)
       *(float2*)(patch + in_patch(row, column + i / 4 * 8) + i / 2 % 2 * 8 * BOX) = {held[i], held[i + 1]};

@@ -2,7 +2,8 @@ typedef u32 StagedPatch[BOX][BOX / 2 + 1];
 
 // Each thread reads N neighbouring lines at a few places.
 template <int N>
-FUNCTION void transpose_into(StagedPatch patch, const Staging& layout, const T* from, i64 top, i64 left) {
+FUNCTION void transpose_into(StagedPatch patch, const Staging& layout, const T* from, i64 top,
+                             i64 left) {
   constexpr int SPACING = STAGING_THREADS * N / BOX, RUNS = BOX / SPACING;
   const int line = threadIdx.x % (BOX / N) * N, first = threadIdx.x / (BOX / N);
   if (top + line >= layout.lines.count) return;

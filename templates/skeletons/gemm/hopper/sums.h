@@ -1,14 +1,20 @@
-// A tile's sums in a warpgroup's registers, in parts of 64 x 128 or 64 x 256. wgmma is quickest with its
-// second side long, so a narrow tile is computed transposed.
+// A tile's sums in a warpgroup's registers, in parts of 64 x 128 or 64 x 256. wgmma is quickest
+// with its second side long, so a narrow tile is computed transposed.
 template <class Shape>
 struct Sums {
-  enum { TRANSPOSED = Shape::COLUMNS == BOX, PARTS = TRANSPOSED ? 1 : Shape::ROWS / BOX, LENGTH = Shape::ROWS * Shape::COLUMNS / WARPGROUP / PARTS, PATCHES = PARTS * LENGTH / 32, };
+  enum {
+    TRANSPOSED = Shape::COLUMNS == BOX,
+    PARTS = TRANSPOSED ? 1 : Shape::ROWS / BOX,
+    LENGTH = Shape::ROWS * Shape::COLUMNS / WARPGROUP / PARTS,
+    PATCHES = PARTS * LENGTH / 32,
+  };
   float of[PARTS][LENGTH];
 };
 
 template <int ACROSS>
 FUNCTION u64 factor_at(u32 address, int sixteenth) {
-  return ACROSS ? factor_across(address, BOX_BYTES) + sixteenth * ACROSS_STEP : factor_along(address) + sixteenth * ALONG_STEP;
+  return ACROSS ? factor_across(address, BOX_BYTES) + sixteenth * ACROSS_STEP
+                : factor_along(address) + sixteenth * ALONG_STEP;
 }
 
 // Every warp that read a stage tells every block that writes to it.
@@ -23,7 +29,8 @@ FUNCTION void release_stage(Room<Shape> room, u32 stage) {
 }
 
 template <int A_ACROSS, int B_ACROSS, class Shape>
-FUNCTION void multiply_tile(Sums<Shape>& sums, const Hopper& layout, Room<Shape> room, Lap& lap, int group) {
+FUNCTION void multiply_tile(Sums<Shape>& sums, const Hopper& layout, Room<Shape> room, Lap& lap,
+                            int group) {
   const int taps = IS_LINEAR ? 1 : layout.sharing.taps;
   u32 previous = 0;
   NO_UNROLL for (int step = 0; step < layout.steps; ++step, lap.advance()) {

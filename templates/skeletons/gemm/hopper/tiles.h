@@ -15,7 +15,9 @@ FUNCTION Corner corner_of(const Hopper& layout, u32 tile) {
   tile -= top * layout.across;
   const u32 down = (top + tile % height) * Shape::CLUSTER + blockIdx.x % Shape::CLUSTER;
   const u32 outer = divide_narrow(batch, layout.inner_batches);
-  return { {int(batch - outer * u32(layout.inner_batches.size)), int(outer)}, int(down * layout.tile_rows), int(tile / height * Shape::COLUMNS)};
+  return {{int(batch - outer * u32(layout.inner_batches.size)), int(outer)},
+          int(down * layout.tile_rows),
+          int(tile / height * Shape::COLUMNS)};
 }
 
 template <class Shape>
