@@ -106,6 +106,7 @@ def main() -> None:
         assert (result - expected).norm() < 1e-3 * expected.norm(), name
         moved = sum(a.nbytes for a in (*arrays, result)) + (reads - 1) * arrays[0].nbytes
         del result, expected
+        torch.compiler.reset()  # past its limit of recompilations, it would quietly run eagerly
         peers = [theirs, torch.compile(theirs, dynamic=False)] if compiles else [theirs]
         rivals = [partial(work, *arrays) for work in (ours, *peers)]
         copied, us, *them = timing.on_gpu([copy, *rivals], rounds=5)

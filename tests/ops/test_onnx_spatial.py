@@ -1,11 +1,14 @@
 """ONNX's node cases for the pools, the norms, rope, softmax and gelu, in both memory orders."""
 
+from importlib.metadata import version
+
 import kernelwright as kw
 import numpy as np
 import pytest
 from installed import on_every_device, place
 from kernelwright_build.check.buffers import to_numpy
 from onnx_cases import node_cases
+from packaging.version import Version
 
 pytestmark = pytest.mark.xdist_group("onnx")
 
@@ -131,4 +134,6 @@ def test_the_average_that_is_left_out_differs_only_where_a_window_overhangs(devi
     (got,), (expected,) = outputs_of("AveragePool", case, device), case.outputs
     inside = (..., *[slice(-1)] * 3)
     np.testing.assert_allclose(got[inside], expected[inside], case.rtol, case.atol)
-    assert not np.allclose(got, expected, case.rtol, case.atol)
+    # Up to onnx 1.23 the case's values were PyTorch's throughout.
+    is_newer = Version(version("onnx")) >= Version("1.24")
+    assert np.allclose(got, expected, case.rtol, case.atol) != is_newer

@@ -111,12 +111,12 @@ class Problem:
         magnitude = abs(alpha) * wide_a.abs() @ wide_b.abs() + abs(beta * wide_c)
         self.assert_close(out, exact, magnitude, k)
 
-    def check_linear(self, rows, n, k, layout=None):
+    def check_linear(self, rows, n, k, layout=None, absent=None):
         shapes = (*rows, k), (n, k), (n,), (*rows, n)
         (x, weight, *added), (wide_x, wide_weight, *wide) = zip(
             *(self.operand(shape, layout) for shape in shapes), strict=True
         )
-        for i in (i for i in range(2) if self.pick((False, False, True))):
+        for i in absent or (i for i in range(2) if self.pick((False, False, True))):
             added[i], wide[i] = None, 0 * wide[i]
         activation = self.pick(list(ACTIVATIONS))
         got = kw.linear(x, weight, added[0], activation, residual=added[1])
@@ -157,6 +157,7 @@ GPU_SHAPES = [
     *((512, 768, 256), (2304, 2048, 192), (1000, 1032, 520), (1023, 1021, 1025), (2049, 2051, 77)),
     *((1, 1536, 2048), (5, 1001, 1027), (16, 1024, 2048), (48, 1280, 1024)),
     *((2048, 1, 1024), (4100, 24, 264), (96, 80, 20000), (3, 5, 40001)),
+    (1990, 2040, 1096),
 ]
 at_gpu_sizes = pytest.mark.parametrize("shape", GPU_SHAPES, ids=lambda s: "x".join(map(str, s)))
 
@@ -183,6 +184,8 @@ def test_so_is_its_epilogue(dtype, device, shape):
     for layout in ("dense", None):
         problem.check_gemm((), m, n, k, layout)
         problem.check_linear((m,), n, k, layout)
+    for _ in range(3):  # a bias alone has an epilogue of its own on Hopper
+        problem.check_linear((m,), n, k, "dense", absent=[1])
 
 
 @on_every_gpu

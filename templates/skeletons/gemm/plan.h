@@ -11,9 +11,11 @@ namespace kw {
 
 // `changed` is the kernels' CHANGED.
 template <int ARRAYS, class Factors>
-void multiply(Call& call, const Product<ARRAYS, Factors>& product, u32 changed = 0) {
+void multiply(Call& call, const Product<ARRAYS, Factors>& product, u32 changed = 0,
+              bool has_slow_epilogue = false) {
   if (call.on_cpu()) return multiply_on_cpu(call, product);
-  if (!hopper::multiply(call, product, changed)) multiply_in_tiles(call, product, changed);
+  if (!hopper::multiply(call, product, changed, has_slow_epilogue))
+    multiply_in_tiles(call, product, changed);
 }
 
 template <int ARRAYS, int CHANGED>

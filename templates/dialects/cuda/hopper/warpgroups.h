@@ -44,11 +44,7 @@ FUNCTION void grow_registers() {
 }
 
 // Stores four 8 x 8 matrices of 16 bits, each held as the sums are. Lanes 8 m to 8 m + 7 say where
-// the rows of matrix m go or, if TRANSPOSED, its columns.
-template <bool TRANSPOSED>
+// the rows of matrix m go.
 FUNCTION void store_matrices(u32 to, u32 a, u32 b, u32 c, u32 d) {
-  if (TRANSPOSED)
-    asm volatile("stmatrix.sync.aligned.m8n8.x4.trans.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(to), "r"(a), "r"(b), "r"(c), "r"(d) : "memory");
-  else
-    asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(to), "r"(a), "r"(b), "r"(c), "r"(d) : "memory");
+  asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(to), "r"(a), "r"(b), "r"(c), "r"(d) : "memory");
 }

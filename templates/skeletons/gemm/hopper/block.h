@@ -6,13 +6,14 @@ FUNCTION void multiply_tiles(const Hopper& layout, Room<Shape> room, float* patc
   const u32 clusters = gridDim.x / Shape::CLUSTER;
   const int grains = IS_LINEAR ? 2 * layout.a_grain.across + layout.b_grain.across : 0;
   Lap lap = {u32(layout.stages), 0, 0};
-  lap.skip(group * layout.steps);
+  constexpr int TURNS = 2 / Shape::GROUPS;
+  lap.skip(group % TURNS * layout.steps);
   u32 turn = group ^ 1;
-  for (u32 tile = blockIdx.x / Shape::CLUSTER + group * clusters; tile < layout.count;
-       tile += 2 * clusters, turn ^= 1) {
+  for (u32 tile = blockIdx.x / Shape::CLUSTER + group % TURNS * clusters; tile < layout.count;
+       tile += TURNS * clusters, turn ^= 1) {
     const Corner corner = corner_of<Shape>(layout, tile);
     Sums<Shape> sums;
-    wait_for_phase(room.turn(group), turn);
+    if (TURNS == 2) wait_for_phase(room.turn(group), turn);
     if (grains == 0)
       multiply_tile<0, 0>(sums, layout, room, lap, group);
     else if (grains == 1)
@@ -21,9 +22,14 @@ FUNCTION void multiply_tiles(const Hopper& layout, Room<Shape> room, float* patc
       multiply_tile<1, 0>(sums, layout, room, lap, group);
     else
       multiply_tile<1, 1>(sums, layout, room, lap, group);
-    lap.skip(layout.steps);
-    finish_tile(sums, patch, layout, arrays, scalars, corner, group);
+    if (TURNS == 2) lap.skip(layout.steps);
+    // A wide tile's epilogue is not hidden, so it is chosen only where boxes can be stored.
+    if (TURNS == 1 || (!Sums<Shape>::TRANSPOSED && layout.stores_boxes))
+      store_tile(sums, shared_address(patch), layout, arrays, scalars, corner, group);
+    else
+      finish_tile(sums, patch, layout, arrays, scalars, corner, group);
   }
+  wait_for_stores<0>();  // they read the block's memory
 }
 
 template <class Shape>
@@ -33,7 +39,7 @@ FUNCTION void run_block(const Hopper& layout, Arrays arrays, const Scalars& scal
   if (threadIdx.x == 0) {
     for (int stage = 0; stage < MOST_STAGES; ++stage) {
       start_barrier(room.full(stage), 1);
-      start_barrier(room.empty(stage), 4 * Shape::CLUSTER);
+      start_barrier(room.empty(stage), 4 * Shape::GROUPS * Shape::CLUSTER);
     }
     for (int group = 0; group < 2; ++group) start_barrier(room.turn(group), 4);
     publish_barriers();

@@ -1,5 +1,4 @@
-// A block has one warpgroup that starts copies and two that multiply. Those two take tiles in turn,
-// so that one's epilogue is hidden behind the other's products. A stage of the block's ring holds
+// A block has one warpgroup that starts copies and two that multiply. A stage of its ring holds
 // 64 of depth, as boxes of 64 x 64: first a's, then b's.
 enum {
   BOX = 64,
@@ -13,12 +12,22 @@ enum {
   STAGING_THREADS = 256,
 };
 
-// The blocks of a cluster lie one below the other, and each fetches half of b for both.
+// If a tile fits in one warpgroup's registers the two take turns, so that one's epilogue is hidden
+// behind the other's products. Otherwise each has half of its rows, and they read less, which
+// counts because power limits the clock. The blocks of a cluster lie one below the other, and each
+// fetches half of b for both.
 template <int ROWS_, int COLUMNS_, int CLUSTER_>
 struct TileShape {
-  enum { ROWS = ROWS_, COLUMNS = COLUMNS_, CLUSTER = CLUSTER_ };
+  enum {
+    ROWS = ROWS_,
+    COLUMNS = COLUMNS_,
+    CLUSTER = CLUSTER_,
+    GROUPS = ROWS * COLUMNS > 128 * 128 ? 2 : 1,
+    GROUP_ROWS = ROWS / GROUPS,
+  };
 };
 
+typedef TileShape<128, 256, 2> WideTile;
 typedef TileShape<128, 128, 2> SquareTile;
 typedef TileShape<64, 128, 1> SmallTile;
 typedef TileShape<256, 64, 1> NarrowTile;
@@ -41,7 +50,8 @@ struct Placing {
 
 template <int ARRAYS, class Factors>
 struct HopperProduct {
-  TensorMap a, b;
+  TensorMap a, b, result;
+  i32 stores_boxes;  // so `result` is used
   Factors factors;
   Sharing sharing;
   i32 stages, stage_bytes;

@@ -75,6 +75,39 @@ inline Buffer readable_data(Call& call, Source& source, u32 changed) {
   return is_ready ? array_of(call, source.factor).view.data : stage(call, source);
 }
 
+// The result.
+
+template <int ARRAYS, class Factors>
+Source result_of(const Product<ARRAYS, Factors>& product) {
+  constexpr int k = ARRAYS - 1;
+  Source source = {k,
+                   4,
+                   {{product.columns, product.column_step.of[k]},
+                    {product.rows.count, product.rows.strides[0].of[k]},
+                    {1, 0},
+                    {1, 0}}};
+  for (int i = 0; i < product.batches.rank; ++i)
+    source.sides[2 + i] = {product.batches.extents[i].size, product.batches.strides[i].of[k]};
+  return source;
+}
+
+// Whether the epilogue can be that of boxes.h.
+template <int ARRAYS, class Factors>
+bool is_storable(const Call& call, const Product<ARRAYS, Factors>& product) {
+  bool storable = first_output(call) == ARRAYS - 1 && !parameter_of(call, ARRAYS - 1).read &&
+                  array_of(call, ARRAYS - 1).view.dtype == call.dtype;
+  storable &= product.rows.rank == 1 && !product.epilogue.across && product.epilogue.vector == 8;
+  for (int k = 2; k < ARRAYS - 1; ++k)
+    storable &= !array_of(call, k).given ||
+                (product.rows.strides[0].of[k] == 0 && product.column_step.of[k] == 1);
+  return storable && is_readable(call, result_of(product));
+}
+
+template <int ARRAYS, class Factors>
+TensorMap map_result(const Call& call, const Product<ARRAYS, Factors>& product) {
+  return call.tensor_map(boxes_in(array_of(call, ARRAYS - 1).view.data, result_of(product)));
+}
+
 // Matrices.
 
 // A map has room for one axis of rows and two of batches, so the other axes of rows become batches.

@@ -83,7 +83,7 @@ FUNCTION void finish_tile(const Sums<Shape>& sums, float* patch, const Hopper& l
   constexpr int ACROSS = Shape::COLUMNS / BOX;
   const int thread = threadIdx.x % WARPGROUP;
   const bool transposes = layout.grain.across != Sums<Shape>::TRANSPOSED;
-  const Offsets<ARRAYS> batch = advance(advance({}, layout.batch_steps[0], corner.batch[0]), layout.batch_steps[1], corner.batch[1]);
+  const Offsets<ARRAYS> batch = batch_offsets(layout, corner);
   NO_UNROLL for (int index = 0; index < Sums<Shape>::PATCHES; ++index) {
     const int down = index / ACROSS * BOX;
     const Corner part = { {}, corner.row + down, corner.column + index % ACROSS * BOX};

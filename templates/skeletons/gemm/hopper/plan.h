@@ -9,21 +9,23 @@ namespace kw::hopper {
 
 struct Tile {
   const char* kernel;
-  int rows, columns, cluster;
+  int rows, columns, cluster, groups;
 };
 
 template <class Shape>
 constexpr Tile tile(const char* kernel) {
-  return {kernel, Shape::ROWS, Shape::COLUMNS, Shape::CLUSTER};
+  return {kernel, Shape::ROWS, Shape::COLUMNS, Shape::CLUSTER, Shape::GROUPS};
 }
 
-constexpr Tile kTiles[] = {tile<SquareTile>("hopper_square"), tile<SmallTile>("hopper_small"),
-                           tile<NarrowTile>("hopper_narrow")};
+constexpr Tile kTiles[] = {tile<WideTile>("hopper_wide"), tile<SquareTile>("hopper_square"),
+                           tile<SmallTile>("hopper_small"), tile<NarrowTile>("hopper_narrow")};
 
 // A model of a processor's cycles, fitted to timings on an H100.
 constexpr double kBoxCycles = 128;     // to multiply one box by another
-constexpr double kFetchCycles = 35;    // what each box from the L2 cache adds to that
+constexpr double kFetchCycles = 60;    // what each box from the L2 cache adds to that
 constexpr double kPatchCycles = 1200;  // of the epilogue
+constexpr double kStoreCycles = 400;   // the same, if it stores boxes
+constexpr double kSlowCycles = 1000;   // what an exponential for each element adds
 constexpr double kPortableRate = 600;  // multiply-adds in a cycle of the portable kernels
 
 inline double portable_start(const Matrices&) { return 10000; }
@@ -39,9 +41,11 @@ struct Tiling {
   i64 halo, line, lines;  // rows are `lines` of `line`, each followed by `halo` that are dropped
   i64 down, across, count, steps;
   i64 stage_bytes;
+  bool stores_boxes;
 
   template <int ARRAYS, class Factors>
-  Tiling(const Product<ARRAYS, Factors>& product, const Tile& tile, Sharing sharing)
+  Tiling(const Product<ARRAYS, Factors>& product, const Tile& tile, Sharing sharing,
+         bool may_store_boxes)
       : tile(&tile),
         sharing(sharing),
         halo((sharing.taps - 1) * sharing.shift),
@@ -51,20 +55,23 @@ struct Tiling {
         across(divide_up(product.columns, tile.columns)),
         count(product.batches.count * down * across),
         steps(count_steps(product) / sharing.taps),
-        stage_bytes((tile.rows + sharing.taps * tile.columns) / BOX * BOX_BYTES) {}
+        stage_bytes((tile.rows + sharing.taps * tile.columns) / BOX * BOX_BYTES),
+        stores_boxes(may_store_boxes && !halo && tile.columns > BOX) {}
 
   bool fits() const {
     constexpr i64 kLongest = (i64(1) << 31) - 1024;
-    return 3 * stage_bytes <= RING_BYTES &&
+    return (tile->groups == 1 || stores_boxes) && 3 * stage_bytes <= RING_BYTES &&
            std::max({count, lines * (line + halo), across * tile->columns, steps * BOX}) < kLongest;
   }
 
-  double cycles(int processors) const {
+  double cycles(int processors, bool has_slow_epilogue) const {
     const double boxes = double(tile->rows + sharing.taps * tile->columns / tile->cluster) / BOX;
     const double patches = tile->rows * tile->columns / (BOX * BOX);
     const double step = patches * sharing.taps * kBoxCycles + boxes * kFetchCycles;
-    const double epilogue = patches * kPatchCycles;
+    const double epilogue =
+        patches * ((stores_boxes ? kStoreCycles : kPatchCycles) + has_slow_epilogue * kSlowCycles);
     const double waves = double(divide_up(count, processors / tile->cluster));
+    if (tile->groups == 2) return waves * (double(steps) * step + epilogue / 2);
     return waves * std::max(double(steps) * step, epilogue / 2) + epilogue;
   }
 };
@@ -116,6 +123,8 @@ bool launch(Call& call, const Product<ARRAYS, Factors>& product, const Tiling& t
   for (int i : {0, 1})
     layout.batch_steps[i] =
         i < product.batches.rank ? product.batches.strides[i] : Offsets<ARRAYS>{};
+  layout.stores_boxes = tiling.stores_boxes;
+  if (tiling.stores_boxes) layout.result = map_result(call, product);
   map_factors(call, layout, product, tiling.tile->rows, changed);
 
   KernelArguments arguments;
@@ -130,7 +139,8 @@ bool launch(Call& call, const Product<ARRAYS, Factors>& product, const Tiling& t
 
 // Launches the product, unless the device, the dtype or the shape calls for other kernels.
 template <int ARRAYS, class Factors>
-bool multiply(Call& call, const Product<ARRAYS, Factors>& given, u32 changed) {
+bool multiply(Call& call, const Product<ARRAYS, Factors>& given, u32 changed,
+              bool has_slow_epilogue) {
   constexpr i64 kFewLines = 16;
   if (size_of(call.dtype) != 2 || std::min(given.rows.count, given.columns) <= kFewLines ||
       given.depth == 0 || !call.hopper_kernel("hopper_staging").handle)
@@ -142,12 +152,14 @@ bool multiply(Call& call, const Product<ARRAYS, Factors>& given, u32 changed) {
   const double work =
       double(given.batches.count * given.rows.count * given.columns) * double(given.depth);
   double least = portable_start(given.factors) + work / (kPortableRate * processors);
+  const bool may_store_boxes = is_storable(call, product);
   std::optional<Tiling> best;
   for (Sharing sharing : {Sharing{1, 0}, possible_sharing(product)}) {
     for (const Tile& tile : kTiles) {
-      const Tiling tiling(product, tile, sharing);
-      if (tiling.fits() && tiling.cycles(processors) < least)
-        least = best.emplace(tiling).cycles(processors);
+      const Tiling tiling(product, tile, sharing, may_store_boxes);
+      if (!tiling.fits()) continue;
+      const double cycles = tiling.cycles(processors, has_slow_epilogue);
+      if (cycles < least) least = cycles, best = tiling;
     }
   }
   return best && launch(call, product, *best, changed);

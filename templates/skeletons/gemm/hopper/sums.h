@@ -4,12 +4,17 @@ template <class Shape>
 struct Sums {
   enum {
     TRANSPOSED = Shape::COLUMNS == BOX,
-    PARTS = TRANSPOSED ? 1 : Shape::ROWS / BOX,
-    LENGTH = Shape::ROWS * Shape::COLUMNS / WARPGROUP / PARTS,
+    PARTS = TRANSPOSED ? 1 : Shape::GROUP_ROWS / BOX,
+    LENGTH = Shape::GROUP_ROWS * Shape::COLUMNS / WARPGROUP / PARTS,
     PATCHES = PARTS * LENGTH / 32,
   };
   float of[PARTS][LENGTH];
 };
+
+template <class Shape>
+FUNCTION int first_row_of(int group) {
+  return group % Shape::GROUPS * Shape::GROUP_ROWS;
+}
 
 template <int ACROSS>
 FUNCTION u64 factor_at(u32 address, int sixteenth) {
@@ -32,12 +37,13 @@ template <int A_ACROSS, int B_ACROSS, class Shape>
 FUNCTION void multiply_tile(Sums<Shape>& sums, const Hopper& layout, Room<Shape> room, Lap& lap,
                             int group) {
   const int taps = IS_LINEAR ? 1 : layout.sharing.taps;
+  const int top = first_row_of<Shape>(group);
   u32 previous = 0;
   NO_UNROLL for (int step = 0; step < layout.steps; ++step, lap.advance()) {
     wait_for_phase(room.full(lap.stage), lap.parity);
     NO_UNROLL for (int tap = 0; tap < taps; ++tap) {
       // The swizzle goes by address, so a factor may start at any row of its box.
-      const u32 a = room.a(lap.stage) + tap * layout.sharing.shift * 2 * BOX, b = room.b(lap.stage, tap);
+      const u32 a = room.a(lap.stage) + (top + tap * layout.sharing.shift) * 2 * BOX, b = room.b(lap.stage, tap);
       start_products();
       UNROLL for (int k = 0; k < BOX / 16; ++k) {
         UNROLL for (int part = 0; part < Sums<Shape>::PARTS; ++part) {
@@ -50,7 +56,8 @@ FUNCTION void multiply_tile(Sums<Shape>& sums, const Hopper& layout, Room<Shape>
         }
       }
       commit_products();
-      if (step == layout.steps - 1 && tap == taps - 1 && threadIdx.x % WARP == 0) arrive(room.turn(group ^ 1));
+      const bool is_last = step == layout.steps - 1 && tap == taps - 1;
+      if (Shape::GROUPS == 1 && is_last && threadIdx.x % WARP == 0) arrive(room.turn(group ^ 1));
       wait_for_products<1>();
       if (step > 0 && tap == 0) release_stage(room, previous);
     }

@@ -20,6 +20,11 @@ FUNCTION Corner corner_of(const Hopper& layout, u32 tile) {
           int(tile / height * Shape::COLUMNS)};
 }
 
+FUNCTION Offsets<ARRAYS> batch_offsets(const Hopper& layout, Corner corner) {
+  return advance(advance({}, layout.batch_steps[0], corner.batch[0]), layout.batch_steps[1],
+                 corner.batch[1]);
+}
+
 template <class Shape>
 struct Room {
   enum { A_BYTES = Shape::ROWS / BOX * BOX_BYTES, B_BYTES = Shape::COLUMNS / BOX * BOX_BYTES };
