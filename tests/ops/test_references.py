@@ -46,6 +46,8 @@ def test_reference_means_what_pytorch_means(name, rest, peer):
 
 # These families' arguments are of other kinds, and they meet their peers in files of their own.
 ELSEWHERE = {
+    *("matmul", "gemm", "linear"),  # test_products.py
+    "conv",  # tests/convolution
     "attention",  # tests/attention
     *("max_pool", "avg_pool", "upsample", "rope"),  # test_spatial.py
     *("batch_norm", "batch_norm_training", "group_norm", "instance_norm"),  # test_spatial.py
