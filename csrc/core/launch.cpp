@@ -1,5 +1,6 @@
 // What a plan can ask of a call.
 #include <algorithm>
+#include <cstdio>
 #include <cstring>
 #include <unordered_map>
 
@@ -61,6 +62,34 @@ bool is_long(const Call& call) {
   return all >= kElements;
 }
 
+std::string spell(double real) {
+  char text[32];
+  std::snprintf(text, sizeof text, "%g", real);
+  return text;
+}
+
+// What an error says of an argument after its name, if it is one that a requirement may be about.
+std::string describe(const Parameter& parameter, const Argument& argument) {
+  const double* triple = argument.triple;
+  switch (parameter.kind) {
+    case Kind::array:
+      return " has shape " + to_string(argument.view.shape);
+    case Kind::integer:
+      return " is " + std::to_string(argument.integer);
+    case Kind::real:
+      return " is " + spell(argument.real);
+    case Kind::triple:
+      return " is (" + spell(triple[0]) + ", " + spell(triple[1]) + ", " + spell(triple[2]) + ")";
+    case Kind::per_axis:
+      return " is " + to_string(argument.entries);
+    case Kind::padding:
+      return " is " + to_string(argument.entries) + " before and " + to_string(argument.after) +
+             " after";
+    default:
+      return "";
+  }
+}
+
 }  // namespace
 
 void KernelArguments::overflow() {
@@ -98,14 +127,12 @@ bool Call::on_cpu() const { return device_->backend.is_host; }
 const DeviceInfo& Call::device_info() const { return device_->info; }
 
 void Call::unmet(const char* message) const {
-  std::string shapes;
-  for (int index : op.arrays) {
-    if (op.parameters[index].read && arguments[index].given)
-      shapes +=
-          (shapes.empty() ? "" : ", ") +
-          (op.parameters[index].name + (" has shape " + to_string(arguments[index].view.shape)));
+  std::string facts;
+  for (int i = 0; i < op.parameter_count(); ++i) {
+    const std::string fact = arguments[i].given ? describe(op.parameters[i], arguments[i]) : "";
+    if (!fact.empty()) facts += (facts.empty() ? "" : ", ") + (op.parameters[i].name + fact);
   }
-  fail(ErrorKind::value, message + (" (" + shapes + ")"));
+  fail(ErrorKind::value, message + (" (" + facts + ")"));
 }
 
 void Call::require_dense() const {

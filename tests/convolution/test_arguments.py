@@ -79,3 +79,8 @@ def test_the_result_keeps_the_memory_order_of_x():
     assert kw.conv(x, weight).flags.c_contiguous
     channels_last = np.moveaxis(ones(2, 5, 6, 4), -1, 1)
     assert np.moveaxis(kw.conv(channels_last, weight), 1, -1).flags.c_contiguous
+
+
+def test_an_unmet_requirement_shows_the_values_that_came():
+    with pytest.raises(ValueError, match=r"stride is \(2, 3\).*groups is 0"):
+        kw.conv(np.ones((1, 2, 5, 5)), np.ones((2, 2, 3, 3)), stride=(2, 3), groups=0)

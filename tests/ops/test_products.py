@@ -226,6 +226,13 @@ def test_with_beta_0_a_nan_in_c_is_not_read(device, size):
 
 
 @on_every_device
+@pytest.mark.parametrize("size", [3, 256])
+def test_with_alpha_0_a_nan_in_a_is_not_read(device, size):
+    ones, a = full(device, (size, size), 1), full(device, (size, size), np.nan)
+    assert (to_numpy(kw.gemm(a, ones, ones, alpha=0.0, beta=2.0)) == 2).all()
+
+
+@on_every_device
 def test_alpha_and_beta_neither_promote_f16_nor_are_rounded_to_it(device):
     a, c = full(device, (8, 8), 2.0**10), full(device, (8, 8), 2.0**-14)
     got = to_numpy(kw.gemm(a, a, c, np.float64(2.0**-26), np.float32(2.0**17)))
@@ -271,7 +278,7 @@ def test_an_infinity_reaches_its_own_row_and_column_and_no_other(device, shape, 
         ("matmul", [(2, 3, 4), (5, 4, 3)], "broadcast"),
         ("gemm", [(3,), (3, 2)], r"\ba\b"),
         ("gemm", [(2, 3), (4, 5)], r"\bb\b"),
-        ("gemm", [(2, 3), (3, 5), (2, 4)], "broadcast"),
+        ("gemm", [(2, 3), (3, 5), (2, 4)], "c must broadcast"),
         ("gemm", [(2, 3), (3, 5), (7, 2, 5)], "c must broadcast"),
         ("linear", [(2, 3), (3, 5)], "weight"),
         ("linear", [(2, 3), (5, 3), (3,)], "bias"),

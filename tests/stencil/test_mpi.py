@@ -102,7 +102,8 @@ grid.gather(t)
 
 def test_bad_arguments_are_refused(built, mpiexec):
     script = textwrap.dedent("""
-        import numpy as np, kernelwright_stencils as stencils
+        import numpy as np, kernelwright as kw, kernelwright_stencils as stencils
+        from functools import partial
         from kernelwright_stencils.runtime.mpi import Grid
         grid = Grid((8, 8, 8), periodic=(True, False, False), device="cpu")
         u = grid.split(np.zeros((8, 8, 8)))
@@ -118,13 +119,16 @@ def test_bad_arguments_are_refused(built, mpiexec):
             lambda: grid.exchange(u.numpy()),
             lambda: grid.gather(u, root=1),
             lambda: grid.step(stencils.wave25, u, u, u, 0.1, 1, out=u),
+            lambda: grid.step(partial(stencils.wave25, u), u, u, 0.1, 1, out=u),
+            lambda: grid.step(kw.diffusion3d, u, u, 1, 1, 1, 1, 1, periodic=True, out=u),
         ]:
             try:
                 mistake()
             except (TypeError, ValueError) as error:
                 print(error)
     """)
-    errors = run(*mpiexec(1), "-c", script, PYTHONPATH=built.site).stdout.splitlines()
+    both = os.pathsep.join([str(built.site), str(Path(kw.__file__).parents[1])])
+    errors = run(*mpiexec(1), "-c", script, PYTHONPATH=both).stdout.splitlines()
     expected = [
         *["shape must be one to three positive sizes"] * 2,
         "halo must be a positive int",
@@ -135,7 +139,8 @@ def test_bad_arguments_are_refused(built, mpiexec):
         "staggered is (3,)",
         "must be an Array",
         "root is 1, but the job has 1 ranks",
-        "wave25 has radius 4, but the halo is 1",
+        *["wave25 has radius 4, but the halo is 1"] * 2,
+        "diffusion3d is periodic along axis 1, but the grid is not",
     ]
     assert [e for e, wanted in zip(errors, expected, strict=True) if wanted not in e] == []
 

@@ -17,6 +17,7 @@ from .parameters import Kind
 from .render import render
 from .skeletons import SKELETONS
 from .source_map import c_string, line_directives, mark_lines
+from .stencils import periodic_flags
 from .templating import make_environment, read_text
 
 MANIFEST = "runtime/manifest.json"
@@ -124,7 +125,7 @@ def manifest(
 
 
 def _stencil(op: Op) -> dict[str, Any] | None:
-    """What runtime/mpi needs of an op: its radius, and where it has a kernel to copy boxes."""
+    """What runtime/mpi needs of an op: its radius, its edges, and where it can copy boxes."""
     backends = [
         BACKENDS[name]
         for name, implementation in op.implementations.items()
@@ -133,8 +134,13 @@ def _stencil(op: Op) -> dict[str, Any] | None:
     if not backends:
         return None
     one = replace(op, selected=(op.dtypes(backends[0])[0],))
-    radius, *_ = render(one, backends[0]).plan_constants
-    return {"radius": radius, "backends": [backend.name for backend in backends]}
+    radius, *codes = render(one, backends[0]).plan_constants
+    periodic = periodic_flags(op.declaration, codes)
+    return {
+        "radius": radius,
+        "periodic": periodic,
+        "backends": [backend.name for backend in backends],
+    }
 
 
 def _python_literal(value: object) -> str:

@@ -95,6 +95,12 @@ def stage_stencil(op: Declaration, periodic: str, functions: str, body: str) -> 
     return Stencil(read, places, list(edges), reaches, len(op.results))
 
 
+def periodic_flags(op: Declaration, codes: Sequence[int]) -> list[bool | str]:
+    """For each of the op's axes, whether it wraps, or the name of the parameter that says so."""
+    own = (codes[place] for place in _PLACES[len(op.inputs[0].pattern.terms)])
+    return [code == _ALWAYS if code < 0 else op.parameters[code].name for code in own]
+
+
 def _spread(places: Sequence[int], values: Sequence[int], otherwise: int) -> tuple[int, ...]:
     return tuple(values[places.index(axis)] if axis in places else otherwise for axis in range(3))
 

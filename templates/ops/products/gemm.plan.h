@@ -1,4 +1,6 @@
 void plan(Call& call) {
   if (call.argument("beta").real == 0) call.omit("c");
-  multiply(call, stacked_matrices<4>(call));
+  auto product = stacked_matrices<4>(call);
+  if (call.argument("alpha").real == 0) product.depth = 0;
+  multiply(call, product);
 }

@@ -12,7 +12,7 @@ from kernelwright_build import Bound, Tensor, op
     },
     requires={
         "len(left) > 0 and len(right) > 0": "a and b need at least one axis",
-        "left[-1] == right[-min(len(right), 2)]": "a's last axis must be as long as b's columns",
+        "left[-1] == right[-min(len(right), 2)]": "a's last axis must match b's last but one",
     },
     error=Bound(4, 2, scale=lambda a, b: drift(abs(a) @ abs(b), a.shape[-1])),
     samples=[

@@ -124,10 +124,10 @@ class PairPlan {
     const double cutoff = given(roles_.cutoff)->real;
     const double* box = given(roles_.box) ? given(roles_.box)->triple : nullptr;
     const double skin = given(roles_.neighbours) ? given(roles_.skin)->real : 0;
-    call_.require(is_length(cutoff), "cutoff must be positive and finite");
+    call_.require(is_length(cutoff), "cutoff must be positive and finite, even squared");
     call_.require(skin == 0 || is_length(skin), "skin must be finite, and not negative");
     for (int k = 0; box && k < 3; ++k) {
-      call_.require(is_length(box[k]), "box must be positive and finite");
+      call_.require(is_length(box[k]), "box must be positive and finite, even squared");
       call_.require(2 * cutoff <= box[k], "cutoff must be at most half of each side of box");
     }
     layout_.grid = cell_grid<A>(atoms_, box, cutoff, skin);

@@ -4,6 +4,7 @@ import hashlib
 import math
 import operator
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -11,11 +12,11 @@ from numpy.typing import NDArray
 
 from .._array import Array
 from .._dtypes import numpy_dtype
-from .._manifest import manifest
 from .._memory import asarray, empty, synchronize
 from .._strides import Dims, as_dims
 from . import _boxes, _job
 from ._devices import device_for, is_gpu_aware
+from ._fit import require_fit
 from ._halos import Halos, rim_of
 from ._split import Box, Split, choose_ranks
 
@@ -85,7 +86,7 @@ class Grid:
 
         The rims are computed first, so that their messages travel while the rest is computed.
         """
-        self._check_radius(op)
+        require_fit(partial(op, *arguments, **keywords), self._split)
         outputs: tuple[Array, ...] = out if isinstance(out, tuple) else (out,)
         halos = self._halos_of(outputs, "step: out")
         for value in filter(_is_array, (*arguments, *keywords.values())):
@@ -182,15 +183,6 @@ class Grid:
                 "or one more along axes that are not periodic"
             )
         return extras
-
-    def _check_radius(self, op: Callable[..., Any]) -> None:
-        if getattr(op, "__module__", None) != manifest()["package"]:
-            return
-        radius = manifest()["stencils"].get(op.__name__, {}).get("radius", 0)
-        if radius > self._split.halo:
-            raise ValueError(
-                f"step: {op.__name__} has radius {radius}, but the halo is {self._split.halo}"
-            )
 
 
 def _is_array(value: object) -> bool:
