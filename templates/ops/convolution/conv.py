@@ -73,9 +73,9 @@ def conv(
     rank = x.ndim - 2
     steps, gaps = np.broadcast_to(stride, rank), np.broadcast_to(dilation, rank)
     sides = [padding] * rank if isinstance(padding, int) else padding
-    padded = np.pad(x, [(0, 0), (0, 0), *(np.broadcast_to(side, 2) for side in sides)])
+    padded = np.pad(x, np.array([np.broadcast_to(side, 2) for side in (0, 0, *sides)]))
     span = (np.array(weight.shape[2:]) - 1) * gaps + 1
-    windows = np.lib.stride_tricks.sliding_window_view(padded, span, range(2, x.ndim))
+    windows = np.lib.stride_tricks.sliding_window_view(padded, span, tuple(range(2, x.ndim)))
     windows = windows[(..., *(slice(None, None, step) for step in (*steps, *gaps)))]
     summed = ([1, *range(-rank, 0)], range(1, x.ndim))
     parts = zip(np.split(windows, groups, 1), np.split(weight, groups), strict=True)
