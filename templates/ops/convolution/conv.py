@@ -76,7 +76,7 @@ def conv(
     padded = np.pad(x, np.array([np.broadcast_to(side, 2) for side in (0, 0, *sides)]))
     span = (np.array(weight.shape[2:]) - 1) * gaps + 1
     windows = np.lib.stride_tricks.sliding_window_view(padded, span, tuple(range(2, x.ndim)))
-    windows = windows[(..., *(slice(None, None, step) for step in (*steps, *gaps)))]
+    windows = windows[tuple(slice(None, None, step) for step in (1, 1, *steps, *gaps))]
     summed = ([1, *range(-rank, 0)], range(1, x.ndim))
     parts = zip(np.split(windows, groups, 1), np.split(weight, groups), strict=True)
     y = np.concatenate([np.tensordot(*part, summed) for part in parts], -1)
