@@ -7,12 +7,6 @@ namespace kw {
 
 #include "gemm/layout.h"
 
-inline int first_output(const Call& call) {
-  int k = 0;
-  while (!parameter_of(call, k).written) ++k;
-  return k;
-}
-
 // Gathers what an aligned vector of array k has to divide.
 class VectorLength {
  public:

@@ -84,8 +84,7 @@ bool is_one_line(const Call& call, int output, Loop<ARRAYS>& loop) {
 
 template <int ARRAYS>
 void plan_map(Call& call) {
-  int output = 0;
-  while (!parameter_of(call, output).written) ++output;
+  const int output = first_output(call);
   Loop<ARRAYS> loop;
   if (!is_one_line(call, output, loop)) {
     loop = loop_over<ARRAYS>(call, output);

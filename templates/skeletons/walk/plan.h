@@ -117,6 +117,12 @@ inline const Argument& array_of(const Call& call, int k) {
   return call.arguments[call.op.arrays[k]];
 }
 
+inline int first_output(const Call& call) {
+  int k = 0;
+  while (!parameter_of(call, k).written) ++k;
+  return k;
+}
+
 // The axes of array `leader` as its signature names them, with every array's steps along them. An
 // array that is absent, is broadcast along an axis or lacks it, has the step 0. Only the first
 // `arrays` arrays are looked at. After them come the other axes of array `then`, if it is given.
