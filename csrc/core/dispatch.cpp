@@ -15,8 +15,12 @@ namespace {
 
 class Dispatch final : public Call {
  public:
-  Dispatch(const Op& op, PyObject* const* objects)
-      : Call(op), objects_(objects), inputs_(op.parameter_count()), out_(objects[inputs_]) {
+  Dispatch(const Op& op, PyObject* const* objects, bool is_direct)
+      : Call(op),
+        objects_(objects),
+        inputs_(op.parameter_count()),
+        out_(objects[inputs_]),
+        is_direct_(is_direct) {
     for (int i = 0; i < op.parameters.count; ++i) sources_[i].object = nullptr;
   }
 
@@ -97,6 +101,7 @@ class Dispatch final : public Call {
   void view(int index, PyObject* object, Adapter& adapter) {
     View& view = arguments[index].view;
     Ref keep;
+    if (!device_ && !is_direct_) adapter.check_recording();
     adapter.view(object, stream_, view, keep);
     if (keep) borrowed_.push_back(std::move(keep));
     sources_[index] = {object, &adapter};
@@ -291,28 +296,47 @@ class Dispatch final : public Call {
   PyObject* const* const objects_;
   const int inputs_;
   PyObject* const out_;
+  const bool is_direct_;
   int first_ = 0;
   Source sources_[kMaxArguments];
   Ref made_;  // the new result, or a list of several
   std::vector<Ref> borrowed_, workspaces_;
 };
 
+Ref call_through(const char* taker, const Op& op, PyObject* const* objects) {
+  const int inputs = op.parameter_count();
+  const Ref arguments = Ref::own(PyTuple_New(inputs));
+  for (int i = 0; i < inputs; ++i) PyTuple_SET_ITEM(arguments.get(), i, Py_NewRef(objects[i]));
+  return Ref::own(PyObject_CallFunction(hook("call_through").get(), "ssOO", taker, op.name,
+                                        arguments.get(), objects[inputs]));
+}
+
+template <bool kDirect>
 PyObject* call_op(PyObject* self, PyObject* const* objects, Py_ssize_t count) {
   const Op& op = *static_cast<const Op*>(PyCapsule_GetPointer(self, nullptr));
   return for_python(op.name, [&] {
     if (count != op.parameter_count() + 1) fail(ErrorKind::type, "takes every parameter and out");
-    return Dispatch(op, objects).run();
+    const char* taker;
+    try {
+      return Dispatch(op, objects, kDirect).run();
+    } catch (const Error& error) {
+      if (kDirect || !error.taker) throw;
+      taker = error.taker;
+    }
+    return call_through(taker, op, objects);
   });
 }
 
+template <bool kDirect>
+PyMethodDef method = {"op",
+                      reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(call_op<kDirect>)),
+                      METH_FASTCALL, nullptr};
+
 }  // namespace
 
-Ref function_of(const Op& op) {
-  static PyMethodDef method = {"op",
-                               reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(call_op)),
-                               METH_FASTCALL, nullptr};
-  return Ref::own(PyCFunction_New(
-      &method, Ref::own(PyCapsule_New(const_cast<Op*>(&op), nullptr, nullptr)).get()));
+Ref function_of(const Op& op, bool is_direct) {
+  const Ref capsule = Ref::own(PyCapsule_New(const_cast<Op*>(&op), nullptr, nullptr));
+  return Ref::own(PyCFunction_New(is_direct ? &method<true> : &method<false>, capsule.get()));
 }
 
 }  // namespace kw

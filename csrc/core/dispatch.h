@@ -7,6 +7,7 @@ namespace kw {
 
 // The op as a Python function. It takes every parameter and then `out`, by position: names and
 // defaults are the business of the generated Python function, which torch.compile can trace.
-Ref function_of(const Op& op);
+// A direct one never hands a call over.
+Ref function_of(const Op& op, bool is_direct);
 
 }  // namespace kw

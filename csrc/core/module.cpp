@@ -125,9 +125,11 @@ void translate(std::exception_ptr thrown) {
 PYBIND11_MODULE(_core, module) {
   using namespace kw;
   py::register_local_exception_translator(translate);
-  py::dict ops;
-  for (const Op* op : kOps) ops[op->name] = taken(function_of(*op));
-  module.attr("ops") = ops;
+  for (const bool is_direct : {false, true}) {
+    py::dict ops;
+    for (const Op* op : kOps) ops[op->name] = taken(function_of(*op, is_direct));
+    module.attr(is_direct ? "direct_ops" : "ops") = ops;
+  }
   module.attr("ArrayBase") = py::handle(reinterpret_cast<PyObject*>(array_base_type()));
   module.def("set_hooks", [](py::handle hooks) { set_hooks(hooks.ptr()); });
   module.def("add_shortcut", [](py::handle python, py::handle native) {

@@ -12,6 +12,9 @@ class Adapter {
  public:
   virtual ~Adapter() = default;
 
+  // Hands the call over if the library is recording calls, and so would miss this one.
+  virtual void check_recording() {}
+
   // Refuses an array that is not plain memory, with a message that reads on from its name.
   // `stream` is where it will be used. The view may depend on `keep`.
   virtual void view(PyObject* array, Stream stream, View& view, Ref& keep) = 0;

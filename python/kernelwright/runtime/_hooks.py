@@ -1,5 +1,6 @@
 """The Python that the core calls."""
 
+import importlib
 import sys
 
 from ._adapters import adapter_for
@@ -14,6 +15,7 @@ __all__ = [
     "BackendUnavailable",
     "NotCovered",
     "adapter_for",
+    "call_through",
     "dtype_name",
     "find_backend",
     "is_flag",
@@ -24,6 +26,11 @@ __all__ = [
     "overlaps_itself",
     "torch_gpu_factory",
 ]
+
+
+def call_through(taker: str, name: str, arguments: tuple[object, ...], out: object) -> object:
+    """Makes a call that the core handed over to a framework's module, imported only now."""
+    return importlib.import_module(f"{__package__}.{taker}").take_over(name, arguments, out)
 
 
 def numpy_table() -> object:
