@@ -5,17 +5,10 @@ from copy import deepcopy
 import kernelwright as kw
 import numpy as np
 import pytest
-from installed import OPS, on_skeleton, run_python
-from kernelwright_build.check.generation import generate_cases
-from kernelwright_build.check.shapes import resolve
-from kernelwright_build.check.values import draw_values
-from kernelwright_build.dtypes import ELEMENTS
-from kernelwright_build.parameters import Kind
-from kernelwright_build.render import Instance
+from installed import OPS, run_python
+from sample_calls import arguments_of, with_arrays
 
 pytestmark = pytest.mark.xdist_group("torch")
-
-F32 = ELEMENTS["f32"]
 
 
 @pytest.fixture
@@ -34,24 +27,6 @@ def test_either_may_be_imported_first(torch, first):
     assert run_python(script) == "[1.0, 3.0]"
 
 
-def arguments_of(op, torch):
-    """A case of the checker's, or one block for a loop's arrays. The first is not C-ordered."""
-    declaration = op.declaration
-    if op.name in on_skeleton("map", "rows", "reduce"):
-        x = torch.randn(3, 4, 5).permute(2, 0, 1)
-        arrays = {p.name: x for p in declaration.inputs if p.required}
-        return arrays | {p.name: "f16" for p in declaration.of_kind(Kind.dtype)}
-    cases = generate_cases(op, [F32], F32, 0, "quick")
-    case = next(case for case in cases if resolve(declaration, case).largest > 8)
-    arguments = dict(case.arguments)
-    for name, shape in resolve(declaration, case).inputs.items():
-        (p,) = (p for p in declaration.inputs if p.name == name)
-        x = torch.from_numpy(draw_values(declaration, case, p, shape, Instance(F32).element(p)))
-        is_image = p is declaration.inputs[0] and x.ndim > 2
-        arguments[name] = x.movedim(1, -1).contiguous().movedim(-1, 1) if is_image else x
-    return arguments
-
-
 def test_every_op_traces_with_the_shape_strides_and_dtype_of_its_real_result(torch):
     functions = [getattr(kw, name) for name in OPS]
 
@@ -63,7 +38,7 @@ def test_every_op_traces_with_the_shape_strides_and_dtype_of_its_real_result(tor
                 results += returned if isinstance(returned, tuple) else [returned]
         return results, [(result.shape, result.stride(), result.dtype) for result in results]
 
-    calls = [arguments_of(op, torch) for op in OPS.values()]
+    calls = [with_arrays(torch.from_numpy, arguments_of(op)) for op in OPS.values()]
     results, traced = torch.compile(every_op, fullgraph=True, backend="aot_eager")(deepcopy(calls))
     expected, real = every_op(calls)
     assert traced == real
