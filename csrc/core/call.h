@@ -149,6 +149,7 @@ class Call {
 
   Device* device_ = nullptr;
   Stream stream_ = nullptr;
+  bool holds_gil_ = true;  // XLA calls without it, so nothing that a plan can ask may need it
 
  private:
   Kernel find_kernel(const char* name, bool decorated, bool may_be_absent = false);

@@ -132,23 +132,24 @@ void Device::wait() {
 }
 
 Buffer Device::fault_record() {
-  if (!fault_record_.base) {
+  if (!fault_record_) {
     void* base = nullptr;  // not from the cache, whose blocks may still have work to come
     check(backend.allocate(index, sizeof(u64), &base));
-    fault_record_.base = base;
+    if (void* none = nullptr; !fault_record_.compare_exchange_strong(none, base))
+      release({base, sizeof(u64)});
   }
-  return fault_record_;
+  return {fault_record_, 0};
 }
 
 void Device::raise_fault() {
-  if (!fault_record_.base) return;
+  if (!fault_record_) return;
   u64 code;
-  check(backend.download(index, &code, fault_record_, sizeof code));
+  check(backend.download(index, &code, fault_record(), sizeof code));
   for (const Op* op : kOps) {
     for (const Fault& fault : op->faults) {
       if (fault.code != code) continue;
       code = 0;
-      check(backend.upload(index, fault_record_, &code, sizeof code));
+      check(backend.upload(index, fault_record(), &code, sizeof code));
       wait();  // or the clearing could overtake a fault on another stream
       fail(ErrorKind::value, fault.message);
     }

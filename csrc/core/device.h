@@ -1,6 +1,8 @@
 // One device of a backend. Its functions are called with Python's lock held, which guards it.
+// Only check(), address() and fault_record() may be called without.
 #pragma once
 
+#include <atomic>
 #include <deque>
 #include <map>
 #include <string>
@@ -67,7 +69,7 @@ class Device {
   };
   std::multimap<std::size_t, void*> cache_;
   std::deque<Retired> retired_;
-  Buffer fault_record_ = {};
+  std::atomic<void*> fault_record_ = nullptr;
 };
 
 const Backend& backend_in(PyObject* capsule);

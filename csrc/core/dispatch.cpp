@@ -29,7 +29,7 @@ class Dispatch final : public Call {
     match_dtypes(*this);
     match_shapes(*this);
     if (op.parameters.count > op.arrays.count)
-      for (int i = 0; i < inputs_; ++i) named(i, [&] { read_other(i); });
+      for (int i = 0; i < inputs_; ++i) named(i, [&] { read_scalar(*this, i, objects_[i]); });
     check_coverage(*this, *device_);
     op.find_shapes(*this);
     if (out_ != Py_None) read_out();
@@ -90,11 +90,7 @@ class Dispatch final : public Call {
     argument.integer = 0;
     if (parameter.kind != Kind::array || !argument.given) return;
     if (Adapter* adapter = adapter_for(object)) return view(index, object, *adapter);
-    argument.given = false;
-    if (!parameter.or_number || !read_number(object, argument.real))
-      fail(ErrorKind::type, std::string("must be an array") +
-                                (parameter.or_number ? " or a real number" : "") + ", not " +
-                                Py_TYPE(object)->tp_name);
+    read_in_place_of_array(parameter, object, argument);
   }
 
   // The first array decides the device, the stream and the results' library.
@@ -114,26 +110,6 @@ class Dispatch final : public Call {
       fail(ErrorKind::value, "is on " + view.device->name + ", but " + name_of(first_) + " is on " +
                                  device_->name + "; nothing is moved unasked");
     }
-  }
-
-  void read_other(int index) {
-    const Parameter& parameter = op.parameters[index];
-    if (parameter.kind == Kind::array || !arguments[index].given) return;
-    const bool is_spatial = parameter.kind == Kind::per_axis || parameter.kind == Kind::padding;
-    read_scalar(parameter, objects_[index], is_spatial ? symbols[op.space].size() : loop_rank(),
-                arguments[index]);
-    if (parameter.kind == Kind::dtype) {
-      chosen = DType(arguments[index].integer);
-      has_chosen = true;
-    }
-  }
-
-  // The first array's rank, once it has been broadcast.
-  int loop_rank() const {
-    int rank = 0;
-    for (const Term& term : op.parameters[first_].terms)
-      rank += term.form == Term::number ? 1 : symbols[term.value].size();
-    return rank;
   }
 
   void read_out() {

@@ -26,6 +26,13 @@ struct KernelKey {
   }
 };
 
+using LoadedKernels = std::unordered_map<KernelKey, void*, KernelKey>;
+
+LoadedKernels& loaded_by_this_thread() {
+  static thread_local LoadedKernels loaded;
+  return loaded;
+}
+
 // Lays fields out as a C compiler does.
 class StructWriter {
  public:
@@ -150,7 +157,8 @@ void Call::require_dense() const {
 }
 
 Kernel Call::find_kernel(const char* name, bool decorated, bool may_be_absent) {
-  static auto& loaded = *new std::unordered_map<KernelKey, void*, KernelKey>;
+  static auto& under_gil = *new LoadedKernels;
+  LoadedKernels& loaded = holds_gil_ ? under_gil : loaded_by_this_thread();
   const KernelKey key = {&op, name, device_,
                          !decorated ? -1 : int(dtype) * 8 + (has_chosen ? int(chosen) : 0)};
   if (const auto found = loaded.find(key); found != loaded.end()) return {found->second};
@@ -225,7 +233,7 @@ void Call::launch_with(Kernel kernel, Dim3 grid, Dim3 block, u32 shared_bytes,
   const Launch work = {kernel.handle, grid, block, shared_bytes, list.data(), list.size()};
   Status status;
   {
-    const WithoutGil unlocked(on_cpu() && is_long(*this));
+    const WithoutGil unlocked(holds_gil_ && on_cpu() && is_long(*this));
     status = device_->backend.launch(device_->index, stream_, &work);
   }
   device_->check(status);

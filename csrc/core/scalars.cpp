@@ -9,6 +9,17 @@ namespace {
 
 bool is_list(PyObject* object) { return PyTuple_Check(object) || PyList_Check(object); }
 
+// Whether the object is a real number; if so it is left in `value`.
+bool read_number(PyObject* object, double& value) {
+  if (!PyFloat_Check(object) && !PyLong_Check(object) &&
+      invoke(hook("is_number").get(), object).get() != Py_True)
+    return false;
+  value = PyFloat_AsDouble(object);
+  if (value == -1 && PyErr_Occurred())
+    fail_with_cause(ErrorKind::value, "is not a usable number: ");
+  return true;
+}
+
 i64 read_integer(PyObject* object, const char* wanted) {
   if (PyBool_Check(object) || !PyIndex_Check(object)) wrong_kind(wanted, object);
   const i64 value = PyLong_AsLongLong(object);
@@ -96,16 +107,21 @@ void read_triple(PyObject* object, Argument& argument) {
       fail(ErrorKind::type, "must be three numbers, not " + repr_of(object));
 }
 
+// The first array's rank, once it has been broadcast.
+int loop_rank(const Call& call) {
+  int first = 0, rank = 0;
+  while (call.op.parameters[first].kind != Kind::array || !call.arguments[first].given) ++first;
+  for (const Term& term : call.op.parameters[first].terms)
+    rank += term.form == Term::number ? 1 : call.symbols[term.value].size();
+  return rank;
+}
+
 }  // namespace
 
-bool read_number(PyObject* object, double& value) {
-  if (!PyFloat_Check(object) && !PyLong_Check(object) &&
-      invoke(hook("is_number").get(), object).get() != Py_True)
-    return false;
-  value = PyFloat_AsDouble(object);
-  if (value == -1 && PyErr_Occurred())
-    fail_with_cause(ErrorKind::value, "is not a usable number: ");
-  return true;
+void read_in_place_of_array(const Parameter& parameter, PyObject* object, Argument& argument) {
+  argument.given = false;
+  if (!parameter.or_number || !read_number(object, argument.real))
+    wrong_kind(parameter.or_number ? "an array or a real number" : "an array", object);
 }
 
 DType read_dtype(PyObject* object) {
@@ -120,7 +136,10 @@ DType read_dtype(PyObject* object) {
        "must be one of float16, bfloat16, float32, float64, int32, int64, not " + repr_of(object));
 }
 
-void read_scalar(const Parameter& parameter, PyObject* object, int rank, Argument& argument) {
+void read_scalar(Call& call, int index, PyObject* object) {
+  const Parameter& parameter = call.op.parameters[index];
+  Argument& argument = call.arguments[index];
+  if (!argument.given) return;
   switch (parameter.kind) {
     case Kind::real:
       if (!read_number(object, argument.real)) wrong_kind("a real number", object);
@@ -135,18 +154,21 @@ void read_scalar(const Parameter& parameter, PyObject* object, int rank, Argumen
       argument.integer = read_choice(parameter, object);
       break;
     case Kind::dtype:
-      argument.integer = i64(read_dtype(object));
+      call.chosen = read_dtype(object);
+      call.has_chosen = true;
+      argument.integer = i64(call.chosen);
       break;
     case Kind::axis:
-      argument.integer = read_axis(object, rank, "an int");
+      argument.integer = read_axis(object, loop_rank(call), "an int");
       argument.axes = sizes::one_axis(argument.integer);
       break;
     case Kind::axes:
-      argument.axes = read_axes(object, rank);
+      argument.axes = read_axes(object, loop_rank(call));
       break;
     case Kind::per_axis:
     case Kind::padding:
-      read_per_axis(object, rank, parameter.kind == Kind::padding, argument);
+      read_per_axis(object, call.symbols[call.op.space].size(), parameter.kind == Kind::padding,
+                    argument);
       break;
     case Kind::triple:
       read_triple(object, argument);

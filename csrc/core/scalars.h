@@ -6,12 +6,11 @@
 
 namespace kw {
 
-// Whether the object is a real number; if so it is left in `value`.
-bool read_number(PyObject* object, double& value);
-
-// Messages read on from the parameter's name. `rank` is the number of axes that the parameter is
-// about: the first array's for an axis, and the space's for PerAxis and Padding.
-void read_scalar(const Parameter& parameter, PyObject* object, int rank, Argument& argument);
+// The messages of these two read on from the parameter's name.
+// Takes a number where an array parameter allows one, and refuses anything else.
+void read_in_place_of_array(const Parameter& parameter, PyObject* object, Argument& argument);
+// Reads a parameter that is given and is not an array. The arrays' shapes must have been matched.
+void read_scalar(Call& call, int index, PyObject* object);
 
 // "f16", "float16", or NumPy's or PyTorch's dtype.
 DType read_dtype(PyObject* object);

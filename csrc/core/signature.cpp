@@ -53,11 +53,15 @@ void match_dtypes(Call& call) {
   }
 }
 
-void check_coverage(const Call& call, const Device& device) {
-  const u32 built = call.op.dtypes[device.slot];
+void check_chosen_dtype(const Call& call) {
   if (call.has_chosen && !has(call.op.declared, call.chosen))
     fail(ErrorKind::type, "dtype must be one of " + dtype_names(call.op.declared) + ", not " +
                               info(call.chosen).name);
+}
+
+void check_coverage(const Call& call, const Device& device) {
+  const u32 built = call.op.dtypes[device.slot];
+  check_chosen_dtype(call);
   for (DType dtype : {call.dtype, call.has_chosen ? call.chosen : call.dtype}) {
     if (!has(built, dtype)) {
       fail(ErrorKind::not_covered,
