@@ -19,7 +19,7 @@ RELEASE_BACKENDS := $(if $(filter Darwin,$(shell uname)),metal,cuda,hip)
 DEMO_OPS := add,copy,layer_norm,mean,silu,softmax
 SOURCES = $(shell git ls-files '*.h' '*.cpp')
 
-.PHONY: demo install test test-full report benchmark release lint format clean
+.PHONY: demo install test test-full test-sanitized install-sanitized report benchmark release lint format clean
 
 # $(call build,NAME,CMAKE FLAGS) builds a wheel in build/NAME and installs it in build/NAME/site.
 define build
@@ -44,6 +44,12 @@ test: install $(call needs,test)
 
 test-full: install $(call needs,test)
 	KERNELWRIGHT_TEST_FULL=1 $(call with,library) -m pytest $(PYTEST_FLAGS)
+
+install-sanitized: $(call needs,build)
+	$(call build,sanitized,-DKERNELWRIGHT_SANITIZE=ON)
+
+test-sanitized: install-sanitized $(call needs,test)
+	export PYTHONPATH="$(CURDIR)/tool"; $(call with,sanitized) tests/sanitized.py $(PYTEST_FLAGS)
 
 # Runs the generated suite on this machine's GPUs.
 report: install $(call needs,test)

@@ -1,8 +1,15 @@
 """The marks that tests may carry, and the settings that make Hypothesis repeatable."""
 
+from pathlib import Path
+
 import pytest
 from hypothesis import HealthCheck, settings
-from prerequisites import FULL
+from prerequisites import FULL, SANITIZED
+
+TESTS = Path(__file__).parent
+# These test the tool, other packages, or one GPU's compiler and driver. All other tests run under
+# the sanitizers, unless they are marked; fakes/ takes the core through what only a GPU needs.
+UNSANITIZED_FOLDERS = ("authoring", "cli", "cuda", "hip", "metal", "sim", "tool")
 
 settings.register_profile(
     "seeded",
@@ -16,13 +23,40 @@ settings.load_profile("seeded")
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "gpu: needs a real GPU")
-    config.addinivalue_line("markers", "large: spans billions of elements; slow under a sanitizer")
-    config.addinivalue_line("markers", "xdist_group(name): runs on one worker with its group")
+    for mark in (
+        "gpu: needs a real GPU",
+        "large: spans billions of elements",
+        "unsanitized(reason): is left out of `make test-sanitized`",
+        "xdist_group(name): runs on one worker with its group",
+    ):
+        config.addinivalue_line("markers", mark)
+
+
+def pytest_ignore_collect(collection_path):
+    is_left_out = collection_path.parent == TESTS and collection_path.name in UNSANITIZED_FOLDERS
+    return True if SANITIZED and is_left_out else None
 
 
 @pytest.hookimpl(tryfirst=True)  # xdist reads the groups in its own hook
-def pytest_collection_modifyitems(items):
-    for item in items:
-        if item.get_closest_marker("large"):  # one at a time, so that they fit in a GPU's memory
-            item.add_marker(pytest.mark.xdist_group("large"))
+def pytest_collection_modifyitems(config, items):
+    if SANITIZED:
+        config.hook.pytest_deselected(items=[item for item in items if _is_unsanitized(item)])
+        items[:] = [item for item in items if not _is_unsanitized(item)]
+
+    # Of a test's group and its module's, xdist would make a third.
+    for item, group in [(item, _group_of(item)) for item in items]:
+        for node in item.listchain():
+            node.own_markers[:] = [mark for mark in node.own_markers if mark.name != "xdist_group"]
+        if group:
+            item.add_marker(pytest.mark.xdist_group(group))
+
+
+def _is_unsanitized(item):
+    return any(map(item.get_closest_marker, ("unsanitized", "gpu")))
+
+
+def _group_of(item):
+    if item.get_closest_marker("large"):
+        return "large"  # one at a time, so that they fit in a GPU's memory
+    mark = item.get_closest_marker("xdist_group")
+    return mark and mark.args[0]

@@ -7,6 +7,8 @@ import pytest
 FULL = os.environ.get("KERNELWRIGHT_TEST_FULL") == "1"
 # Whether the library was built with KERNELWRIGHT_SAMPLE, as .ci/run builds it.
 SAMPLE = os.environ.get("KERNELWRIGHT_TEST_SAMPLE") == "1"
+# Whether it was built with KERNELWRIGHT_SANITIZE, and the tests were started by sanitized.py.
+SANITIZED = os.environ.get("KERNELWRIGHT_TEST_SANITIZED") == "1"
 
 
 def missing(reason):

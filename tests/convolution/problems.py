@@ -11,6 +11,7 @@ from kernelwright_build.check.buffers import Guarded, poison
 from kernelwright_build.check.numbers import numpy_dtype, rounded, widened
 from kernelwright_build.check.views import WRITABLE_VIEWS
 from kernelwright_build.dtypes import ELEMENTS
+from prerequisites import SANITIZED
 from torch.nn import functional
 
 ORDERS = ("dense", "channels_last")
@@ -74,6 +75,7 @@ def torch_conv(x, weight, stride, padding, dilation, groups):
 
 def assert_matches_torch(problem, dtype, device, *, seed=0, change=lambda x: None, guards=True):
     """Every array lies among guard values. `change` gets x before the call."""
+    guards = guards and not SANITIZED
     generator, keywords = np.random.default_rng(seed), problem.keywords
     filters, window = problem.groups * problem.filters, problem.per_axis(problem.taps)
     terms = problem.channels * math.prod(window)

@@ -14,7 +14,10 @@ from kernelwright_build.library import load_ops
 from kernelwright_build.render import render
 from kernelwright_build.simulator import simulate_package
 
-pytestmark = pytest.mark.xdist_group("convolution")
+pytestmark = [
+    pytest.mark.xdist_group("convolution"),
+    pytest.mark.unsanitized("it tests simulated kernels"),
+]
 
 (CONV,) = load_ops(ROOT / "templates" / "ops", ["conv"], [ELEMENTS["f16"]])
 DIRECT = ("depthwise", "halo", "pack_filters")

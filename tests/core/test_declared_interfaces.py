@@ -6,7 +6,10 @@ from pathlib import Path
 
 import numpy as np
 import prerequisites
+import pytest
 from cpp_checks import CSRC, assert_compiles, same_fields
+
+pytestmark = pytest.mark.unsanitized("it only runs the compiler")
 
 DLPACK = """
 #include <ATen/dlpack.h>

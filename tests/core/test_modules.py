@@ -31,6 +31,7 @@ def test_there_is_a_core_and_a_module_for_each_compiled_backend():
     assert set(map(name_of, MODULES)) == {"_core", *compiled}
 
 
+@pytest.mark.unsanitized("the sanitizers have libraries")
 @pytest.mark.parametrize("module", MODULES, ids=name_of)
 def test_a_module_links_only_the_c_and_cpp_libraries(module):
     needed = re.findall(r"\(NEEDED\).*\[(.*)\]", read_elf(module, "--dynamic"))

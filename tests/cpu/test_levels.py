@@ -9,7 +9,7 @@ import authored
 import pytest
 from installed import run_python
 
-pytestmark = authored.shares_the_build
+pytestmark = [authored.shares_the_build, pytest.mark.unsanitized("it builds another package")]
 
 LEVELS = {"x86_64": ["sse2", "avx2", "avx512"]}.get(platform.machine(), ["neon"])
 

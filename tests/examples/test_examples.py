@@ -12,7 +12,10 @@ from kernelwright_build.backends import BACKENDS
 from kernelwright_build.dtypes import ELEMENTS
 from kernelwright_build.library import load_ops
 
-pytestmark = pytest.mark.xdist_group("examples")
+pytestmark = [
+    pytest.mark.xdist_group("examples"),
+    pytest.mark.unsanitized("it builds another package"),
+]
 
 EXAMPLES = ROOT / "examples"
 BUILD = ROOT / "build" / "tests" / "examples"

@@ -77,6 +77,7 @@ def timms_logits(timm, torch, folder, images):
     return module(torch.from_numpy(images.copy())).numpy()
 
 
+@pytest.mark.unsanitized("a whole network takes a minute")
 @on_every_device
 def test_resnet18_gives_timms_logits(torch, timm, pretrained, picture, device):
     resnet18 = imported("resnet18")
@@ -110,6 +111,7 @@ def classify(*arguments):
     return subprocess.run([*command, *arguments], capture_output=True, text=True, timeout=300)
 
 
+@pytest.mark.unsanitized("a whole network takes a minute")
 def test_the_program_prints_timms_top_five_without_pytorch(torch, timm, pretrained, picture):
     image = imported("resnet18").read_image(picture, "f32", "cpu").numpy()
     expected = np.argsort(-timms_logits(timm, torch, pretrained, image)[0])[:5].tolist()

@@ -19,11 +19,13 @@ def cuda():
     return FakeDriver.build("cuda", "libcuda.cpp", "libcuda.so.1", OPS)
 
 
+@pytest.mark.unsanitized("it tests simulated kernels")
 @pytest.mark.parametrize("name", [op.name for op in OPS])
 def test_the_generated_suite_passes(cuda, name):
     cuda.assert_suite_passes(name)
 
 
+@pytest.mark.unsanitized("it tests simulated kernels")
 @pytest.mark.parametrize(
     "name", ["add", "softmax", "sum", "max_pool", "group_norm", "upsample", "rope"]
 )

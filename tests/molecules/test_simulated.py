@@ -15,6 +15,8 @@ from kernelwright_build.dtypes import ELEMENTS
 from kernelwright_build.library import load_ops
 from kernelwright_build.simulator.dialects.metal import find_clang
 
+pytestmark = pytest.mark.unsanitized("it tests simulated kernels")
+
 
 @pytest.mark.parametrize(
     ("backend", "warp", "order", "sanitize"),

@@ -3,12 +3,13 @@
 import kernelwright as kw
 from installed import OPS, for_instances
 from kernelwright_build.check import check_op
-from prerequisites import FULL
+from prerequisites import FULL, SANITIZED
 
 
 @for_instances(OPS)
 def test_op_agrees_with_its_reference(op, dtype, device):
-    differences = check_op(kw, op, dtype, device, effort="full" if FULL else "normal")
+    effort = "full" if FULL else "normal"
+    differences = check_op(kw, op, dtype, device, effort=effort, guards=not SANITIZED)
     assert not differences, "\n".join(map(str, differences))
 
 

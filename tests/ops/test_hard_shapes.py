@@ -10,6 +10,7 @@ from kernelwright_build.check.case import Case, Operand
 from kernelwright_build.check.shapes import resolve
 from kernelwright_build.check.views import VIEWS, WRITABLE_VIEWS
 from kernelwright_build.parameters import Kind
+from prerequisites import SANITIZED
 
 LOOPS = on_skeleton("map", "rows", "reduce")
 
@@ -30,7 +31,7 @@ def cases_of(op, shape, views=None, out="dense"):
 def assert_pass(op, dtype, device, cases):
     assert cases
     for case in cases:
-        differences = check_op(kw, op, dtype, device, case=str(case))
+        differences = check_op(kw, op, dtype, device, case=str(case), guards=not SANITIZED)
         assert not differences, str(differences[0])
 
 

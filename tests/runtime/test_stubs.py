@@ -6,6 +6,9 @@ import subprocess
 import sys
 
 import prerequisites
+import pytest
+
+pytestmark = pytest.mark.unsanitized("it only runs mypy")
 
 CALLER = """\
 import kernelwright as kw

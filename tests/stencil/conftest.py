@@ -27,6 +27,7 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "built" in getattr(item, "fixturenames", ()) and item.path.is_relative_to(HERE):
             item.add_marker(pytest.mark.xdist_group("stencils"))
+            item.add_marker(pytest.mark.unsanitized("it builds another package"))
 
 
 class Built:

@@ -44,6 +44,8 @@ class Guarded:
         size = self._layout.length * values.itemsize
         raw = np.full(size + _ALIGNMENT, _POISON if written else _READ_GUARD, np.uint8)
         host = raw[-raw.ctypes.data % _ALIGNMENT :][:size].view(values.dtype)
+        if not guards:
+            host = host.copy()  # whose allocation ends where it does
         self._layout.view(host)[...] = values
         self._before = host.copy()
         self._buffer = host if device == "cpu" else package.asarray(host, device=device)
