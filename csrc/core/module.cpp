@@ -5,6 +5,8 @@
 #include "core/dispatch.h"
 #include "core/scalars.h"
 #include "core/shortcut.h"
+#include "core/xla/handler.h"
+#include "core/xla/tracing.h"
 
 namespace py = pybind11;
 
@@ -110,6 +112,13 @@ py::object export_dlpack(py::handle object, py::handle stream, bool versioned) {
   return taken(export_array(array, number == -1 ? nullptr : &consumer, versioned));
 }
 
+py::object trace_for_xla(std::string_view op, const py::tuple& arguments, const py::tuple& specs,
+                         py::handle result_ranks, i32 dlpack_device, i32 index) {
+  const Device* device = dlpack_device ? &Device::of(dlpack_device, index) : nullptr;
+  return taken(
+      xla::trace(xla::op_named(op), arguments.ptr(), specs.ptr(), result_ranks.ptr(), device));
+}
+
 void translate(std::exception_ptr thrown) {
   try {
     std::rethrow_exception(thrown);
@@ -152,4 +161,8 @@ PYBIND11_MODULE(_core, module) {
   module.def("transfer", transfer);
   module.def("launch", launch);
   module.def("export_dlpack", export_dlpack);
+  module.def("trace_for_xla", trace_for_xla);
+  module.def("xla_handler", [](i32 dlpack_device, i32 device_count, std::string why_not) {
+    return taken(xla::handler(dlpack_device, device_count, std::move(why_not)));
+  });
 }

@@ -1,4 +1,4 @@
-"""The core's own declarations of DLPack and NumPy agree with the real headers."""
+"""The core's own declarations of DLPack, NumPy and XLA agree with the real headers."""
 
 import importlib.util
 import re
@@ -51,6 +51,49 @@ NUMPY_STRUCTS = {
     ("Array", "PyArrayObject_fields"): """data rank=nd shape=dimensions strides base
         descriptor=descr flags""",
 }
+XLA = """
+#include <xla/ffi/api/c_api.h>
+#include "core/dtype.h"
+#include "core/xla/ffi.h"
+using namespace kw::ffi;
+using TheirExtension = std::remove_pointer_t<decltype(XLA_FFI_CallFrame::extension_start)>;
+static_assert(kMajor == XLA_FFI_API_MAJOR && kMinor <= XLA_FFI_API_MINOR);
+static_assert(kMetadataExtension == XLA_FFI_Extension_Metadata);
+static_assert(kArrayAttribute == XLA_FFI_AttrType_ARRAY);
+static_assert(kStringAttribute == XLA_FFI_AttrType_STRING);
+static_assert(kInvalidArgument == XLA_FFI_Error_Code_INVALID_ARGUMENT);
+static_assert(kResourceExhausted == XLA_FFI_Error_Code_RESOURCE_EXHAUSTED);
+static_assert(kUnimplemented == XLA_FFI_Error_Code_UNIMPLEMENTED);
+static_assert(kInternal == XLA_FFI_Error_Code_INTERNAL);
+static_assert(kUnavailable == XLA_FFI_Error_Code_UNAVAILABLE);
+#define SAME_TYPE(a, B) static_assert(kDataTypes[int(kw::DType::a)] == XLA_FFI_DataType_##B);
+SAME_TYPE(f16, F16) SAME_TYPE(bf16, BF16) SAME_TYPE(f32, F32) SAME_TYPE(f64, F64)
+SAME_TYPE(i32, S32) SAME_TYPE(i64, S64)
+"""
+XLA_HEAD = "head.size=struct_size head.extensions=extension_start "
+XLA_STRUCTS = {
+    ("Extension", "TheirExtension"): "size=struct_size type next",
+    ("Version", "XLA_FFI_Api_Version"): XLA_HEAD + "major=major_version minor=minor_version",
+    ("Metadata", "XLA_FFI_Metadata"): "size=struct_size version=api_version traits",
+    ("MetadataExtension", "XLA_FFI_Metadata_Extension"): "base=extension_base metadata",
+    ("Buffer", "XLA_FFI_Buffer"): "dtype data rank shape=dims",
+    ("Buffers", "XLA_FFI_Args"): "count=size types items=args",
+    ("Buffers", "XLA_FFI_Rets"): "count=size types items=rets",
+    ("Text", "XLA_FFI_ByteSpan"): "data=ptr length=len",
+    ("Array", "XLA_FFI_Array"): "dtype count=size data",
+    ("Attributes", "XLA_FFI_Attrs"): "count=size types names values=attrs",
+    ("CreateError", "XLA_FFI_Error_Create_Args"): XLA_HEAD + "message code=errc",
+    ("DestroyError", "XLA_FFI_Error_Destroy_Args"): XLA_HEAD + "error",
+    ("GetStream", "XLA_FFI_Stream_Get_Args"): XLA_HEAD + "context=ctx stream",
+    ("GetDevice", "XLA_FFI_DeviceOrdinal_Get_Args"): XLA_HEAD + "context=ctx index=device_ordinal",
+    ("Allocate", "XLA_FFI_DeviceMemory_Allocate_Args"): "context=ctx bytes=size alignment data",
+    ("Free", "XLA_FFI_DeviceMemory_Free_Args"): "context=ctx bytes=size data",
+    ("Api", "XLA_FFI_Api"): """create_error=XLA_FFI_Error_Create destroy_error=XLA_FFI_Error_Destroy
+        get_stream=XLA_FFI_Stream_Get get_device=XLA_FFI_DeviceOrdinal_Get
+        allocate=XLA_FFI_DeviceMemory_Allocate free=XLA_FFI_DeviceMemory_Free""",
+    ("Frame", "XLA_FFI_CallFrame"): XLA_HEAD
+    + "api context=ctx stage operands=args results=rets attributes=attrs",
+}
 
 
 def assertions(structs):
@@ -74,3 +117,11 @@ def test_the_entries_of_numpys_table_are_those_of_its_header():
     for our_name, name in [("kArrayType", "Type"), ("kNewFromDescr", "NewFromDescr")]:
         entry = re.search(rf"#define PyArray_{name}\s[^#]*?PyArray_API\[(\d+)\]", theirs)[1]
         assert re.search(rf"{our_name} = {entry}\b", ours)
+
+
+def test_xlas_interface_is_declared_as_jaxlibs_header_has_it():
+    jaxlib = importlib.util.find_spec("jaxlib")
+    if jaxlib is None:
+        prerequisites.missing("JAX is not installed")
+    include = Path(jaxlib.submodule_search_locations[0]) / "include"
+    assert_compiles(XLA + assertions(XLA_STRUCTS), include)

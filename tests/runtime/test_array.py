@@ -6,7 +6,7 @@ import kernelwright as kw
 import ml_dtypes
 import numpy as np
 import pytest
-from installed import on_every_device, on_every_gpu, run_python
+from installed import on_every_device, on_every_gpu
 
 HOST = np.arange(60, dtype=np.float32).reshape(3, 4, 5)
 
@@ -174,18 +174,3 @@ def test_the_allocator_keeps_freed_memory_for_the_next_array(cuda_torch):
         addresses.add(address())
         kw.synchronize("cuda")
     assert len(addresses) <= 2
-
-
-@pytest.mark.gpu
-def test_jax_arrays_are_read_through_dlpack(cuda):
-    pytest.importorskip("jax")
-    script = """
-        import jax, kernelwright as kw, numpy as np
-        x = jax.device_put(np.float32([-1, 2]))
-        if x.device.platform == "gpu":
-            print(kw.asarray(kw.relu(x)).numpy().tolist())
-    """
-    printed = run_python(script, XLA_PYTHON_CLIENT_PREALLOCATE="false")
-    if not printed:
-        pytest.skip("this JAX has no CUDA")
-    assert printed == "[0.0, 2.0]"

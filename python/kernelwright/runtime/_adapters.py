@@ -14,6 +14,8 @@ class DLPack:
 
     has_streams = False
     writable = True
+    taker = ""  # a module that takes over the calls whose first array is one of these
+    is_traced = False  # they have no memory, so it takes over any call that has one
 
     def export(self, array: Any, stream: int | None) -> object:
         try:
@@ -33,11 +35,18 @@ class DLPack:
 
 
 class Jax(DLPack):
+    """For the calls that XLA does not run, such as those that mix libraries."""
+
     writable = False  # though its capsules do not say so
+    taker = "_jax"
 
     def allocate(self, like: Any, shape: Dims, order: Dims, dtype: str) -> None:
         if dtype in ("float64", "int64") and not sys.modules["jax"].config.jax_enable_x64:
             raise TypeError(f"JAX would narrow a {dtype} result, since jax_enable_x64 is off")
+
+
+class JaxTracer(Jax):
+    is_traced = True
 
 
 class Mlx(DLPack):
@@ -67,9 +76,12 @@ class CuPy(DLPack):
 
 _BY_LIBRARY = {"cupy": CuPy(), "jax": Jax(), "jaxlib": Jax(), "mlx": Mlx()}
 _PLAIN = DLPack()
+_JAX_TRACER = JaxTracer()
 
 
 def adapter_for(kind: type) -> DLPack | None:
+    if issubclass(kind, getattr(sys.modules.get("jax.core"), "Tracer", ())):
+        return _JAX_TRACER
     if not (hasattr(kind, "__dlpack__") and hasattr(kind, "__dlpack_device__")):
         return None
     libraries = (base.__module__.partition(".")[0] for base in kind.__mro__)

@@ -62,6 +62,11 @@ def _require(name: str) -> _Probe:
     return probe
 
 
+def device_count(name: str) -> int:
+    """How many devices a backend has. It is an error if it cannot run here."""
+    return len(_require(name).usable)
+
+
 def backends() -> dict[str, Backend]:
     """All four backends, in order of preference. This starts each GPU driver that is there."""
     return {

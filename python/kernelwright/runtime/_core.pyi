@@ -30,3 +30,15 @@ def launch(
     op: str, symbol: str, a: Array, b: Array, struct: bytes, blocks: int, threads: int, /
 ) -> None: ...
 def export_dlpack(array: Array, stream: int | None, versioned: bool, /) -> object: ...
+def trace_for_xla(
+    op: str,
+    arguments: tuple[object, ...],
+    specs: tuple[tuple[_Dims, str] | None, ...],
+    result_ranks: _Dims | None,
+    dlpack_device: int,
+    index: int,
+    /,
+) -> tuple[bytes, tuple[tuple[_Dims, str], ...]]:
+    """As xla::trace. A `dlpack_device` of 0 means that the device is not known."""
+
+def xla_handler(dlpack_device: int, device_count: int, why_not: str, /) -> object: ...

@@ -1,0 +1,198 @@
+#include "core/xla/execution.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "core/signature.h"
+#include "core/xla/words.h"
+
+namespace kw::xla {
+namespace {
+
+void expect_as_traced(bool condition) {
+  if (!condition) fail(ErrorKind::value, "was traced with another version of its package");
+}
+
+// The memory that a plan asks for. A GPU's is XLA's, which has taken most of the device's, and
+// which gives it to nothing but later work on the same stream once it is freed.
+class Workspaces {
+ public:
+  Workspaces(const ffi::Frame& frame, Device& device) : frame_(frame), device_(device) {}
+  Workspaces(const Workspaces&) = delete;
+  ~Workspaces() {
+    for (const Device::Block& block : blocks_) {
+      ffi::Free request = {{}, frame_.context, block.bytes, block.base};
+      if (device_.backend.is_host)
+        device_.backend.release(device_.index, block.base);
+      else
+        succeeded(frame_.api->free(&request));
+    }
+  }
+
+  Buffer add(i64 bytes) {
+    blocks_.reserve(blocks_.size() + 1);
+    ffi::Allocate request = {{}, frame_.context, std::size_t(std::max<i64>(bytes, 1)), 16, nullptr};
+    const bool has_room =
+        device_.backend.is_host
+            ? device_.backend.allocate(device_.index, request.bytes, &request.data).code == Code::ok
+            : succeeded(frame_.api->allocate(&request));
+    if (!has_room)
+      fail(ErrorKind::memory,
+           device_.name + " has no room for " + std::to_string(bytes) + " bytes of workspace");
+    blocks_.push_back({request.data, request.bytes});
+    return {request.data, 0};
+  }
+
+ private:
+  bool succeeded(ffi::Error* error) {
+    ffi::DestroyError request = {{}, error};
+    if (error) frame_.api->destroy_error(&request);
+    return !error;
+  }
+
+  const ffi::Frame& frame_;
+  Device& device_;
+  std::vector<Device::Block> blocks_;
+};
+
+class Execution final : public Call {
+ public:
+  Execution(const Op& op, const ffi::Frame& frame, const ffi::Array& words, Device& device,
+            Stream stream)
+      : Call(op), frame_(frame), workspaces_(frame, device) {
+    device_ = &device;
+    stream_ = stream;
+    holds_gil_ = false;
+    from_words(*this, static_cast<const i64*>(words.data), words.count);
+    find_buffers();
+  }
+
+  i64 batch_size() const { return sizes::product(batch_); }
+
+  // A map or a row op treats the axes of "..." alike, so the batch can join them in one call.
+  bool can_take_whole_batch() const {
+    if (!op.in_place) return false;
+    for (int i : op.arrays) {
+      if (!buffers_[i] || !(is_mapped(i) || op.parameters[i].written)) continue;
+      const List<Term>& terms = op.parameters[i].terms;
+      if (terms.count == 0 || terms[0].form != Term::broadcast) return false;
+    }
+    const int rank = rank_of(op.parameter_count());
+    return rank > 0 && batch_.size() + rank < kMaxRank;
+  }
+
+  void run_whole_batch() {
+    const int run = run_length(op.parameter_count());
+    for (int i : op.arrays) {
+      if (!buffers_[i]) continue;
+      const bool is_batched = is_mapped(i) || op.parameters[i].written;
+      Dims shape;
+      if (is_batched) shape.assign(buffers_[i]->shape, batch_.size());
+      if (is_batched) sizes::append(shape, Dims(run - run_length(i), 1));
+      sizes::append(shape, member_shape(i));
+      set_view(i, shape, 0);
+    }
+    for (int i = 0; i < op.parameter_count(); ++i) {
+      if (op.parameters[i].kind != Kind::axis) continue;
+      arguments[i].integer += batch_.size();
+      arguments[i].axes = sizes::one_axis(arguments[i].integer);
+    }
+    run_plan();
+  }
+
+  // The members are numbered in C's order.
+  void run_member(i64 member) {
+    for (int i : op.arrays) {
+      if (!buffers_[i]) continue;
+      const Dims shape = member_shape(i);
+      i64 offset = 0, stride = sizes::product(shape), rest = member;
+      for (int axis = batch_.size() - 1; axis >= 0; rest /= batch_[axis--]) {
+        offset += rest % buffers_[i]->shape[axis] * stride;
+        stride *= buffers_[i]->shape[axis];
+      }
+      set_view(i, shape, offset);
+    }
+    run_plan();
+  }
+
+ private:
+  Buffer workspace(i64 bytes) override { return workspaces_.add(bytes); }
+
+  void find_buffers() {
+    i64 operands = 0;
+    expect_as_traced(frame_.results.count == op.result_count && op.result_count > 0);
+    for (int i = 0; i < op.parameters.count; ++i) {
+      if (op.parameters[i].kind != Kind::array || !arguments[i].given) continue;
+      const bool is_result = i >= op.parameter_count();
+      expect_as_traced(is_result || operands < frame_.operands.count);
+      buffers_[i] = is_result ? frame_.results.items[i - op.parameter_count()]
+                              : frame_.operands.items[operands++];
+    }
+    const ffi::Buffer& result = *frame_.results.items[0];
+    const int batch_rank = int(result.rank) - arguments[op.parameter_count()].view.shape.size();
+    expect_as_traced(operands == frame_.operands.count && batch_rank >= 0);
+    batch_.assign(result.shape, batch_rank);
+    for (int i : op.arrays)
+      expect_as_traced(!buffers_[i] || rank_of(i) == arguments[i].view.shape.size());
+  }
+
+  // These three are about one member of the batch.
+  int rank_of(int index) const { return int(buffers_[index]->rank) - batch_.size(); }
+  int run_length(int index) const { return rank_of(index) - op.parameters[index].terms.count + 1; }
+  Dims member_shape(int index) const {
+    return Dims().assign(buffers_[index]->shape + batch_.size(), rank_of(index));
+  }
+
+  bool is_mapped(int index) const {
+    return sizes::product(Dims().assign(buffers_[index]->shape, batch_.size())) != 1;
+  }
+
+  void set_view(int index, const Dims& shape, i64 offset) {
+    const int* found =
+        std::find(ffi::kDataTypes, std::end(ffi::kDataTypes), buffers_[index]->dtype);
+    expect_as_traced(found != std::end(ffi::kDataTypes));
+    const DType dtype = DType(found - ffi::kDataTypes);
+    const Buffer data = {buffers_[index]->data, offset * size_of(dtype)};
+    const bool is_written = op.parameters[index].written;
+    arguments[index].view = {data, device_, dtype, is_written, shape, dense_strides(shape, dtype)};
+  }
+
+  // The checks are made again: the sizes may have been symbolic, and the device was not known.
+  void run_plan() {
+    match_dtypes(*this);
+    match_shapes(*this);
+    check_coverage(*this, *device_);
+    Dims allocated[kMaxArguments];
+    for (int i = op.parameter_count(); i < op.parameters.count; ++i)
+      allocated[i] = arguments[i].view.shape;
+    op.find_shapes(*this);
+    bool has_work = false;
+    for (int i = op.parameter_count(); i < op.parameters.count; ++i) {
+      const View& view = arguments[i].view;
+      expect_as_traced(view.shape == allocated[i] &&
+                       view.dtype == declared_dtype(op.parameters[i]));
+      has_work |= !view.empty();
+    }
+    if (has_work) op.plans[device_->slot](*this);
+  }
+
+  const ffi::Frame& frame_;
+  const ffi::Buffer* buffers_[kMaxArguments] = {};  // as op.parameters
+  Dims batch_;
+  Workspaces workspaces_;
+};
+
+}  // namespace
+
+void execute(const Op& op, const ffi::Frame& frame, const ffi::Array& words, Device& device,
+             Stream stream) {
+  // A plan may change its call, so each member has one of its own.
+  for (i64 member = 0, members = 1; member < members; ++member) {
+    Execution call(op, frame, words, device, stream);
+    members = call.batch_size();
+    if (members > 1 && call.can_take_whole_batch()) return call.run_whole_batch();
+    if (members > 0) call.run_member(member);
+  }
+}
+
+}  // namespace kw::xla

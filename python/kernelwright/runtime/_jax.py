@@ -1,0 +1,157 @@
+"""Calls ops on JAX's arrays and tracers, through XLA. The core imports this when it meets one."""
+
+import importlib
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+import jax
+import numpy as np
+
+from . import _core, _xla
+from ._adapters import adapter_for
+from ._errors import NotCovered
+from ._jax_gradients import differentiable, spec_of
+from ._sizes import Sizes
+from ._tracing import Parameter, Rule
+
+_RULES: dict[str, Rule] = importlib.import_module(f"{__name__.rsplit('.', 2)[0]}._rules").RULES
+_UNKNOWN_DEVICE = (0, 0)
+
+
+def take_over(name: str, arguments: tuple[Any, ...], out: Any) -> Any:
+    rule = _RULES[name]
+    if out is not None and any(isinstance(a, jax.Array) for a in jax.tree.leaves(out)):
+        raise ValueError(f"{name}: out is a JAX array, which cannot be written; use the result")
+    if any(isinstance(value, jax.core.Tracer) for value in arguments):
+        results = _call_traced(rule, arguments, out)
+    elif out is None and (device := _device_for_xla(rule, arguments)):
+        arrays = [value for value in arguments if isinstance(value, jax.Array)]
+        results = _function_for(rule, arguments, device)(*arrays)
+    else:
+        return _core.direct_ops[name](*arguments, out)
+    return results[0] if len(results) == 1 else tuple(results)
+
+
+def _device_for_xla(rule: Rule, arguments: Sequence[Any]) -> tuple[int, int] | None:
+    """Where XLA can run a call on concrete arrays. Any other goes by DLPack."""
+    first = None
+    for parameter, value in zip(rule.parameters, arguments, strict=True):
+        if isinstance(value, jax.Array):
+            _check_array(rule, parameter)
+            first = value if first is None else first
+        elif parameter.kind == "array" and _is_array(value):
+            return None
+    return _xla.device_of(first)
+
+
+def _call_traced(rule: Rule, arguments: Sequence[Any], out: Any) -> list[Any]:
+    if not _xla.IS_SUPPORTED:
+        raise NotCovered(
+            f"{rule.name}: tracing needs JAX {_xla.OLDEST_JAX} or later, not {jax.__version__}"
+        )
+    if out is not None:
+        raise ValueError(f"{rule.name}: out cannot be written while JAX traces; use the result")
+    for parameter, value in zip(rule.parameters, arguments, strict=True):
+        if parameter.kind == "array" and _is_array(value):
+            _check_array(rule, parameter)
+            if not isinstance(value, jax.Array | np.ndarray):
+                raise TypeError(
+                    f"{rule.name}: {parameter.name} must be a JAX or NumPy array while JAX traces, "
+                    f"not {type(value).__name__}"
+                )
+        elif any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(value)):
+            _check_array(rule, parameter)
+    arguments = _with_numbers_as_t(rule, arguments)
+    function = _function_for(rule, arguments, _UNKNOWN_DEVICE)
+    return differentiable(rule, function, arguments)
+
+
+def _check_array(rule: Rule, parameter: Parameter) -> None:
+    """That JAX's array, or any array in a traced call, can be this argument."""
+    if parameter.kind != "array":
+        raise TypeError(
+            f"{rule.name}: {parameter.name} is compiled into the call, so it cannot be a JAX "
+            "array or a traced value; pass a Python value, and make it static under jax.jit"
+        )
+    if parameter.written:
+        raise ValueError(
+            f"{rule.name}: {parameter.name} is updated in place, which JAX does not allow"
+        )
+
+
+def _is_array(value: object) -> bool:
+    """Of any library."""
+    return adapter_for(type(value)) is not None
+
+
+@cache
+def _dtype_name(dtype: Any) -> str:
+    return str(dtype.name)
+
+
+def _with_numbers_as_t(rule: Rule, arguments: Sequence[Any]) -> tuple[Any, ...]:
+    """JAX makes a Python number a weakly typed array, which must not decide a result's dtype."""
+    pairs = list(zip(rule.parameters, arguments, strict=True))
+    weak = [p.or_number and getattr(v, "weak_type", False) and v.ndim == 0 for p, v in pairs]
+    dtypes = (
+        v.dtype
+        for (p, v), is_weak in zip(pairs, weak, strict=True)
+        if p.element == "T" and _is_array(v) and not is_weak
+    )
+    dtype = next(dtypes, None) if any(weak) else None
+    return tuple(
+        v.astype(dtype) if is_weak and dtype is not None else v
+        for v, is_weak in zip(arguments, weak, strict=True)
+    )
+
+
+def _function_for(rule: Rule, arguments: tuple[Any, ...], device: tuple[int, int]) -> Any:
+    """Checks a call, and gives the function from its arrays to its results."""
+    specs = tuple(
+        (value.shape, _dtype_name(value.dtype)) if isinstance(value, jax.Array) else None
+        for value in arguments
+    )
+    if device == _UNKNOWN_DEVICE and any(_is_symbolic(spec[0]) for spec in specs if spec):
+        words, results = _trace_symbolic(rule, arguments, specs)
+    else:
+        words, results = _core.trace_for_xla(rule.name, arguments, specs, None, *device)
+    if not jax.config.jax_enable_x64:  # type: ignore[attr-defined, unused-ignore]
+        _refuse_wide(rule, arguments, results)
+    return _xla.compiled(rule.name, words, results)
+
+
+def _is_symbolic(shape: Sizes) -> bool:
+    return not all(isinstance(size, int) for size in shape)
+
+
+def _trace_symbolic(
+    rule: Rule, arguments: tuple[Any, ...], specs: Sequence[tuple[Sizes, str] | None]
+) -> tuple[bytes, tuple[tuple[Sizes, str], ...]]:
+    """For jax.export. The core checks the call with 1 for each symbolic size."""
+    stand_ins = tuple(
+        spec and (tuple(size if isinstance(size, int) else 1 for size in spec[0]), spec[1])
+        for spec in specs
+    )
+    # Once for its errors, which the rule counts on, and again when the results' ranks are known.
+    _core.trace_for_xla(rule.name, arguments, stand_ins, (0,) * len(rule.results), *_UNKNOWN_DEVICE)
+    results = rule._replace(follows=[]).trace([spec_of(value) for value in arguments])
+    ranks = tuple(len(result.shape) for result in results)
+    words, _ = _core.trace_for_xla(rule.name, arguments, stand_ins, ranks, *_UNKNOWN_DEVICE)
+    return words, tuple((result.shape, result.dtype) for result in results)
+
+
+def _refuse_wide(rule: Rule, arguments: Sequence[Any], results: Sequence[Any]) -> None:
+    """JAX would narrow these without a word."""
+    for _, dtype in results:
+        if dtype.endswith("64"):
+            raise TypeError(
+                f"{rule.name}: JAX would narrow a {dtype} result, since jax_enable_x64 is off"
+            )
+    for parameter, value in zip(rule.parameters, arguments, strict=True):
+        is_array = parameter.kind == "array" and isinstance(value, jax.Array | np.ndarray)
+        if is_array and value.dtype.itemsize == 8:
+            raise TypeError(
+                f"{rule.name}: JAX would narrow {parameter.name}, which has dtype {value.dtype}, "
+                "since jax_enable_x64 is off"
+            )

@@ -1,0 +1,78 @@
+"""How the package and JAX share a process: imports, other packages, threads and exit."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import authored
+import kernelwright as kw
+import numpy as np
+import pytest
+from installed import run_python
+from jax_ffi.jax_devices import assert_close, in_one_process, jax, normal, on_each_platform
+
+
+def test_jax_is_not_imported_unasked_and_may_be_imported_later():
+    script = """
+        import sys, kernelwright as kw, numpy as np
+        x = kw.relu(np.float32([-1, 2]))
+        assert not [name for name in sys.modules if "jax" in name]
+        import jax
+        print(jax.jit(kw.add)(x, x).tolist())
+    """
+    assert run_python(script) == "[0.0, 4.0]"
+
+
+def test_ops_run_while_another_thread_holds_pythons_lock_and_at_exit():
+    script = """
+        import ctypes, sys, jax, kernelwright as kw, numpy as np
+        sys.setswitchinterval(1000)
+        jax.config.update("jax_platforms", "cpu")
+
+        @jax.jit
+        def count(x):  # the product makes XLA run it in the background
+            return jax.lax.fori_loop(0, 3000, lambda _, x: kw.add(x, 1.0), (x @ x)[0])
+
+        x = jax.numpy.zeros((300, 300))
+        count(x).block_until_ready()
+        y = count(x)
+        for _ in range(6000):
+            if y.is_ready():
+                break
+            ctypes.PyDLL(None).usleep(10_000)  # which keeps the lock
+        print(y.is_ready(), y[0])
+        in_flight = [count(x) for _ in range(8)]
+    """
+    assert run_python(script) == "True 3000.0"
+
+
+@in_one_process
+@on_each_platform
+def test_threads_may_mix_jitted_and_plain_calls(device):
+    def layer(x):
+        return kw.sum(kw.softmax(kw.matmul(x, x.T)), 0)
+
+    def work(seed):
+        x = jax.device_put(normal(64, 300, seed=seed) / 16, device)
+        for _ in range(30):
+            assert_close(jitted(x), layer(np.asarray(x)))
+
+    jitted = jax.jit(layer)
+    with ThreadPoolExecutor(8) as threads:
+        list(threads.map(work, range(8)))
+
+
+@authored.shares_the_build
+def test_an_authors_package_works_beside_the_library(device):
+    ops = authored.package()
+
+    def program(table, rows):
+        centred, middle, top = ops.centre(ops.take_rows(table, rows))
+        return kw.softmax(ops.softmax(centred)), middle, top
+
+    table, rows = normal(5, 7), np.int32([[4, 0, 2], [1, 1, 3]])
+    text = jax.jit(program).lower(table, rows[0]).as_text()
+    assert "authored_ops.softmax" in text and "kernelwright.softmax" in text
+    looped = [program(np.asarray(table), one) for one in rows]
+    expected = jax.tree.map(lambda *results: np.stack(results), *looped)
+    assert_close(jax.jit(jax.vmap(program, (None, 0)))(table, rows), expected)
+    with pytest.raises(ValueError, match=r"^axpy: y is updated in place"):
+        ops.axpy(table, table)
