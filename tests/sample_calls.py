@@ -29,7 +29,10 @@ def arguments_of(op, dtype=F32, seed=0):
             for p in declaration.inputs
             if p.required
         }
-        return arrays | {p.name: "f16" for p in declaration.of_kind(Kind.dtype)}
+        choices = {
+            p.name: p.choices[-1] for p in declaration.parameters if p.choices and p.required
+        }
+        return arrays | choices | {p.name: "f16" for p in declaration.of_kind(Kind.dtype)}
     cases = generate_cases(op, [dtype], dtype, 0, "quick")
     case = next(case for case in cases if resolve(declaration, case).largest > 8)
     arguments = arguments_in(op, dtype, replace(case, seed=case.seed + seed))

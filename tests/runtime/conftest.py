@@ -36,3 +36,10 @@ def cuda_torch(cuda):
 @pytest.fixture
 def cupy(cuda):
     return pytest.importorskip("cupy")
+
+
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+def torch_device(request, torch):
+    if request.param == "cuda":
+        request.getfixturevalue("cuda_torch")
+    return request.param

@@ -49,18 +49,6 @@ def test_an_array_keeps_the_memory_of_a_tensor_that_is_given_other_memory(torch)
     assert memory.expired()
 
 
-def test_a_tensor_that_needs_a_gradient_is_refused_unless_gradients_are_off(torch):
-    x, weight = torch.ones(2, 3), torch.nn.Parameter(torch.full((3,), 2.0))
-    with pytest.raises(TypeError, match=r"mul.* b requires a gradient"):
-        kw.mul(x, weight)
-    with pytest.raises(TypeError, match=r"relu.* out requires a gradient"):
-        kw.relu(x[0], out=weight)
-    for mode in (torch.no_grad, torch.inference_mode):
-        with mode():
-            result = kw.mul(weight, x[0], out=kw.copy(weight))
-        assert (type(result), result.tolist()) == (torch.Tensor, [2, 2, 2])
-
-
 @pytest.mark.filterwarnings("ignore:.*torch.jit.script")
 def test_a_dual_tensor_is_refused(torch):
     forward = torch.autograd.forward_ad
@@ -83,11 +71,3 @@ def test_tensors_that_are_not_plain_memory_are_refused(torch):
 def test_an_expanded_tensor_is_no_out(torch):
     with pytest.raises(ValueError, match="out overlaps itself"):
         kw.relu(torch.ones(2, 3), out=torch.ones(3).expand(2, 3))
-
-
-def test_autograd_sees_a_write_to_a_tensor_that_it_saved(torch):
-    saved = torch.ones(3)
-    loss = (torch.ones(3, requires_grad=True) * saved).sum()
-    kw.mul(saved, 2, out=saved)
-    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
-        loss.backward()

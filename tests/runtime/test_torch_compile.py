@@ -101,9 +101,44 @@ def test_a_symbolic_size_is_a_number_in_an_exported_program(torch):
     assert program.module()(torch.ones(3)).tolist() == [4] * 3
 
 
-def test_gradients_are_refused_in_a_traced_function_too(torch, compiled):
-    with pytest.raises(Exception, match="gradient"):
-        compiled(lambda x: kw.relu(x))(torch.ones(3, requires_grad=True))
+@pytest.mark.parametrize("backend", ["aot_eager", "inductor"])
+def test_one_graph_gives_gradients_at_every_size(torch, backend):
+    def loss(x, weight, bias):
+        hidden = kw.linear(kw.layer_norm(x, bias, bias), weight, bias, "gelu", residual=x)
+        scores = kw.softmax(kw.mul(kw.matmul(kw.rms_norm(hidden), weight), 0.5), 1)
+        return kw.sum(kw.mean(kw.mul(kw.tanh(kw.add(scores, bias)), x), (0, 2)))
+
+    def gradients(function, arguments):
+        return torch.autograd.grad(function(*arguments), arguments)
+
+    torch.compiler.reset()
+    traced = torch.compile(loss, fullgraph=True, dynamic=True, backend=backend)
+    for stance, shape in [("default", (3, 4, 5)), ("fail_on_recompile", (7, 2, 9))]:
+        shapes = shape, shape[-1:] * 2, shape[-1:]
+        arguments = [torch.randn(s, dtype=torch.float64, requires_grad=True) for s in shapes]
+        with torch.compiler.set_stance(stance):
+            torch.testing.assert_close(gradients(traced, arguments), gradients(loss, arguments))
+
+
+def test_an_op_with_no_backward_raises_only_when_a_traced_backward_runs(torch, compiled):
+    largest = compiled(lambda x: kw.amax(x * 2, 0))(torch.ones(3, 2, requires_grad=True))
+    assert largest.tolist() == [2, 2]
+    with pytest.raises(kw.NotCovered, match="amax has no gradient"):
+        largest.sum().backward()
+
+
+def test_out_is_refused_beside_a_gradient_in_a_traced_function_too(torch, compiled):
+    traced = compiled(lambda x, out: kw.relu(x, out=out))
+    with pytest.raises(Exception, match="cannot follow a write to out"):
+        traced(torch.ones(3, requires_grad=True), torch.ones(3))
+
+
+def test_an_integer_that_changes_needs_no_new_graph(torch, compiled):
+    traced = compiled(lambda x, size: kw.max_pool(x, size, padding=[(1, 0)]))
+    x = torch.randn(2, 3, 40)
+    traced(x, 4)
+    with torch.compiler.set_stance("fail_on_recompile"):
+        assert torch.equal(traced(x, 5), kw.max_pool(x, 5, padding=[(1, 0)]))
 
 
 def test_a_bad_shape_is_refused_in_a_traced_function(torch, compiled):

@@ -1,5 +1,6 @@
 """Declare ops, and build them into wheels that run on CUDA, HIP, Metal and the CPU."""
 
+from .backwards import Ops
 from .declaration import Bound, op
 from .pairs import Pairs
 from .parameters import Axes, Axis, Cache, DType, InPlace, Padding, PerAxis, Tensor, Triple
@@ -13,6 +14,7 @@ __all__ = [
     "Cache",
     "DType",
     "InPlace",
+    "Ops",
     "Padding",
     "Pairs",
     "PerAxis",

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
+from .backwards import Backward, read_backward
 from .dtypes import ELEMENTS, FLOATS, Element, float_named
 from .errors import AuthorError
 from .expressions import Expression, Scope
@@ -63,6 +64,7 @@ class Declaration:
     error: Bound
     domain: Mapping[str, tuple[float, float]]
     samples: tuple[Mapping[str, Any], ...]
+    backward: Backward | None
     path: Path
     line: int
 
@@ -113,6 +115,7 @@ def op(
     error: Bound | None = None,
     domain: tuple[float, float] | Mapping[str, tuple[float, float]] | None = None,
     samples: Sequence[Mapping[str, Any]] = (),
+    backward: Callable[..., Any] | None = None,
 ) -> Callable[[Callable[..., Any]], Declaration]:
     """Declare an op. The function gives its name, parameters, documentation and reference.
 
@@ -125,6 +128,7 @@ def op(
     error: the bound that the checker holds results to.
     domain: the range that the checker draws values from, for all arrays or by name.
     samples: calls for the checker to make: each maps names of sizes and parameters to values.
+    backward: gives the inputs' gradients, as `backward(ops, grad, ...)`, by calling other ops.
     """
     caller = inspect.stack(0)[1]
     path, line = Path(caller.filename), caller.lineno
@@ -137,6 +141,8 @@ def op(
             scope = Scope(parameters, _read_symbols(parameters))
             derived = _derive(scope, sizes or {}, parameters)
             arrays = [p.name for p in parameters if p.kind is Kind.array]
+            offered = [p.name for p in (*parameters, *results)]
+            offered += [name for name in scope.symbols if name != BROADCAST]
             declaration = Declaration(
                 name=function.__name__,
                 doc=inspect.getdoc(function) or "",
@@ -157,6 +163,7 @@ def op(
                 error=error or (Bound(0, 0) if fidelity == "exact" else Bound()),
                 domain=dict.fromkeys(arrays, domain) if isinstance(domain, tuple) else domain or {},
                 samples=tuple(samples),
+                backward=None if backward is None else read_backward(backward, offered),
                 path=path,
                 line=line,
             )
@@ -246,6 +253,8 @@ def _check(op: Declaration) -> None:
                 f"unknown dtype {operand.pattern.element!r} for {operand.name}; "
                 f"it may be {', '.join(allowed)}"
             )
+    if op.backward and any(p.written and not p.optional for p in op.inputs):
+        raise AuthorError("an op that updates an argument in place cannot have a backward")
     if op.order not in (None, "C", *(p.name for p in op.inputs)):
         raise AuthorError(f'order is "C" or the name of an input, not {op.order!r}')
     if op.fidelity not in ("envelope", "exact"):

@@ -114,6 +114,11 @@ def load_ops(
             raise AuthorError(f"there is no declaration {name}.py beside this; {hint}", path, 1)
     if not ops:
         raise AuthorError("there are no ops here; an op is NAME.py and NAME.j2", root)
+    for declaration in (op.declaration for op in ops.values()):
+        for name in declaration.backward.calls if declaration.backward else ():
+            if name not in ops:
+                message = f"the backward calls {name}, which is no op of this package"
+                raise AuthorError(message, declaration.path, declaration.line)
     for name in names:
         if name not in ops:
             raise AuthorError(f"unknown op {name!r}; the ops are {', '.join(sorted(ops))}")

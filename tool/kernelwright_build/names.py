@@ -91,6 +91,8 @@ def check_package_name(name: str) -> None:
 def check_names(op: Declaration, skeletons: Collection[str]) -> None:
     """Refuses any name of an op, built on these skeletons, that some backend could not compile."""
     owner = "the run-time package" if op.name in _RUN_TIME else _language_with(op.name)
+    if op.name == "name":  # which each namespace of torch.ops has
+        owner = "PyTorch"
     if owner:
         raise AuthorError(f"{op.name!r} cannot name an op: {owner} reserves it")
 

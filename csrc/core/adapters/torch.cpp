@@ -25,6 +25,11 @@ class TorchAdapter final : public Adapter {
   }
 
  private:
+  void check_recording() override {
+    if (invoke(is_tracing_.get()).get() == Py_True || integer_of(invoke(mode_count_.get()).get()))
+      hand_over("_torch", "is being recorded");
+  }
+
   void view(PyObject* tensor, Stream, View& view, Ref&) override {
     refuse_hidden_state(tensor);
     view_memory(tensor, view);
@@ -55,8 +60,8 @@ class TorchAdapter final : public Adapter {
     const Ref requires_grad =
         Ref::own(Py_TYPE(requires_grad_.get())->tp_descr_get(requires_grad_.get(), tensor, type));
     if (requires_grad.get() == Py_True && invoke(is_grad_enabled_.get()).get() == Py_True)
-      fail(ErrorKind::type,
-           "requires a gradient, which this op cannot give; detach() it or use torch.no_grad()");
+      hand_over("_torch_autograd",
+                "requires a gradient, which would be lost; detach() it or use torch.no_grad()");
     if (invoke(is_neg_.get(), tensor).get() == Py_True)
       fail(ErrorKind::type, "is lazily negated; pass its .resolve_neg()");
     PyObject* level = PyDict_GetItemWithError(forward_ad_names_, level_name_.get());
@@ -151,6 +156,8 @@ class TorchAdapter final : public Adapter {
   const Ref new_empty_strided_ = tensor_.attribute("new_empty_strided");
   const Ref empty_like_ = torch_.attribute("empty_like");
   const Ref is_grad_enabled_ = torch_.attribute("is_grad_enabled");
+  const Ref is_tracing_ = native_.attribute("_is_tracing");
+  const Ref mode_count_ = native_.attribute("_len_torch_dispatch_stack");
   const Ref forward_ad_ = torch_.attribute("autograd").attribute("forward_ad");
   PyObject* const forward_ad_names_ = PyModule_GetDict(forward_ad_.get());
   const Ref level_name_ = Ref::own(PyUnicode_InternFromString("_current_level"));

@@ -1,5 +1,7 @@
 """Everything in this package that is not an op."""
 
+import importlib as _importlib
+
 from . import _core, _hooks
 from ._array import Array
 from ._backends import Backend, backend, backends
@@ -21,7 +23,14 @@ __all__ = [
     "empty",
     "empty_cache",
     "neighbour_list",
+    "register_torch_ops",
     "synchronize",
 ]
+
+
+def register_torch_ops() -> None:
+    """Import PyTorch and define `torch.ops.PACKAGE`, which a saved program needs to be loaded."""
+    _importlib.import_module(f"{__name__}._torch_operators")
+
 
 _core.set_hooks(_hooks)

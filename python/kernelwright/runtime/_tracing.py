@@ -1,5 +1,6 @@
 """An op's results from its arguments' shapes alone, which may be symbolic."""
 
+import importlib
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -30,6 +31,12 @@ class Padding(NamedTuple):
     after: Sizes
 
 
+class Backward(NamedTuple):
+    function: Callable[..., Any]
+    takes: tuple[str, ...]  # by name, after the package and the results' gradient
+    calls: tuple[str, ...]  # the ops
+
+
 class Rule(NamedTuple):
     name: str
     parameters: tuple[Parameter, ...]
@@ -38,18 +45,29 @@ class Rule(NamedTuple):
     in_place: bool
     space: str | None
     shapes: Callable[..., list[Sizes]]
+    backward: Backward | None
+
+    def _resolve(self, given: Mapping[str, Any]) -> tuple[dict[str, Any], list[Sizes]]:
+        """The named sizes, and the results' shapes."""
+        first = next(p for p in self.parameters if isinstance(given[p.name], Spec))
+        bound = _bind(self.parameters, given)
+        rank = len(_sizes.join(*(bound.get(term.lstrip("*"), 1) for term in first.terms)))
+        space = len(bound[self.space]) if self.space else 0
+        plain = (_plain(p, given[p.name], rank, space) for p in self.parameters)
+        return bound, self.shapes(bound, *plain)
+
+    def _by_name(self, arguments: Sequence[Any]) -> dict[str, Any]:
+        return {p.name: value for p, value in zip(self.parameters, arguments, strict=True)}
+
+    def sizes(self, arguments: Sequence[Any]) -> dict[str, Any]:
+        """The named sizes of a call whose arrays are given as Specs."""
+        return self._resolve(self._by_name(arguments))[0]
 
     def trace(self, arguments: Sequence[Any]) -> list[Spec]:
-        """The results of a call whose arrays are given as Specs."""
-        given = {p.name: value for p, value in zip(self.parameters, arguments, strict=True)}
+        """The results of such a call."""
+        given = self._by_name(arguments)
+        shapes = self._resolve(given)[1]
         arrays = [p for p in self.parameters if isinstance(given[p.name], Spec)]
-        bound = _bind(self.parameters, given)
-        rank = len(_sizes.join(*(bound.get(term.lstrip("*"), 1) for term in arrays[0].terms)))
-        space = len(bound[self.space]) if self.space else 0
-        shapes = self.shapes(
-            bound, *(_plain(p, given[p.name], rank, space) for p in self.parameters)
-        )
-
         dtype = next(given[p.name].dtype for p in arrays if p.element == "T")
         named = {"T": dtype, "acc": "f64" if dtype == "float64" else "f32"}
         named |= {p.name: given[p.name] for p in self.parameters if p.kind == "dtype"}
@@ -63,6 +81,12 @@ class Rule(NamedTuple):
             )
             for result, shape in zip(self.results, shapes, strict=True)
         ]
+
+
+def rules() -> dict[str, Rule]:
+    """Each op's rule, by its name."""
+    found: dict[str, Rule] = importlib.import_module(f"{__name__.rsplit('.', 2)[0]}._rules").RULES
+    return found
 
 
 def _bind(parameters: Sequence[Parameter], given: Mapping[str, Any]) -> dict[str, Any]:

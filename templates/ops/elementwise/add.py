@@ -1,7 +1,11 @@
-from kernelwright_build import Bound, Tensor, op
+from kernelwright_build import Bound, Ops, Tensor, op
 
 
-@op("T[...], T[...] -> T[...]", error=Bound(relative=0.5, absolute=2))
+def _backward(ops: Ops, grad: Tensor) -> tuple[Tensor, Tensor]:
+    return grad, grad
+
+
+@op("T[...], T[...] -> T[...]", error=Bound(relative=0.5, absolute=2), backward=_backward)
 def add(a: Tensor, b: Tensor | float) -> Tensor:
     """Add element by element, with broadcasting. `b` may be a number."""
     return a + b

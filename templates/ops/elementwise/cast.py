@@ -1,7 +1,11 @@
-from kernelwright_build import DType, Tensor, op
+from kernelwright_build import DType, Ops, Tensor, op
 
 
-@op("T[...] -> dtype[...]", fidelity="exact")
+def _backward(ops: Ops, grad: Tensor) -> Tensor:
+    return grad
+
+
+@op("T[...] -> dtype[...]", fidelity="exact", backward=_backward)
 def cast(x: Tensor, dtype: DType) -> Tensor:
     """Convert to another floating dtype, rounding once to the nearest value."""
     return x

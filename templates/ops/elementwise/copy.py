@@ -1,7 +1,11 @@
-from kernelwright_build import Tensor, op
+from kernelwright_build import Ops, Tensor, op
 
 
-@op("T[...] -> T[...]", order="C", fidelity="exact")
+def _backward(ops: Ops, grad: Tensor) -> Tensor:
+    return grad
+
+
+@op("T[...] -> T[...]", order="C", fidelity="exact", backward=_backward)
 def copy(x: Tensor) -> Tensor:
     """Copy into a C-contiguous array, or into `out` whatever its strides."""
     return x.copy()

@@ -1,7 +1,13 @@
-from kernelwright_build import Bound, Tensor, op
+from collections.abc import Set
+
+from kernelwright_build import Bound, Ops, Tensor, op
 
 
-@op("T[...], T[...] -> T[...]", error=Bound(relative=1, absolute=0))
+def _backward(ops: Ops, grad: Tensor, a: Tensor, b: Tensor | float, needed: Set[str]) -> object:
+    return ops.mul(grad, b) if "a" in needed else None, ops.mul(grad, a) if "b" in needed else None
+
+
+@op("T[...], T[...] -> T[...]", error=Bound(relative=1, absolute=0), backward=_backward)
 def mul(a: Tensor, b: Tensor | float) -> Tensor:
     """Multiply element by element, with broadcasting. `b` may be a number."""
     return a * b

@@ -1,5 +1,5 @@
 import numpy as np
-from kernelwright_build import Bound, Tensor, op
+from kernelwright_build import Bound, Ops, Tensor, op
 
 
 def _largest_term(x: Tensor, weight: Tensor | None, bias: Tensor | None, eps: float) -> Tensor:
@@ -8,7 +8,15 @@ def _largest_term(x: Tensor, weight: Tensor | None, bias: Tensor | None, eps: fl
     return np.asarray(scaled + (0 if bias is None else abs(bias)))
 
 
-@op("T[..., n], T|acc[n], T|acc[n] -> T[..., n]", error=Bound(8, 8, scale=_largest_term))
+def _backward(ops: Ops, grad: Tensor, x: Tensor, weight: Tensor | None, eps: float) -> object:
+    return *ops.norm_backward(grad, x, weight, eps, centred=True), grad
+
+
+@op(
+    "T[..., n], T|acc[n], T|acc[n] -> T[..., n]",
+    error=Bound(8, 8, scale=_largest_term),
+    backward=_backward,
+)
 def layer_norm(
     x: Tensor, weight: Tensor | None = None, bias: Tensor | None = None, eps: float = 1e-5
 ) -> Tensor:

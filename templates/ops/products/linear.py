@@ -1,13 +1,35 @@
+from collections.abc import Set
+
 import numpy as np
 from _activation import Activation, activate
+from _matrices import as_matrix
 from _rounding import drift, size_of
-from kernelwright_build import Bound, Tensor, op
+from kernelwright_build import Bound, Ops, Tensor, op
 
 
 def _error(
     x: Tensor, weight: Tensor, bias: Tensor | None, activation: Activation, residual: Tensor | None
 ) -> Tensor:
     return drift(abs(x) @ abs(weight.T), x.shape[-1]) + size_of(bias) + size_of(residual)
+
+
+def _backward(
+    ops: Ops,
+    grad: Tensor,
+    x: Tensor,
+    weight: Tensor,
+    bias: Tensor | None,
+    activation: Activation,
+    residual: Tensor | None,
+    needed: Set[str],
+) -> object:
+    if activation:  # whose argument was never stored
+        grad = ops.activation_backward(
+            grad, ops.linear(x, weight, bias, None, residual), activation
+        )
+    x_grad = ops.matmul(grad, weight) if "x" in needed else None
+    weight_grad = ops.matmul(as_matrix(grad).T, as_matrix(x)) if "weight" in needed else None
+    return x_grad, weight_grad, grad, grad
 
 
 @op(
@@ -17,6 +39,7 @@ def _error(
         {"rows": (2, 70), "k": 40, "n": 136, "activation": "gelu_tanh"},
         {"rows": (3,), "k": 1032, "n": 24},
     ],
+    backward=_backward,
 )
 def linear(
     x: Tensor,

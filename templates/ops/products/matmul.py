@@ -1,6 +1,24 @@
+from collections.abc import Set
+
 import numpy as np
+from _matrices import as_matrix
 from _rounding import drift
-from kernelwright_build import Bound, Tensor, op
+from kernelwright_build import Bound, Ops, Tensor, op
+
+
+def _backward(ops: Ops, grad: Tensor, a: Tensor, b: Tensor, needed: Set[str]) -> object:
+    is_vector = b.ndim == 1
+    if is_vector:
+        b, grad = b[:, None], grad[..., None]
+    if a.ndim == 1:
+        a, grad = a[None], grad[..., None, :]
+    a_grad = ops.matmul(grad, b.swapaxes(-1, -2)) if "a" in needed else None
+    if "b" not in needed:
+        return a_grad, None
+    if b.ndim == 2:  # one product, in place of a stack of them to add up
+        a, grad = as_matrix(a), as_matrix(grad)
+    b_grad = ops.matmul(a.swapaxes(-1, -2), grad)
+    return a_grad, b_grad[..., 0] if is_vector else b_grad
 
 
 @op(
@@ -25,6 +43,7 @@ from kernelwright_build import Bound, Tensor, op
         {"left": (300,), "right": (300,)},
         {"left": (4, 0), "right": (0, 5)},
     ],
+    backward=_backward,
 )
 def matmul(a: Tensor, b: Tensor) -> Tensor:
     """Multiply matrices, by NumPy's rules: leading axes broadcast, and a vector is one row of a

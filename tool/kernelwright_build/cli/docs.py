@@ -36,6 +36,7 @@ def _section(op: Op) -> list[str]:
     ]
     facts += [f"{_code(p.name)} is updated in place" for p in declared.inputs if p.written]
     facts += [*_coverage(op), _accuracy(declared)]
+    facts += ["Has a gradient" if declared.backward else "Has no gradient"]
     heading = [f"## {op.name}", "", "```python", _call(declared), "```", ""]
     return [*heading, *([declared.doc, ""] if declared.doc else []), *(f"- {f}" for f in facts)]
 

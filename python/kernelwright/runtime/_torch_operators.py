@@ -1,0 +1,140 @@
+"""Importing this registers each op as `torch.ops.PACKAGE.NAME`, with up to three overloads.
+
+`default` leaves out the optional arrays that the op writes to, such as a cache, since only an
+operator that writes to nothing can have a gradient. `update` has those too, and `out` has the
+results as well. A number in place of an array NAME is a further argument, NAME__number.
+"""
+
+import importlib
+import inspect
+import json
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+
+from . import _core, _gradients, _torch_autograd
+from ._errors import NotCovered
+from ._torch_arguments import SCHEMA_TYPES, packed, unpacked
+from ._tracing import Parameter, Rule, rules
+
+_PACKAGE = importlib.import_module(__name__.rsplit(".", 2)[0])
+NAMESPACE = _PACKAGE.__name__.replace(".", "_")
+_REQUIRED = inspect.Parameter.empty
+
+
+def parameters_of(rule: Rule, overload: str) -> list[Parameter]:
+    return [p for p in rule.parameters if overload != "default" or not (p.written and p.optional)]
+
+
+class _Operator:
+    def __init__(self, rule: Rule, overload: str) -> None:
+        self.rule = rule
+        self.parameters = parameters_of(rule, overload)
+        self.outs = rule.results if overload == "out" else ()
+        self.defaults = self._defaults()
+        written = [p.name for p in (*self.parameters, *self.outs) if p.written]
+        name = f"{NAMESPACE}::{rule.name}" + ("" if overload == "default" else f".{overload}")
+        made = torch.library.custom_op(
+            name, self.run, mutates_args=written, schema=self._schema(written)
+        )
+        made.register_fake(self.fake)
+        if not written:
+            made.register_autograd(self.backward, setup_context=self.remember)
+
+    def _defaults(self) -> dict[str, Any]:
+        """By the schema's names, in its order."""
+        declared = inspect.signature(getattr(_PACKAGE, self.rule.name)).parameters
+        defaults, numbers = {}, {}
+        for p in self.parameters:
+            default = declared[p.name].default
+            defaults[p.name] = default if default is _REQUIRED else packed(p, default)
+            if p.or_number:
+                numbers[f"{p.name}__number"] = None if default is _REQUIRED else default
+                defaults[p.name] = default if default is _REQUIRED else None
+        return defaults | numbers | {p.name: _REQUIRED for p in self.outs}
+
+    def _schema(self, written: Sequence[str]) -> str:
+        types = dict.fromkeys(self.defaults, "Scalar?")
+        for p in (*self.parameters, *self.outs):
+            alias = f"(a{written.index(p.name)}!)" if p.written else ""
+            may_be_none = p.optional or p.or_number or p.kind == "axes"
+            types[p.name] = SCHEMA_TYPES[p.kind] + alias + "?" * may_be_none
+        entries: list[str] = []
+        has_default = True  # a schema's defaults come last, and it cannot spell them all
+        for name, default in reversed(self.defaults.items()):
+            text = _spelt(default)
+            has_default &= text is not None
+            entries.insert(0, f"{types[name]} {name}" + (f"={text}" if has_default else ""))
+        results = ["Tensor"] * (len(self.rule.results) - len(self.outs))
+        returns = "Tensor" if len(results) == 1 else f"({', '.join(results)})"
+        return f"({', '.join(entries)}) -> {returns}"
+
+    def _call_of(self, values: Sequence[Any]) -> tuple[list[Any], Any]:
+        """The op's arguments and `out`. PyTorch drops the last values if they are defaults."""
+        given = self.defaults | dict(zip(self.defaults, values, strict=False))
+        arguments = [
+            given[f"{p.name}__number"]
+            if p.or_number and given[p.name] is None
+            else unpacked(p, given.get(p.name))
+            for p in self.rule.parameters
+        ]
+        outs = tuple(given[p.name] for p in self.outs)
+        return arguments, outs[0] if len(outs) == 1 else outs or None
+
+    def run(self, *values: Any) -> Any:
+        arguments, out = self._call_of(values)
+        returned = _core.direct_ops[self.rule.name](*arguments, out)
+        return None if self.outs else returned
+
+    def fake(self, *values: Any) -> Any:
+        if self.outs:
+            return None
+        like = next(value for value in values if isinstance(value, torch.Tensor))
+        results = tuple(
+            like.new_empty_strided(spec.shape, spec.strides, dtype=getattr(torch, spec.dtype))
+            for spec in self.rule.trace(_torch_autograd.specs_of(self._call_of(values)[0]))
+        )
+        return results[0] if len(results) == 1 else results or None
+
+    def remember(self, ctx: Any, inputs: Sequence[Any], output: Any) -> None:
+        _torch_autograd.remember(ctx, self.rule, self._call_of(inputs)[0], output)
+
+    def backward(self, ctx: Any, *grads: Any) -> tuple[Any, ...]:
+        if reason := _gradients.why_none(self.rule):
+            never = _no_gradient(list(grads), reason)
+            found = {name: never.expand(spec.shape) for name, spec in ctx.needed.items()}
+        else:
+            found = _torch_autograd.gradients(ctx, grads)
+        return tuple(found.get(name) for name in self.defaults)[: len(ctx.needs_input_grad)]
+
+
+def _spelt(default: Any) -> str | None:
+    """A default as a schema writes it, if it can."""
+    if default is _REQUIRED or (isinstance(default, float) and not math.isfinite(default)):
+        return None
+    if isinstance(default, list) and any(isinstance(entry, float) for entry in default):
+        return None
+    return json.dumps(default) if isinstance(default, str) else repr(default)
+
+
+def _refuse(grads: Sequence[Any], reason: str) -> Any:
+    raise NotCovered(reason)
+
+
+# torch.compile traces a backward whether or not it will run. As an operator, this raises only then.
+_no_gradient = torch.library.custom_op(
+    f"{NAMESPACE}::_no_gradient",
+    _refuse,
+    mutates_args=(),
+    schema="(Tensor[] grads, str reason) -> Tensor",
+)
+_no_gradient.register_fake(lambda grads, reason: grads[0].new_empty(()))
+
+for _rule in rules().values():
+    _Operator(_rule, "default")
+    if any(p.written and p.optional for p in _rule.parameters):
+        _Operator(_rule, "update")
+    if _rule.results:
+        _Operator(_rule, "out")
