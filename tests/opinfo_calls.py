@@ -1,0 +1,166 @@
+"""For each of PyTorch's OpInfos that one of our ops shares: its samples, as calls of that op.
+
+A translation takes the arguments of PyTorch's function, and gives our op's keywords. It gives None
+for a sample that asks for something which our op does not offer.
+"""
+
+import math
+
+TRANSLATIONS = {}
+
+
+def translates(op, *infos):
+    def register(function):
+        TRANSLATIONS.update(dict.fromkeys(infos, (op, function)))
+        return function
+
+    return register
+
+
+for _name in ("exp", "tanh", "sigmoid"):
+    translates(_name, _name)(lambda x: {"x": x})
+for _name in ("relu", "silu"):
+    translates(_name, f"nn.functional.{_name}")(lambda x: {"x": x})
+translates("gelu", "nn.functional.gelu")(lambda x, **options: {"x": x, **options})
+translates("copy", "clone", "contiguous")(lambda x, memory_format=None: {"x": x})
+translates("cast", "float")(lambda x, memory_format=None: {"x": x, "dtype": "f32"})
+translates("cast", "double")(lambda x, memory_format=None: {"x": x, "dtype": "f64"})
+# PyTorch takes f64 to 16 bits by way of f32. We round once, unless we are given that step.
+translates("cast", "half")(lambda x, memory_format=None: {"x": _narrow(x), "dtype": "f16"})
+translates("cast", "bfloat16")(lambda x, memory_format=None: {"x": _narrow(x), "dtype": "bf16"})
+
+
+def _narrow(x):
+    return x.float() if x.element_size() == 8 else x
+
+
+def _binary(a, b, alpha=1):
+    return (
+        None
+        if alpha != 1 or not hasattr(a, "shape") or isinstance(b, complex)
+        else {"a": a, "b": b}
+    )
+
+
+translates("add", "add")(_binary)
+translates("mul", "mul")(_binary)
+translates("matmul", "matmul", "mm", "bmm", "mv", "dot")(_binary)
+
+
+def _reduction(x, dim=None, keepdim=False, dtype=None):
+    # To PyTorch no axes means all of them; to NumPy, and so to us, it means none.
+    return None if dtype else {"x": x, "axis": None if dim == () else dim, "keepdims": keepdim}
+
+
+for _name in ("sum", "mean", "amax"):
+    translates(_name, _name)(_reduction)
+
+
+@translates("softmax", "softmax")
+def _softmax(x, dim):
+    return {"x": x, "axis": dim}
+
+
+def _last_axes(shape, x, eps, **vectors):
+    """Our norms take one axis."""
+    flat = {name: v.reshape(-1) for name, v in vectors.items() if v is not None}
+    rows = x.reshape(*x.shape[: x.ndim - len(shape)], math.prod(shape))
+    return {"x": rows, "eps": eps, **flat}
+
+
+@translates("layer_norm", "nn.functional.layer_norm")
+def _layer_norm(x, shape, weight=None, bias=None, eps=1e-5):
+    return _last_axes(shape, x, eps, weight=weight, bias=bias)
+
+
+@translates("rms_norm", "nn.functional.rms_norm")
+def _rms_norm(x, shape, weight=None, eps=None):
+    # PyTorch's default is the epsilon of the dtype, and the result to match is f64's.
+    return _last_axes(shape, x, 2.0**-52 if eps is None else eps, weight=weight)
+
+
+@translates("gemm", "addmm", "baddbmm")
+def _gemm(c, a, b, alpha=1, beta=1):
+    return {"a": a, "b": b, "c": c, "alpha": alpha, "beta": beta}
+
+
+@translates("linear", "nn.functional.linear")
+def _linear(x, weight, bias=None):
+    return {"x": x, "weight": weight, "bias": bias} if weight.ndim == 2 else None
+
+
+def _per_axis(value):
+    """To PyTorch, one entry stands for every axis."""
+    is_list = isinstance(value, list | tuple)
+    return value if not is_list or len(value) > 1 else value[0] if value else None
+
+
+@translates("conv", *(f"nn.functional.conv{rank}d" for rank in (1, 2, 3)))
+def _conv(x, weight, bias=None, stride=1, padding=0, dilation=1, groups=1):
+    stride, padding, dilation = map(_per_axis, (stride, padding, dilation))
+    if isinstance(padding, str):
+        steps = dilation if isinstance(dilation, tuple) else (dilation,) * (weight.ndim - 2)
+        spans = [step * (size - 1) for step, size in zip(steps, weight.shape[2:], strict=True)]
+        padding = 0 if padding == "valid" else [(span // 2, span - span // 2) for span in spans]
+    x = x if x.ndim == weight.ndim else x[None]
+    steps = {"stride": stride, "padding": padding, "dilation": dilation}
+    return {"x": x, "weight": weight, "bias": bias, "groups": groups, **steps}
+
+
+def _pools(rank):
+    def window(x, ceil_mode, **sizes):
+        sizes = {name: _per_axis(value) for name, value in sizes.items()}
+        return {"x": x if x.ndim == rank + 2 else x[None], "ceil_mode": ceil_mode, **sizes}
+
+    @translates("max_pool", f"nn.functional.max_pool{rank}d")
+    def max_pool(x, kernel_size, stride=None, padding=0, dilation=1, ceil_mode=False, **indices):
+        steps = {"stride": stride, "padding": padding, "dilation": dilation}
+        return window(x, ceil_mode, kernel_size=kernel_size, **steps)
+
+    @translates("avg_pool", f"nn.functional.avg_pool{rank}d")
+    def avg_pool(
+        x,
+        kernel_size,
+        stride=None,
+        padding=0,
+        ceil_mode=False,
+        count_include_pad=True,
+        divisor_override=None,
+    ):
+        ours = window(x, ceil_mode, kernel_size=kernel_size, stride=stride, padding=padding)
+        return None if divisor_override else ours | {"count_include_pad": count_include_pad}
+
+
+for _rank in (1, 2, 3):
+    _pools(_rank)
+
+
+@translates("batch_norm", "nn.functional.batch_norm")
+def _batch_norm(x, mean, var, weight=None, bias=None, training=False, momentum=0.1, eps=1e-5):
+    given = {} if training else {"mean": mean, "var": var}
+    return {"x": x, "weight": weight, "bias": bias, "eps": eps, **given} if x.ndim > 1 else None
+
+
+@translates("group_norm", "nn.functional.group_norm")
+def _group_norm(x, groups, weight=None, bias=None, eps=1e-5):
+    return {"x": x, "groups": groups, "weight": weight, "bias": bias, "eps": eps}
+
+
+@translates("instance_norm", "nn.functional.instance_norm")
+def _instance_norm(x, weight=None, bias=None, use_input_stats=True, eps=1e-5, **running):
+    return {"x": x, "weight": weight, "bias": bias, "eps": eps} if use_input_stats else None
+
+
+@translates("attention", "nn.functional.scaled_dot_product_attention")
+def _attention(q, k, v, attn_mask=None, dropout_p=0, is_causal=False, scale=None, enable_gqa=False):
+    if dropout_p:
+        return None
+    q, k, v = (x if x.ndim == 4 else x[(None,) * (4 - x.ndim)] for x in (q, k, v))
+    q, k, v = (x.expand(max(q.shape[0], k.shape[0]), -1, -1, -1) for x in (q, k, v))
+    return {"q": q, "k": k, "v": v, "mask": attn_mask, "causal": is_causal, "scale": scale}
+
+
+def op_for(info_name, keywords):
+    """batch_norm is two ops of ours."""
+    name = TRANSLATIONS[info_name][0]
+    return "batch_norm_training" if name == "batch_norm" and "mean" not in keywords else name
