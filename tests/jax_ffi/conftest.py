@@ -18,3 +18,10 @@ def x64():
     jax.config.update("jax_enable_x64", True)
     yield
     jax.config.update("jax_enable_x64", False)
+
+
+@pytest.fixture
+def mesh():
+    from jax_ffi.jax_devices import jax
+
+    return jax.sharding.Mesh(jax.devices("cpu"), "rows")

@@ -1,6 +1,7 @@
 """JAX for the tests: with two CPU devices, and taking a GPU's memory only as it needs it."""
 
 import os
+from importlib import import_module
 
 import kernelwright as kw
 import numpy as np
@@ -15,6 +16,7 @@ except ImportError:
 
 jax.config.update("jax_num_cpu_devices", 2)
 
+shard_map = getattr(jax, "shard_map", None) or import_module("jax.experimental.shard_map").shard_map
 in_one_process = pytest.mark.xdist_group("jax")
 on_each_platform = pytest.mark.parametrize(
     "device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)], indirect=True

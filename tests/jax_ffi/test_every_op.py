@@ -15,7 +15,7 @@ from kernelwright_build.check.shapes import resolve
 from prerequisites import FULL
 from sample_calls import F32, arguments_in, arguments_of, with_arrays
 
-pytestmark = [in_one_process, on_each_platform]
+pytestmark = [in_one_process, on_each_platform, pytest.mark.unsanitized("it reaches no new code")]
 
 
 def must_write(op):

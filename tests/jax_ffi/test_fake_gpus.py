@@ -10,7 +10,10 @@ import prerequisites
 import pytest
 from fakes.driver import FakeDriver, library_ops, require_backend
 
-pytestmark = pytest.mark.xdist_group("fake-cuda")
+pytestmark = [
+    pytest.mark.xdist_group("fake-cuda"),
+    pytest.mark.unsanitized("it needs a GPU backend"),
+]
 
 
 @pytest.fixture(scope="module")

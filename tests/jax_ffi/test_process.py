@@ -9,6 +9,8 @@ import pytest
 from installed import run_python
 from jax_ffi.jax_devices import assert_close, in_one_process, jax, normal, on_each_platform
 
+pytestmark = pytest.mark.unsanitized("it starts JAX afresh, and builds a package")
+
 
 def test_jax_is_not_imported_unasked_and_may_be_imported_later():
     script = """

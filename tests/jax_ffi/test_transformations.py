@@ -1,12 +1,22 @@
 """Ops under JAX's loops, maps, shardings and export."""
 
+from functools import partial
+
 import kernelwright as kw
 import numpy as np
 import pytest
-from jax_ffi.jax_devices import assert_close, in_one_process, jax, normal, on_each_platform
+from jax_ffi.jax_devices import (
+    assert_close,
+    in_one_process,
+    jax,
+    normal,
+    on_each_platform,
+    shard_map,
+)
 
 pytestmark = [in_one_process, pytest.mark.usefixtures("device")]
 
+export = pytest.importorskip("jax.export")
 jnp = jax.numpy
 P = jax.sharding.PartitionSpec
 
@@ -39,6 +49,9 @@ MAPS = {
     "shared weights": (kw.rms_norm, [(3, 2, 8), (8,)], (0, None)),
     "weights alone": (kw.rms_norm, [(2, 8), (3, 8)], (None, 0)),
     "a sum of everything": (kw.sum, [(3, 4, 5)], (1,)),
+    "named axes": (partial(kw.softmax_backward, axis=0), [(3, 4, 2), (3, 4, 2)], (0, 0)),
+    "named axes, one shared": (kw.softmax_backward, [(3, 3), (3,)], (0, None)),
+    "too many axes in all": (kw.relu, [(3, *[1] * 15, 2)], (0,)),
     "vectors": (kw.matmul, [(3, 4), (4, 3)], (0, 1)),
 }
 
@@ -66,11 +79,6 @@ def test_vmaps_nest_and_may_be_empty(device, ours, theirs, outer):
     assert_close(each_pair(ours), each_pair(theirs))
 
 
-@pytest.fixture
-def mesh():
-    return jax.sharding.Mesh(jax.devices("cpu"), "rows")
-
-
 def test_a_sharded_array_is_taken_whole(mesh):
     x = normal(4, 6)
     sharded = jax.device_put(x, jax.sharding.NamedSharding(mesh, P("rows")))
@@ -83,12 +91,12 @@ def test_under_shard_map_each_device_takes_its_own_part(mesh):
         return jax.lax.psum(kw.sum(kw.linear(x, weight), 0), "rows")
 
     x, weight = normal(4, 6), normal(5, 6)
-    mapped = jax.shard_map(local, mesh=mesh, in_specs=(P("rows"), P()), out_specs=P())
+    mapped = shard_map(local, mesh=mesh, in_specs=(P("rows"), P()), out_specs=P())
     assert_close(jax.jit(mapped)(x, weight), (x @ weight.T).sum(0))
 
 
 def test_shard_map_knows_that_a_result_differs_between_devices(mesh):
-    mapped = jax.shard_map(kw.relu, mesh=mesh, in_specs=P("rows"), out_specs=P())
+    mapped = shard_map(kw.relu, mesh=mesh, in_specs=P("rows"), out_specs=P())
     with pytest.raises(ValueError, match="replicat"):
         jax.jit(mapped)(normal(4))
 
@@ -98,12 +106,12 @@ def test_a_program_exported_with_symbolic_sizes_runs_at_any(device):
     def program(x):
         return kw.sum(kw.layer_norm(kw.upsample(x, 2)), 0)
 
-    shape = jax.ShapeDtypeStruct(jax.export.symbolic_shape("b, 3, n"), np.float32)
+    shape = jax.ShapeDtypeStruct(export.symbolic_shape("b, 3, n"), np.float32)
     targets = [f"kernelwright.{name}" for name in ("sum", "layer_norm", "upsample")]
-    exported = jax.export.export(
+    exported = export.export(
         jax.jit(program),
         platforms=["cpu" if device.platform == "cpu" else "cuda"],
-        disabled_checks=list(map(jax.export.DisabledSafetyCheck.custom_call, targets)),
+        disabled_checks=list(map(export.DisabledSafetyCheck.custom_call, targets)),
     )(shape)
     for x in (normal(2, 3, 4), normal(5, 3, 7)):
         assert_close(exported.call(x), program(np.asarray(x)))

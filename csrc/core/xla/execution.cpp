@@ -69,26 +69,20 @@ class Execution final : public Call {
 
   i64 batch_size() const { return sizes::product(batch_); }
 
-  // A map or a row op treats the axes of "..." alike, so the batch can join them in one call.
-  bool can_take_whole_batch() const {
-    if (!op.in_place) return false;
-    for (int i : op.arrays) {
-      if (!buffers_[i] || !(is_mapped(i) || op.parameters[i].written)) continue;
-      const List<Term>& terms = op.parameters[i].terms;
-      if (terms.count == 0 || terms[0].form != Term::broadcast) return false;
-    }
-    const int rank = rank_of(op.parameter_count());
-    return rank > 0 && batch_.size() + rank < kMaxRank;
-  }
-
-  void run_whole_batch() {
-    const int run = run_length(op.parameter_count());
+  // A map or a row op treats all of its leading axes alike, so the batch may join them in one call.
+  // False if an array that is mapped has no such axes, or the op refuses the shapes that this
+  // gives.
+  bool view_whole_batch() try {
+    const int result = op.parameter_count();
+    if (!op.in_place || !starts_with_run(result) || rank_of(result) == 0) return false;
     for (int i : op.arrays) {
       if (!buffers_[i]) continue;
-      const bool is_batched = is_mapped(i) || op.parameters[i].written;
       Dims shape;
-      if (is_batched) shape.assign(buffers_[i]->shape, batch_.size());
-      if (is_batched) sizes::append(shape, Dims(run - run_length(i), 1));
+      if (is_mapped(i)) {
+        if (!starts_with_run(i)) return false;
+        shape.assign(buffers_[i]->shape, batch_.size());
+        sizes::append(shape, Dims(run_length(result) - run_length(i), 1));
+      }
       sizes::append(shape, member_shape(i));
       set_view(i, shape, 0);
     }
@@ -97,11 +91,14 @@ class Execution final : public Call {
       arguments[i].integer += batch_.size();
       arguments[i].axes = sizes::one_axis(arguments[i].integer);
     }
-    run_plan();
+    check();
+    return true;
+  } catch (const Error&) {
+    return false;
   }
 
   // The members are numbered in C's order.
-  void run_member(i64 member) {
+  void view_member(i64 member) {
     for (int i : op.arrays) {
       if (!buffers_[i]) continue;
       const Dims shape = member_shape(i);
@@ -112,7 +109,12 @@ class Execution final : public Call {
       }
       set_view(i, shape, offset);
     }
-    run_plan();
+    check();
+  }
+
+  void run() {
+    for (int i = op.parameter_count(); i < op.parameters.count; ++i)
+      if (!arguments[i].view.empty()) return op.plans[device_->slot](*this);
   }
 
  private:
@@ -143,6 +145,10 @@ class Execution final : public Call {
     return Dims().assign(buffers_[index]->shape + batch_.size(), rank_of(index));
   }
 
+  bool starts_with_run(int index) const {
+    return op.parameters[index].terms.count > 0 && op.parameters[index].terms[0].many;
+  }
+
   bool is_mapped(int index) const {
     return sizes::product(Dims().assign(buffers_[index]->shape, batch_.size())) != 1;
   }
@@ -158,7 +164,7 @@ class Execution final : public Call {
   }
 
   // The checks are made again: the sizes may have been symbolic, and the device was not known.
-  void run_plan() {
+  void check() {
     match_dtypes(*this);
     match_shapes(*this);
     check_coverage(*this, *device_);
@@ -166,14 +172,11 @@ class Execution final : public Call {
     for (int i = op.parameter_count(); i < op.parameters.count; ++i)
       allocated[i] = arguments[i].view.shape;
     op.find_shapes(*this);
-    bool has_work = false;
     for (int i = op.parameter_count(); i < op.parameters.count; ++i) {
       const View& view = arguments[i].view;
       expect_as_traced(view.shape == allocated[i] &&
                        view.dtype == declared_dtype(op.parameters[i]));
-      has_work |= !view.empty();
     }
-    if (has_work) op.plans[device_->slot](*this);
   }
 
   const ffi::Frame& frame_;
@@ -186,12 +189,13 @@ class Execution final : public Call {
 
 void execute(const Op& op, const ffi::Frame& frame, const ffi::Array& words, Device& device,
              Stream stream) {
-  // A plan may change its call, so each member has one of its own.
-  for (i64 member = 0, members = 1; member < members; ++member) {
-    Execution call(op, frame, words, device, stream);
-    members = call.batch_size();
-    if (members > 1 && call.can_take_whole_batch()) return call.run_whole_batch();
-    if (members > 0) call.run_member(member);
+  Execution whole(op, frame, words, device, stream);
+  const i64 members = whole.batch_size();
+  if (members > 1 && whole.view_whole_batch()) return whole.run();
+  for (i64 member = 0; member < members; ++member) {
+    Execution call(op, frame, words, device, stream);  // anew, since a plan may change its call
+    call.view_member(member);
+    call.run();
   }
 }
 

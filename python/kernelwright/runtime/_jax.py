@@ -1,8 +1,7 @@
 """Calls ops on JAX's arrays and tracers, through XLA. The core imports this when it meets one."""
 
-import importlib
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import jax
@@ -13,9 +12,9 @@ from ._adapters import adapter_for
 from ._errors import NotCovered
 from ._jax_gradients import differentiable, spec_of
 from ._sizes import Sizes
-from ._tracing import Parameter, Rule
+from ._tracing import Parameter, Rule, rules
 
-_RULES: dict[str, Rule] = importlib.import_module(f"{__name__.rsplit('.', 2)[0]}._rules").RULES
+_RULES = rules()
 _UNKNOWN_DEVICE = (0, 0)
 
 
@@ -133,12 +132,11 @@ def _trace_symbolic(
         spec and (tuple(size if isinstance(size, int) else 1 for size in spec[0]), spec[1])
         for spec in specs
     )
-    # Once for its errors, which the rule counts on, and again when the results' ranks are known.
-    _core.trace_for_xla(rule.name, arguments, stand_ins, (0,) * len(rule.results), *_UNKNOWN_DEVICE)
-    results = rule._replace(follows=[]).trace([spec_of(value) for value in arguments])
-    ranks = tuple(len(result.shape) for result in results)
-    words, _ = _core.trace_for_xla(rule.name, arguments, stand_ins, ranks, *_UNKNOWN_DEVICE)
-    return words, tuple((result.shape, result.dtype) for result in results)
+    check = partial(_core.trace_for_xla, rule.name, arguments, stand_ins)
+    check((0,) * len(rule.results), *_UNKNOWN_DEVICE)  # the rule counts on a call that is right
+    shapes = rule.result_shapes(list(map(spec_of, rule.parameters, arguments)))
+    words, results = check(tuple(map(len, shapes)), *_UNKNOWN_DEVICE)
+    return words, tuple((shape, dtype) for shape, (_, dtype) in zip(shapes, results, strict=True))
 
 
 def _refuse_wide(rule: Rule, arguments: Sequence[Any], results: Sequence[Any]) -> None:

@@ -63,6 +63,10 @@ class Rule(NamedTuple):
         """The named sizes of a call whose arrays are given as Specs."""
         return self._resolve(self._by_name(arguments))[0]
 
+    def result_shapes(self, arguments: Sequence[Any]) -> list[Sizes]:
+        """Its results' shapes, for sizes of which not enough is known to work out strides."""
+        return self._resolve(self._by_name(arguments))[1]
+
     def trace(self, arguments: Sequence[Any]) -> list[Spec]:
         """The results of such a call."""
         given = self._by_name(arguments)

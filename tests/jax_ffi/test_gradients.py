@@ -1,0 +1,139 @@
+"""jax.grad of ops."""
+
+import kernelwright as kw
+import numpy as np
+import pytest
+from gradient_calls import CALLS, Input
+from jax_ffi.jax_devices import (
+    assert_close,
+    in_one_process,
+    jax,
+    normal,
+    on_each_platform,
+    shard_map,
+)
+
+pytestmark = [
+    in_one_process,
+    pytest.mark.usefixtures("device"),
+    pytest.mark.unsanitized("it tests Python"),
+]
+
+jnp = jax.numpy
+P = jax.sharding.PartitionSpec
+
+
+def on_arrays(name, *arguments):
+    """A call as a function of its arrays alone, and values for them."""
+    random = np.random.default_rng(0)
+
+    def function(*arrays):
+        given = iter(arrays)
+        return getattr(kw, name)(*(next(given) if isinstance(a, Input) else a for a in arguments))
+
+    return function, [np.asarray(random.normal(size=a)) for a in arguments if isinstance(a, Input)]
+
+
+@on_each_platform
+@pytest.mark.parametrize("name", sorted({call[0] for call in CALLS}))
+def test_a_gradient_agrees_with_finite_differences(device, x64, name):
+    random, step = np.random.default_rng(1), 1e-6
+    calls = [on_arrays(*call) for call in CALLS if call[0] == name]
+    weights = [random.normal(size=function(*arrays).shape) for function, arrays in calls]
+
+    def pull_back(inputs, weights):
+        triples = zip(calls, inputs, weights, strict=True)
+        return [jax.vjp(function, *arrays)[1](weight) for (function, _), arrays, weight in triples]
+
+    found = jax.jit(pull_back)([arrays for _, arrays in calls], weights)
+    for (function, arrays), weight, gradients in zip(calls, weights, found, strict=True):
+        for place, gradient in enumerate(gradients):
+            way = step * random.normal(size=gradient.shape)
+            ahead, behind = (
+                function(*arrays[:place], np.asarray(arrays[place] + move), *arrays[place + 1 :])
+                for move in (way, -way)
+            )
+            change = np.vdot(weight, ahead - behind) / 2
+            assert np.vdot(gradient, way) == pytest.approx(change, rel=1e-6, abs=1e-8 * step)
+
+
+def ours(weight, x):
+    return kw.mean(kw.softmax(kw.mul(kw.linear(x, weight, activation="silu"), 3.0), 0)[0])
+
+
+def theirs(weight, x):
+    return jax.nn.softmax(jax.nn.silu(x @ weight.T) * 3, 0)[0].mean()
+
+
+def scanned(loss):
+    return lambda w, x: jax.lax.scan(lambda _, x: (None, loss(w, x)), None, x[None])[1].sum()
+
+
+def per_example(loss):
+    return lambda w, x: jax.vmap(jax.grad(loss), (None, 0))(w, x.reshape(2, 2, 6))
+
+
+TRANSFORMATIONS = {
+    "eager": jax.grad,
+    "of the second": lambda loss: jax.jit(jax.grad(loss, 1)),
+    "of jit": lambda loss: jax.grad(jax.jit(loss), (0, 1)),
+    "of scan": lambda loss: jax.jit(jax.grad(scanned(loss))),
+    "of checkpoint": lambda loss: jax.jit(jax.grad(jax.checkpoint(loss))),
+    "of vmap": lambda loss: jax.jit(
+        jax.grad(lambda w, x: jax.vmap(loss, (None, 0))(w, x.reshape(2, 2, 6)).sum())
+    ),
+    "under vmap": lambda loss: jax.jit(per_example(loss)),
+}
+
+
+@on_each_platform
+@pytest.mark.parametrize("transform", TRANSFORMATIONS.values(), ids=TRANSFORMATIONS)
+def test_grad_composes_with_other_transformations(device, transform):
+    weight, x = normal(5, 6), normal(4, 6)
+    assert_close(transform(ours)(weight, x), jax.jit(transform(theirs))(weight, x))
+
+
+def test_the_gradient_of_a_weight_that_devices_share_is_summed_over_them(mesh):
+    def gradient(loss):
+        total = shard_map(
+            lambda weight, x: jax.lax.psum(loss(weight, x), "rows"),
+            mesh=mesh,
+            in_specs=(P(), P("rows")),
+            out_specs=P(),
+        )
+        return jax.jit(jax.grad(total))(normal(5, 6), normal(4, 6))
+
+    assert_close(gradient(ours), gradient(theirs))
+
+
+def test_a_gradient_has_its_inputs_dtype_and_constants_get_none():
+    x, weight = normal(3, 8).astype("bfloat16"), normal(8)
+
+    def loss(x, weight):
+        return kw.sum(kw.cast(kw.layer_norm(x, weight, np.ones(8, np.float32)), "f32"))
+
+    of_x, of_weight = jax.jit(jax.grad(loss, (0, 1)))(x, weight)
+    assert (of_x.dtype, of_weight.dtype) == (x.dtype, weight.dtype)
+    assert_close(of_weight, jax.nn.standardize(x.astype("float32")).sum(0))
+
+
+def test_a_traced_number_has_a_gradient():
+    assert jax.grad(lambda scale: kw.sum(kw.mul(jnp.arange(4.0), scale)))(2.0) == 6
+
+
+def test_a_backward_of_ops_that_have_one_can_be_differentiated_again():
+    assert_close(jax.jit(jax.grad(jax.grad(lambda x: kw.exp(kw.mul(x, x)))))(0.0), jnp.float32(2))
+
+
+@pytest.mark.parametrize("mode", [jax.grad, jax.jacfwd, lambda f: jax.grad(jax.jit(f))])
+def test_an_op_with_no_backward_raises_when_it_is_differentiated(mode):
+    with pytest.raises(kw.NotCovered, match=r"^amax has no gradient"):
+        mode(kw.amax)(normal(4))
+
+
+def test_an_op_with_no_backward_may_stand_where_no_gradient_flows():
+    def loss(x):
+        return kw.sum(kw.mul(x, kw.amax(jax.lax.stop_gradient(x))))
+
+    for function in (loss, jax.jit(loss)):
+        assert jax.grad(function)(jnp.arange(3.0)).tolist() == [2, 2, 2]
