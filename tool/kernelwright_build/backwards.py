@@ -5,6 +5,7 @@ the functions and constants that it uses.
 """
 
 import ast
+import builtins
 import dis
 import inspect
 import math
@@ -20,6 +21,7 @@ from .errors import AuthorError
 Ops: TypeAlias = Any  # the package that holds the op
 
 NEEDED = "needed"
+_UNDEFINED = object()
 
 
 @dataclass(frozen=True)
@@ -69,12 +71,12 @@ def _gather(name: str, value: object, used: dict[str, object]) -> None:
     if _is_own_function(value):
         assert isinstance(value, FunctionType)
         for other in _globals_of(value.__code__):
-            if other in value.__globals__:  # or it is built in
-                _gather(other, value.__globals__[other], used)
+            if other in value.__globals__ or not hasattr(builtins, other):
+                _gather(other, value.__globals__.get(other, _UNDEFINED), used)
     elif value is not math and not _is_constant(value):
         raise AuthorError(
             f"a backward cannot use {name}. It is copied into the wheel, so it may use `math`, "
-            "constants, and undecorated functions that its project defines with a top-level def"
+            "constants, and undecorated functions that its project has defined by a top-level def"
         )
 
 
@@ -95,7 +97,11 @@ def _is_constant(value: object) -> bool:
 
 
 def _globals_of(code: CodeType) -> Iterator[str]:
-    yield from (step.argval for step in dis.get_instructions(code) if step.opname == "LOAD_GLOBAL")
+    for step in dis.get_instructions(code):
+        if step.opname == "IMPORT_NAME":
+            raise AuthorError(f"a backward cannot import {step.argval}: a wheel needs only NumPy")
+        if step.opname == "LOAD_GLOBAL":
+            yield step.argval
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
             yield from _globals_of(constant)

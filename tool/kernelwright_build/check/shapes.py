@@ -19,6 +19,7 @@ from .views import Shape
 class Shapes:
     inputs: dict[str, Shape]  # those that are given as arrays
     results: list[Shape]
+    sizes: dict[str, int | Shape]  # by name, the derived ones too
 
     @property
     def largest(self) -> int:
@@ -44,7 +45,11 @@ def resolve(op: Declaration, case: Case) -> Shapes | None:
         return None
     if any(index_limit(op, case, p) == 0 and math.prod(inputs[p.name]) for p in indices(op, case)):
         return None
-    return Shapes(inputs, results)
+    sizes: dict[str, int | Shape] = {
+        name: tuple(map(int, size)) if op.symbols[name] else int(size)
+        for name, size in names["_bound"].items()
+    }
+    return Shapes(inputs, results, sizes)
 
 
 def sample_arrays(op: Declaration, case: Case) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from .buffers import Guarded, poison, to_numpy
 from .case import IN_PLACE, Case
 from .difference import Difference, Fault
 from .expectation import Expectation, expect, instance_of
+from .gradients import gradient_fault
 from .numbers import numpy_dtype, widened
 from .shapes import Shapes, resolve
 from .values import draw_values
@@ -38,6 +39,8 @@ class Trial:
             return None
         arguments = self._arguments(case, shapes)
         fault = self._fault(case, shapes, arguments)
+        if fault is None and self.backend == "cpu" and not case.special:
+            fault = gradient_fault(self.op, shapes, arguments, case.seed)
         if fault is None:
             return None
         call = self._describe(case, arguments)

@@ -1,0 +1,101 @@
+"""Compares a declaration's backward with its reference's slope along a random direction.
+
+Both run in f64 on NumPy, with the references of the ops that the backward calls.
+"""
+
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from ..backwards import NEEDED
+from ..declaration import Declaration
+from ..library import Op, load_ops
+from .difference import Fault
+from .numbers import widened
+from .shapes import Shapes
+
+_MOST_ELEMENTS = 500
+_STEP = 1e-6
+_TOLERANCE = 1e-5  # of the terms' sizes, far above what that step loses to rounding
+
+
+@cache
+def _references(root: Path, names: tuple[str, ...]) -> SimpleNamespace:
+    ops = load_ops(root, names) if names else []
+    return SimpleNamespace(**{op.name: op.declaration for op in ops})
+
+
+def _results(op: Declaration, given: Mapping[str, Any]) -> list[Any]:
+    returned = op(**given)
+    return [np.asarray(r) for r in ([returned] if len(op.results) == 1 else returned)]
+
+
+def gradient_fault(op: Op, shapes: Shapes, arguments: Mapping[str, Any], seed: int) -> Fault | None:
+    """What is wrong with the backward in a call, if that is small and its numbers are finite."""
+    declaration, backward = op.declaration, op.declaration.backward
+    if backward is None or not 0 < shapes.largest <= _MOST_ELEMENTS:
+        return None
+    random = np.random.default_rng(seed)
+    given = {p.name: arguments.get(p.name, p.default) for p in declaration.parameters}
+    needed = [name for name in shapes.inputs if given[name].dtype.kind != "i"]
+    for name in needed:  # off the zeros and ties at which a function may have a corner
+        given[name] = np.asarray(widened(given[name]) + random.uniform(0, 1e-2, given[name].shape))
+
+    with np.errstate(all="ignore"):
+        try:
+            results = _results(declaration, given)
+        except ValueError:  # which NumPy gives for many empty arrays
+            return None
+        grads = [np.asarray(random.normal(size=result.shape)) for result in results]
+        offered = {NEEDED: frozenset(needed), **shapes.sizes, **given}
+        offered |= {p.name: r for p, r in zip(declaration.results, results, strict=True)}
+        try:
+            found = backward.function(
+                _references(op.root, backward.calls),
+                grads[0] if len(grads) == 1 else tuple(grads),
+                *(offered[name] for name in backward.takes),
+            )
+        except Exception as error:
+            return Fault(f"the backward raised {error!r}")
+        found = found if isinstance(found, tuple) else (found,)
+        if len(found) != len(declaration.inputs):
+            wanted = ", ".join(p.name for p in declaration.inputs)
+            return Fault(f"the backward gives {len(found)} gradient(s) for {wanted}")
+        faults = (
+            _compare(declaration, given, grads, p.name, gradient, random)
+            for p, gradient in zip(declaration.inputs, found, strict=True)
+            if p.name in needed and gradient is not None
+        )
+        return next(filter(None, faults), None)
+
+
+def _compare(
+    op: Declaration,
+    given: Mapping[str, Any],
+    grads: list[Any],
+    name: str,
+    gradient: Any,
+    random: np.random.Generator,
+) -> Fault | None:
+    direction = random.normal(size=given[name].shape)
+    try:
+        terms = gradient * direction  # broadcast, as a framework sums or repeats the gradient
+    except ValueError:
+        return Fault(f"the gradient of {name} has the shape {list(gradient.shape)}")
+
+    def weighted(step: float) -> Any:
+        results = _results(op, {**given, name: np.asarray(given[name] + step * direction)})
+        return np.concatenate([np.ravel(g * r) for g, r in zip(grads, results, strict=True)])
+
+    before, here, after = map(weighted, (-_STEP, 0, _STEP))
+    slope = np.sum(after - before) / (2 * _STEP)
+    bend = np.sum(abs(after - 2 * here + before)) / _STEP
+    allowed = bend + _TOLERANCE * (np.sum(abs(after - before)) / _STEP + 1e-3 * np.sum(abs(here)))
+    if not np.isfinite(allowed) or abs(np.sum(terms) - slope) <= allowed + 1e-12:
+        return None
+    slopes = f"a slope of {np.sum(terms):.6g}, and the reference {slope:.6g}"
+    return Fault(f"the gradient of {name} gives {slopes}")
