@@ -35,15 +35,15 @@ def _call_operator(rule: Rule, values: dict[str, Any], out: Any) -> Any:
         refuse_writes(rule, list(values.values()), out)
     updates = any(p.written and p.optional and values[p.name] is not None for p in rule.parameters)
     overload = "out" if outs else "update" if updates else "default"
-    listed, numbers = [], []
+    listed = list(outs)
     for parameter in parameters_of(rule, overload):
         value = values[parameter.name]
-        is_number = parameter.or_number and not isinstance(value, torch.Tensor)
-        listed.append(None if is_number else value)
         if parameter.or_number:
-            numbers.append(value if is_number else None)
+            listed += [value, None] if isinstance(value, torch.Tensor) else [None, value]
+        else:
+            listed.append(value)
     operator = getattr(getattr(getattr(torch.ops, NAMESPACE), rule.name), overload)
-    returned = operator(*listed, *numbers, *outs)
+    returned = operator(*listed)
     return out if outs else returned
 
 

@@ -1,8 +1,9 @@
 """Importing this registers each op as `torch.ops.PACKAGE.NAME`, with up to three overloads.
 
 `default` leaves out the optional arrays that the op writes to, such as a cache, since only an
-operator that writes to nothing can have a gradient. `update` has those too, and `out` has the
-results as well. A number in place of an array NAME is a further argument, NAME__number.
+operator that writes to nothing can have a gradient. `update` has those too, and `out` takes the
+results before all else. An array NAME that may be a number is followed by NAME__number. So a
+parameter that an op gains comes last, and programs that were saved without it still load.
 """
 
 import importlib
@@ -46,14 +47,14 @@ class _Operator:
     def _defaults(self) -> dict[str, Any]:
         """By the schema's names, in its order."""
         declared = inspect.signature(getattr(_PACKAGE, self.rule.name)).parameters
-        defaults, numbers = {}, {}
+        defaults: dict[str, Any] = {p.name: _REQUIRED for p in self.outs}
         for p in self.parameters:
             default = declared[p.name].default
             defaults[p.name] = default if default is _REQUIRED else packed(p, default)
             if p.or_number:
-                numbers[f"{p.name}__number"] = None if default is _REQUIRED else default
+                defaults[f"{p.name}__number"] = None if default is _REQUIRED else default
                 defaults[p.name] = default if default is _REQUIRED else None
-        return defaults | numbers | {p.name: _REQUIRED for p in self.outs}
+        return defaults
 
     def _schema(self, written: Sequence[str]) -> str:
         types = dict.fromkeys(self.defaults, "Scalar?")
