@@ -17,7 +17,7 @@ HAS_NVIDIA := $(wildcard /dev/nvidiactl /dev/dxg)
 HAS_AMD := $(wildcard /dev/kfd)
 RELEASE_BACKENDS := $(if $(filter Darwin,$(shell uname)),metal,cuda,hip)
 DEMO_OPS := add,copy,layer_norm,mean,silu,softmax
-SOURCES = $(shell git ls-files '*.h' '*.cpp')
+SOURCES = $(shell git ls-files '*.h' '*.cpp' ':!tests/release/frozen')
 
 .PHONY: demo install test test-full test-sanitized install-sanitized report benchmark release lint format clean
 
