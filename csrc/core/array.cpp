@@ -111,7 +111,9 @@ Ref adopt_array(PyObject* object) {
   if (!adapter)
     fail(ErrorKind::type, std::string("must be an array, not ") + Py_TYPE(object)->tp_name);
   adapter->view(object, nullptr, view, keep);
+  check_size(view);
   Device& device = *view.device;
+  device.check_overdue();
   if (device.backend.opaque_buffers) {
     adapter->settle(object);
   } else if (!device.backend.is_host && adapter->has_streams()) {
@@ -124,6 +126,7 @@ Ref adopt_array(PyObject* object) {
 
 Ref export_array(const ArrayObject& array, const Stream* stream, bool versioned) {
   Device& device = *array.view.device;
+  device.check_overdue();
   if (device.backend.opaque_buffers) {
     array.storage->escape();
     device.wait();

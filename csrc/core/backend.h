@@ -31,7 +31,8 @@ enum class Code : i32 {
   no_device,
   arch_not_built,
   failed,
-  no_kernel
+  no_kernel,
+  lost  // to a fault or a fork: every later call gives this too, and does not reach the driver
 };
 
 struct Status {
@@ -79,7 +80,8 @@ struct Backend {
   i32 dlpack_device;
   i32 dlpack_home_stream;  // the number by which DLPack means the home stream
 
-  // Opens the driver and counts the devices. It fails unless one of them can run the images.
+  // Opens the driver and counts the devices. It fails unless one of them can run the images. Called
+  // again, it finds a fault that so far only another library has met.
   Status (*probe)(i32* device_count);
   // Fails for a device that cannot run the images.
   Status (*describe)(i32 device, DeviceInfo* info);
@@ -108,6 +110,10 @@ struct Backend {
 
   // Null unless some of the backend's devices have a copy engine.
   Status (*map_tensor)(i32 device, const Boxes* boxes, TensorMap* map) = nullptr;
+
+  // What went wrong where no call could report it: the backend's loss, or, once, a failure to clean
+  // up. It does not call the driver. backend_module() fills this in.
+  Status (*overdue)() = nullptr;
 };
 
 constexpr const char* kBackendCapsule = "kernelwright.backend";

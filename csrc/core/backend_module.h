@@ -3,10 +3,8 @@
 
 #include <Python.h>
 
-#include <new>
-#include <string>
-
 #include "core/backend.h"
+#include "core/failures.h"
 
 namespace kw {
 
@@ -20,35 +18,16 @@ struct Image {
 
 extern const Image kImages[];  // ends with a null `op`
 
-// A backend's functions throw this, and `guarded` turns it into the Status of the table.
-struct Failure {
-  Code code;
-  std::string message;
-};
-
-inline Status status_of(const Failure& failure) {
-  static thread_local std::string message;
-  message = failure.message;
-  return {failure.code, message.c_str()};
-}
-
-template <auto function, class... Arguments>
-Status guarded(Arguments... arguments) {
-  try {
-    function(arguments...);
-    return {Code::ok, ""};
-  } catch (const Failure& failure) {
-    return status_of(failure);
-  } catch (const std::bad_alloc&) {
-    return {Code::out_of_memory, "the host is out of memory"};
-  }
-}
+// Follows a driver's refusal to read an image.
+constexpr const char* kDamaged = "; the image is damaged, so reinstall the package";
 
 // The module, whose one attribute `table` holds the backend.
 inline PyObject* backend_module(const char* name, const Backend& backend) {
   static PyModuleDef definition = {PyModuleDef_HEAD_INIT, name, nullptr, -1, {}, {}, {}, {}, {}};
+  static Backend whole = backend;
+  whole.overdue = overdue;
   PyObject* module = PyModule_Create(&definition);
-  PyObject* table = PyCapsule_New(const_cast<Backend*>(&backend), kBackendCapsule, nullptr);
+  PyObject* table = PyCapsule_New(&whole, kBackendCapsule, nullptr);
   if (!module || !table || PyModule_AddObjectRef(module, "table", table) < 0) Py_CLEAR(module);
   Py_XDECREF(table);
   return module;

@@ -76,6 +76,7 @@ void Device::raise(Status status) const {
 
 Device::Block Device::allocate(std::size_t wanted) {
   collect();
+  check_overdue();
   Block block = {nullptr, backend.is_host || info.checks_bounds ? wanted : size_class(wanted)};
   if (const auto cached = cache_.find(block.bytes); cached != cache_.end()) {
     block.base = cached->second;
@@ -129,6 +130,7 @@ void Device::wait() {
   }
   check(status);
   collect();
+  check_overdue();
 }
 
 Buffer Device::fault_record() {

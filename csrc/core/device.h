@@ -29,6 +29,9 @@ class Device {
     if (status.code != Code::ok) raise(status);
   }
 
+  // Raises if the backend is lost, before another library is asked to use it.
+  void check_overdue() const { check(backend.overdue()); }
+
   // An address that shows a buffer's alignment, and its overlap with others of the same memory.
   u64 address(Buffer buffer) const {
     return (backend.opaque_buffers ? 0 : reinterpret_cast<u64>(buffer.base)) + buffer.offset;

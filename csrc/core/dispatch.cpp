@@ -51,7 +51,8 @@ class Dispatch final : public Call {
     View view;
     view.device = device_;
     view.dtype = DType::f32;
-    view.shape = {(bytes + 3) / 4};
+    if (bytes < 0) fail(ErrorKind::value, "the size of its workspace overflows 64 bits");
+    view.shape = {sizes::add(bytes, 3) / 4};
     view.strides = {1};
     workspaces_.push_back(allocate(view));
     return view.data;
@@ -101,10 +102,11 @@ class Dispatch final : public Call {
     adapter.view(object, stream_, view, keep);
     if (keep) borrowed_.push_back(std::move(keep));
     sources_[index] = {object, &adapter};
-    if (view.shape.size() > 1) sizes::product(view.shape);  // refuses a count that overflows
+    check_size(view);
     if (!device_) {
       first_ = index;
       device_ = view.device;
+      if (!device_->backend.is_host) device_->check_overdue();
       if (has_streams() && adapter.has_streams()) stream_ = adapter.stream(*device_);
     } else if (view.device != device_) {
       fail(ErrorKind::value, "is on " + view.device->name + ", but " + name_of(first_) + " is on " +
@@ -245,14 +247,21 @@ class Dispatch final : public Call {
     device_->collect();
     try {
       op.plans[device_->slot](*this);
+      for (int i = 0; i < other_count; ++i)
+        device_->check(device_->backend.order(device_->index, stream_, others[i]));
+      if (must_wait) device_->wait();
     } catch (...) {
       // An earlier launch may still use memory that its library is about to free.
+      for (int i = 0; i < other_count; ++i)
+        must_wait |= device_->backend.order(device_->index, stream_, others[i]).code != Code::ok;
       if (must_wait) device_->backend.wait(device_->index);
+      retire_borrowed();
       throw;
     }
-    for (int i = 0; i < other_count; ++i)
-      device_->check(device_->backend.order(device_->index, stream_, others[i]));
-    if (must_wait) device_->wait();
+    retire_borrowed();
+  }
+
+  void retire_borrowed() {
     for (Ref& array : borrowed_) device_->retire(std::move(array), stream_);
   }
 

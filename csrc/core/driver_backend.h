@@ -15,6 +15,7 @@
 
 #include "core/backend_module.h"
 
+#include <atomic>
 #include <map>
 #include <mutex>
 #include <utility>
@@ -34,7 +35,9 @@ class DriverBackend {
    public:
     Housekeeping() { check(driver().exchange_capture_mode(&mode_), "relaxing graph capture"); }
     Housekeeping(const Housekeeping&) = delete;
-    ~Housekeeping() { driver().exchange_capture_mode(&mode_); }
+    ~Housekeeping() {
+      clean_up([&] { check(driver().exchange_capture_mode(&mode_), "restoring graph capture"); });
+    }
 
    private:
     int mode_ = Gpu::kRelaxedCapture;
@@ -49,7 +52,7 @@ class DriverBackend {
     explicit Event(Handle handle) : handle_(handle) {}
     Event(const Event&) = delete;
     ~Event() {
-      if (handle_) driver().destroy_event(handle_);
+      if (handle_) clean_up([&] { check(driver().destroy_event(handle_), "destroying an event"); });
     }
     void record(Stream stream) {
       check(driver().record_event(handle_, stream), "recording an event");
@@ -73,9 +76,23 @@ class DriverBackend {
     return reinterpret_cast<Address>(static_cast<char*>(buffer.base) + buffer.offset);
   }
 
+  // A bit for each device that has been given memory or code. Asking any other would start it.
+  static inline std::atomic<u64> used_{0};
+  static void mark_used(i32 device) { used_ |= device < 64 ? u64{1} << device : 0; }
+
+  static void probe(i32* device_count) {
+    Gpu::probe(device_count);
+    for (i32 device = 0; device < 64; ++device) {
+      if (!(used_ >> device & 1)) continue;
+      const OnDevice on(device);
+      const Housekeeping housekeeping;
+      const Event event;  // which a context that is lost refuses, with its fault
+    }
+  }
+
   static void load(i32 device, const char* op, const char* symbol, void** kernel) {
-    static std::mutex mutex;
-    static std::map<std::pair<i32, const Image*>, Handle> modules;
+    static auto& mutex = *new std::mutex;  // other threads may outlive static destructors
+    static auto& modules = *new std::map<std::pair<i32, const Image*>, Handle>;
     const Image* image = &Gpu::image(device, op, symbol);
 
     const OnDevice on(device);
@@ -86,6 +103,7 @@ class DriverBackend {
       Handle loaded = nullptr;
       check(on->load_module(&loaded, image->begin), "loading the op's image");
       module = loaded;
+      mark_used(device);
     }
     check(on->function(kernel, module, symbol),
           (std::string("finding the kernel ") + symbol).c_str());
@@ -107,12 +125,15 @@ class DriverBackend {
     Address address = {};
     check(on->allocate(&address, bytes), "allocating memory");
     *base = reinterpret_cast<void*>(address);
+    mark_used(device);
   }
 
   static void release(i32 device, void* base) {
-    const OnDevice on(device);
-    const Housekeeping housekeeping;
-    check(on->release(address_of({base, 0})), "freeing memory");
+    clean_up([&] {
+      const OnDevice on(device);
+      const Housekeeping housekeeping;
+      check(on->release(address_of({base, 0})), "freeing memory");
+    });
   }
 
   static void upload(i32 device, Buffer to, const void* from, std::size_t bytes) {
@@ -145,9 +166,19 @@ class DriverBackend {
   static void poll(i32 device, void* event, bool* passed) {
     const OnDevice on(device);
     const Housekeeping housekeeping;
-    // After any other error the context is lost, and nothing more will run in it.
-    *passed = !Gpu::expect(on->query_event(event), Gpu::kNotReady);
-    if (*passed) Event{event};
+    const auto result = on->query_event(event);
+    *passed = !Gpu::expect(result, Gpu::kNotReady);
+    if (!*passed) return;
+    check(result, "asking about an event");
+    Event{event};
+  }
+
+  // The core gets by without a fence, and may be dropping an array, when it cannot raise.
+  template <auto function, class... Arguments>
+  static Status postponing(Arguments... arguments) {
+    const Status status = guarded<function>(arguments...);
+    if (status.code != Code::ok) postpone({status.code, status.message});
+    return status;
   }
 
   static void* host_address(Buffer) { return nullptr; }
@@ -158,7 +189,7 @@ class DriverBackend {
       /*opaque_buffers=*/false,
       Gpu::kDlpackDevice,
       Gpu::kDlpackHomeStream,
-      guarded<Gpu::probe>,
+      guarded<probe>,
       guarded<Gpu::describe>,
       guarded<load>,
       guarded<launch>,
@@ -169,8 +200,8 @@ class DriverBackend {
       guarded<download>,
       guarded<wait>,
       guarded<order>,
-      guarded<fence>,
-      guarded<poll>,
+      postponing<fence>,
+      postponing<poll>,
   };
 };
 

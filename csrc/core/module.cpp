@@ -21,9 +21,14 @@ Dims dims_of(const py::tuple& values) {
   return dims;
 }
 
+py::tuple unavailable(Status status) {
+  const char* const reasons[] = {"no_driver", "driver_too_old", "no_device", "arch_not_built"};
+  const bool is_named = status.code >= Code::no_driver && status.code < Code::failed;
+  return py::make_tuple(is_named ? reasons[int(status.code) - int(Code::no_driver)] : "failed",
+                        status.message, py::list());
+}
+
 py::tuple probe(py::handle table) {
-  const char* const reasons[] = {"",          "failed",         "no_driver", "driver_too_old",
-                                 "no_device", "arch_not_built", "failed"};
   const Backend& backend = backend_in(table.ptr());
   i32 count = 0;
   Status status;
@@ -31,13 +36,13 @@ py::tuple probe(py::handle table) {
     const WithoutGil unlocked;
     status = backend.probe(&count);
   }
-  if (status.code != Code::ok)
-    return py::make_tuple(reasons[int(status.code)], status.message, py::list());
+  if (status.code != Code::ok) return unavailable(status);
   py::list devices;
   for (i32 index = 0; index < count; ++index) {
     DeviceInfo info = {};
-    const bool usable = backend.describe(index, &info).code == Code::ok;
-    devices.append(py::make_tuple(&info.name[0], &info.architecture[0], usable));
+    status = backend.describe(index, &info);
+    if (status.code != Code::ok && status.code != Code::arch_not_built) return unavailable(status);
+    devices.append(py::make_tuple(&info.name[0], &info.architecture[0], status.code == Code::ok));
   }
   return py::make_tuple(py::none(), "", devices);
 }
@@ -65,6 +70,7 @@ py::object restride(py::handle array, const py::tuple& shape, const py::tuple& s
   View view = source.view;
   view.shape = dims_of(shape);
   view.strides = dims_of(strides);
+  check_size(view);
   if (!view.empty()) view.data.offset += offset * size_of(view.dtype);
   return taken(make_array(view, source.storage));
 }
@@ -150,8 +156,11 @@ PYBIND11_MODULE(_core, module) {
     device.wait();
     device.raise_fault();
   });
-  module.def("empty_cache",
-             [](i32 dlpack_device, i32 index) { Device::of(dlpack_device, index).empty_cache(); });
+  module.def("empty_cache", [](i32 dlpack_device, i32 index) {
+    Device& device = Device::of(dlpack_device, index);
+    device.empty_cache();
+    device.check_overdue();
+  });
   module.def("dtype_name", [](py::handle dtype) { return info(read_dtype(dtype.ptr())).name; });
   module.def("empty", empty);
   module.def("adopt", [](py::handle array) { return taken(adopt_array(array.ptr())); });

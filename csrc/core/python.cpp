@@ -1,11 +1,31 @@
 #include "core/python.h"
 
+#include <unistd.h>
+
 namespace kw {
 namespace {
 
 PyObject* hooks = nullptr;
 
+// Python's own functions throw nothing, so whatever unwinds out of one is the thread's end.
+template <class Step>
+void sleep_if_ended(Step step) noexcept {
+  try {
+    step();
+  } catch (...) {
+    for (;;) pause();
+  }
+}
+
 }  // namespace
+
+void drop_last(PyObject* object) noexcept {
+  if (Py_IsInitialized()) sleep_if_ended([&] { Py_DECREF(object); });
+}
+
+void take_gil(PyThreadState* state) noexcept {
+  sleep_if_ended([&] { PyEval_RestoreThread(state); });
+}
 
 void fail(ErrorKind kind, std::string message) { throw Error{kind, std::move(message)}; }
 

@@ -14,6 +14,12 @@ namespace kw {
 // Thrown when Python's own error is already set.
 struct PythonError {};
 
+// Once Python is exiting, a daemon thread that asks for its lock is ended by unwinding its stack.
+// Our destructors would then run without the lock, and to unwind out of one aborts. So these two
+// leave such a thread asleep instead, and the first frees nothing while Python exits.
+void drop_last(PyObject* object) noexcept;
+void take_gil(PyThreadState* state) noexcept;
+
 // An owned reference.
 class Ref {
  public:
@@ -23,7 +29,13 @@ class Ref {
     std::swap(object_, other.object_);
     return *this;
   }
-  ~Ref() { Py_XDECREF(object_); }
+  ~Ref() {
+    if (!object_) return;
+    if (Py_REFCNT(object_) == 1)
+      drop_last(object_);
+    else
+      Py_DECREF(object_);
+  }
 
   // Takes the result of a Python function that gives a new reference, or null on an error.
   static Ref own(PyObject* object) {
@@ -53,9 +65,8 @@ class WithoutGil {
  public:
   explicit WithoutGil(bool release = true) : state_(release ? PyEval_SaveThread() : nullptr) {}
   WithoutGil(const WithoutGil&) = delete;
-  // Taking the lock back ends a daemon thread if Python is exiting, by unwinding its stack.
-  ~WithoutGil() noexcept(false) {
-    if (state_) PyEval_RestoreThread(state_);
+  ~WithoutGil() {
+    if (state_) take_gil(state_);
   }
 
  private:

@@ -6,6 +6,34 @@
 #include "core/error.h"
 
 namespace kw {
+namespace {
+
+[[noreturn]] void refuse_size(const View& view, bool is_negative, bool is_count) {
+  const std::string shape = "has shape " + to_string(view.shape);
+  if (is_negative) fail(ErrorKind::value, shape + ", with a negative size");
+  if (is_count) fail(ErrorKind::value, shape + ", whose size in bytes overflows 64 bits");
+  fail(ErrorKind::value,
+       shape + " and strides " + to_string(view.strides) + ", whose reach overflows 64 bits");
+}
+
+}  // namespace
+
+// As in NumPy, an axis of 0 does not excuse the others.
+void check_size(const View& view) {
+  const i64 element = size_of(view.dtype);
+  i64 bytes = element, span = 1;
+  for (int axis = 0; axis < view.shape.size(); ++axis) {
+    const i64 size = std::max<i64>(view.shape[axis], 1);
+    i64 last;
+    if (view.shape[axis] < 0 || __builtin_mul_overflow(bytes, size, &bytes))
+      refuse_size(view, view.shape[axis] < 0, true);
+    if (__builtin_mul_overflow(view.strides[axis], size - 1, &last) ||
+        (last < 0 ? __builtin_sub_overflow(span, last, &span)
+                  : __builtin_add_overflow(span, last, &span)))
+      refuse_size(view, false, false);
+  }
+  if (__builtin_mul_overflow(span, element, &span)) refuse_size(view, false, false);
+}
 
 Reach reach_of(const View& view) {
   i64 low = 0, high = 0;

@@ -31,6 +31,9 @@ struct Reach {
 
 Reach reach_of(const View& view);
 
+// Fails unless the bytes of the view's elements, and those that it spans, can be counted in an i64.
+void check_size(const View& view);
+
 // The axes from the slowest to the fastest. Where strides do not tell, that is C's order.
 Dims memory_order(const View& view);
 

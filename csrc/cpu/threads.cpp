@@ -113,14 +113,17 @@ class Pool {
   std::condition_variable wake_;
 };
 
-// A forked child has none of the parent's threads, so it leaves that pool and starts its own.
+std::atomic<Pool*> current{nullptr};
+std::atomic<bool> started{false};
+
+// A forked child has none of the parent's threads, so it leaves that pool and starts its own. As a
+// function's static, this would have a lock, which another thread could hold at a fork.
+[[maybe_unused]] const int registered = pthread_atfork(nullptr, nullptr, [] {
+  current = nullptr;
+  started = false;
+});
+
 Pool* pool() {
-  static std::atomic<Pool*> current{nullptr};
-  static std::atomic<bool> started{false};
-  [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, [] {
-    current = nullptr;
-    started = false;
-  });
   if (!started && !started.exchange(true)) current = new Pool(thread_count());
   return current;
 }

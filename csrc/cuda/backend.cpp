@@ -54,7 +54,7 @@ struct Cuda {
     OnDevice(const OnDevice&) = delete;
     ~OnDevice() {
       Handle context;
-      if (pushed_) driver_.pop_context(&context);
+      if (pushed_) clean_up([&] { check(driver_.pop_context(&context), "leaving the context"); });
     }
     const Driver* operator->() const { return &driver_; }
 

@@ -2,13 +2,11 @@
 #include "core/backend_module.h"
 
 #include <dlfcn.h>
-#include <pthread.h>
 
 namespace kw::cuda {
 namespace {
 
 Driver functions;
-bool forked = false;
 
 [[noreturn]] void too_old(const std::string& found) {
   throw Failure{Code::driver_too_old, "the NVIDIA driver " + found +
@@ -31,18 +29,13 @@ void open_driver() {
   check(functions.version(&version), "asking the driver's version");
   if (version / 1000 < KW_CUDA_MAJOR) too_old("supports CUDA " + std::to_string(version / 1000));
   check(functions.init(0), "starting the driver");
-  pthread_atfork(nullptr, nullptr, [] { forked = true; });
+  lose_at_fork();
 }
 
 }  // namespace
 
 const Driver& driver() {
   [[maybe_unused]] static const bool opened = (open_driver(), true);
-  if (forked) {
-    throw Failure{Code::failed,
-                  "CUDA cannot be used in a process that was forked after its first use; "
-                  "fork earlier, or use multiprocessing's \"spawn\" start method"};
-  }
   return functions;
 }
 
@@ -51,15 +44,25 @@ void fail(Result result, const char* doing) {
   const bool is_named = functions.error_name(result, &name) == 0 && name;
   const std::string what =
       (is_named ? name : "CUDA error " + std::to_string(result)) + " while " + doing;
+  for (Result fatal : kFatalErrors)
+    if (result == fatal) throw loss(what);
   switch (result) {
     case kOutOfMemory:
       throw Failure{Code::out_of_memory, what};
+    case kNotInitialized:
+      throw Failure{Code::failed, what +
+                                      "; if this process was forked after another library's use of "
+                                      "CUDA, use multiprocessing's \"spawn\" start method"};
     case kStubLibrary:
       throw Failure{Code::no_driver,
                     "libcuda.so.1 is the toolkit's stub; install the NVIDIA driver"};
     case kNoDevice:
       throw Failure{Code::no_device,
                     "the driver sees no GPU; check nvidia-smi and CUDA_VISIBLE_DEVICES"};
+    case kInvalidImage:
+    case kInvalidPtx:
+    case kInvalidSource:
+      throw Failure{Code::failed, what + kDamaged};
     case kNoBinaryForGpu:
       throw Failure{Code::arch_not_built, what + "; add this GPU to CMAKE_CUDA_ARCHITECTURES"};
     case kNotFound:

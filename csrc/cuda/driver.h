@@ -53,10 +53,14 @@ using Address = unsigned long long;
 // Each row: our name, the driver's, and its value.
 #define KW_CUDA_CONSTANTS(X)                                                      \
   X(kOutOfMemory, CUDA_ERROR_OUT_OF_MEMORY, 2)                                    \
+  X(kNotInitialized, CUDA_ERROR_NOT_INITIALIZED, 3)                               \
   X(kStubLibrary, CUDA_ERROR_STUB_LIBRARY, 34)                                    \
   X(kNoDevice, CUDA_ERROR_NO_DEVICE, 100)                                         \
+  X(kInvalidImage, CUDA_ERROR_INVALID_IMAGE, 200)                                 \
   X(kNoBinaryForGpu, CUDA_ERROR_NO_BINARY_FOR_GPU, 209)                           \
+  X(kInvalidPtx, CUDA_ERROR_INVALID_PTX, 218)                                     \
   X(kUnsupportedPtx, CUDA_ERROR_UNSUPPORTED_PTX_VERSION, 222)                     \
+  X(kInvalidSource, CUDA_ERROR_INVALID_SOURCE, 300)                               \
   X(kNotFound, CUDA_ERROR_NOT_FOUND, 500)                                         \
   X(kNotReady, CUDA_ERROR_NOT_READY, 600)                                         \
   X(kCaptureImplicit, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT, 906)                    \
@@ -77,6 +81,9 @@ using Address = unsigned long long;
 #define KW_DECLARE(name, theirs, value) constexpr int name = value;
 KW_CUDA_CONSTANTS(KW_DECLARE)
 #undef KW_DECLARE
+
+// The errors of which cuda.h says that the context can do no more. Older headers lack some names.
+constexpr Result kFatalErrors[] = {226, 700, 702, 710, 714, 715, 716, 717, 718, 719, 721, 810, 911};
 
 struct Driver {
 #define KW_DECLARE(name, symbol, parameters) Result(*name) parameters;

@@ -56,7 +56,7 @@ struct Hip {
     }
     OnDevice(const OnDevice&) = delete;
     ~OnDevice() {
-      if (changed_) driver_.set_device(before_);
+      if (changed_) clean_up([&] { check(driver_.set_device(before_), "restoring the device"); });
     }
     const Driver* operator->() const { return &driver_; }
 
@@ -85,8 +85,8 @@ struct Hip {
     for (i32 device = *device_count - 1;; --device) {
       try {
         return check_is_built(properties_of(device));
-      } catch (const Failure&) {
-        if (device == 0) throw;
+      } catch (const Failure& failure) {
+        if (device == 0 || failure.code != Code::arch_not_built) throw;
       }
     }
   }

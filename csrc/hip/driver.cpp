@@ -4,7 +4,6 @@
 
 #include <dlfcn.h>
 #include <link.h>
-#include <pthread.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -18,7 +17,6 @@ constexpr int kOldestMajor = 6;
 constexpr int kVersionsPerMajor = 10'000'000;
 
 Driver functions;
-bool forked = false;
 std::vector<std::string> pytorch_copies;
 
 // PyTorch brings its own copy of the runtime, under a name of its choosing, and its streams and
@@ -75,7 +73,7 @@ void open_driver() {
   check(functions.version(&version), "asking the runtime's version");
   if (version / kVersionsPerMajor < kOldestMajor)
     too_old("is from ROCm " + std::to_string(version / kVersionsPerMajor));
-  pthread_atfork(nullptr, nullptr, [] { forked = true; });
+  lose_at_fork();
 }
 
 }  // namespace
@@ -98,11 +96,6 @@ void find_pytorch_copies() {
 
 const Driver& driver() {
   [[maybe_unused]] static const bool opened = (open_driver(), true);
-  if (forked) {
-    throw Failure{Code::failed,
-                  "HIP cannot be used in a process that was forked after its first use; "
-                  "fork earlier, or use multiprocessing's \"spawn\" start method"};
-  }
   return functions;
 }
 
@@ -113,6 +106,8 @@ void fail(Result result, const char* doing) {
   const bool is_named = functions.error_name(result, &name) == 0 && name;
   const std::string what =
       (is_named ? name : "HIP error " + std::to_string(result)) + " while " + doing;
+  for (Result fatal : kFatalErrors)
+    if (result == fatal) throw loss(what);
   switch (result) {
     case kOutOfMemory:
       throw Failure{Code::out_of_memory, what};
@@ -122,6 +117,10 @@ void fail(Result result, const char* doing) {
       throw Failure{Code::no_device,
                     "the HIP runtime sees no GPU; check rocminfo, HIP_VISIBLE_DEVICES and that "
                     "this user may open /dev/kfd"};
+    case kInvalidImage:
+    case kInvalidKernelFile:
+    case kInvalidSource:
+      throw Failure{Code::failed, what + kDamaged};
     case kNoBinaryForGpu:
       throw Failure{Code::arch_not_built, what + "; add this GPU to CMAKE_HIP_ARCHITECTURES"};
     default:

@@ -58,8 +58,15 @@ struct alignas(8) Properties {
   X(kOutOfMemory, hipErrorOutOfMemory, 2)                 \
   X(kInsufficientDriver, hipErrorInsufficientDriver, 35)  \
   X(kNoDevice, hipErrorNoDevice, 100)                     \
+  X(kInvalidImage, hipErrorInvalidImage, 200)             \
   X(kNoBinaryForGpu, hipErrorNoBinaryForGpu, 209)         \
+  X(kInvalidKernelFile, hipErrorInvalidKernelFile, 218)   \
+  X(kInvalidSource, hipErrorInvalidSource, 300)           \
   X(kNotReady, hipErrorNotReady, 600)                     \
+  X(kIllegalAddress, hipErrorIllegalAddress, 700)         \
+  X(kLaunchTimeOut, hipErrorLaunchTimeOut, 702)           \
+  X(kAssert, hipErrorAssert, 710)                         \
+  X(kLaunchFailure, hipErrorLaunchFailure, 719)           \
   X(kCaptureImplicit, hipErrorStreamCaptureImplicit, 906) \
   X(kEventWithoutTiming, hipEventDisableTiming, 2)        \
   X(kRelaxedCapture, hipStreamCaptureModeRelaxed, 2)
@@ -67,6 +74,9 @@ struct alignas(8) Properties {
 #define KW_DECLARE(name, theirs, value) constexpr int name = value;
 KW_HIP_CONSTANTS(KW_DECLARE)
 #undef KW_DECLARE
+
+// A kernel's faults. The runtime may also end the process for one.
+constexpr Result kFatalErrors[] = {kIllegalAddress, kLaunchTimeOut, kAssert, kLaunchFailure};
 
 struct Driver {
 #define KW_DECLARE(name, symbol, parameters) Result(*name) parameters;

@@ -17,7 +17,7 @@ struct Gpu {
 
 // Never destroyed: arrays may be freed after static destructors have run.
 Gpu& gpu() {
-  static Gpu* const only = new Gpu;
+  static Gpu* const only = (lose_at_fork(), new Gpu);
   return *only;
 }
 

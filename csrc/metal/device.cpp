@@ -99,7 +99,8 @@ MTL::Library* Device::library(const char* op) {
     NS::Error* error = nullptr;
     library.reset(handle_->newLibrary(data, &error));
     dispatch_release(data);
-    if (!library) throw failure("loading the op's image", error);
+    if (!library)
+      throw Failure{Code::failed, failure("loading the op's image", error).message + kDamaged};
   }
   return library.get();
 }

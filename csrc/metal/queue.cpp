@@ -14,8 +14,11 @@ MTL::Size size_of(Dim3 extent) { return MTL::Size(extent.x, extent.y, extent.z);
 Failure failure_of(MTL::CommandBuffer* commands) {
   const NS::Error* error = commands->error();
   Failure failed = failure("running a command buffer", error);
-  if (error && error->code() == MTL::CommandBufferErrorOutOfMemory)
-    failed.code = Code::out_of_memory;
+  const NS::Integer code = error ? error->code() : 0;
+  // Any other failure leaves the queue fit for the next batch.
+  if (code == MTL::CommandBufferErrorAccessRevoked || code == MTL::CommandBufferErrorDeviceRemoved)
+    return loss("a failed command buffer: " + text_of(error->localizedDescription()));
+  if (code == MTL::CommandBufferErrorOutOfMemory) failed.code = Code::out_of_memory;
   return failed;
 }
 

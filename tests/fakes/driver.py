@@ -80,6 +80,12 @@ class FakeDriver:
         }
         return cls(backend, ops, environment)
 
+    @classmethod
+    def real(cls, backend):
+        """The machine's own driver in a fake's place, for functions that leave `driver` alone."""
+        path = _prepended("PYTHONPATH", FAKES.parent)
+        return cls(backend, [], {"PYTHONPATH": path, "KERNELWRIGHT_BACKEND": backend})
+
     def assert_suite_passes(self, op_name, **settings):
         """The generated suite for one op, through the public API, in both thread orders."""
         (op,) = (op for op in self.ops if op.name == op_name)
@@ -99,11 +105,12 @@ class FakeDriver:
         assert done.returncode == 0, done.stdout + done.stderr
 
     def attempt(self, function, *arguments, **settings):
+        control = "Control()" if "KW_FAKE_LIBRARY" in self.environment else "None"
         script = (
             "import numpy as np, pytest, kernelwright\n"
             "from fakes.control import Control\n"
             f"{textwrap.dedent(inspect.getsource(function))}\n"
-            f"{function.__name__}(kernelwright, Control(), *{arguments!r})"
+            f"{function.__name__}(kernelwright, {control}, *{arguments!r})"
         )
         merged = {**os.environ, **self.environment, **settings}
         environment = {name: str(value) for name, value in merged.items() if value is not None}

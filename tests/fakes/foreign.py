@@ -6,9 +6,8 @@ import sys
 from types import SimpleNamespace
 
 
-class ndarray:  # the run-time package knows CuPy's arrays by their module
-    __module__ = "cupy"
-    device = contextlib.nullcontext()
+class Plain:
+    """An array of a library that has nothing but DLPack."""
 
     def __init__(self, memory):
         self.memory = memory
@@ -20,15 +19,20 @@ class ndarray:  # the run-time package knows CuPy's arrays by their module
         return self.memory.__dlpack_device__()
 
 
+class ndarray(Plain):  # the run-time package knows CuPy's arrays by their module
+    __module__ = "cupy"
+    device = contextlib.nullcontext()
+
+
 class Library:
-    def __init__(self, kw, driver):
+    def __init__(self, kw, driver, device=None):
         self._driver = driver.library
         self._driver.kw_fake_stream.restype = ctypes.c_void_p
-        self._stream = self._driver.kw_fake_stream(0)
+        self.stream = self._driver.kw_fake_stream(int(device.split(":")[1]) if device else 0)
         self._arrays = []  # nothing is freed, as with a pool that a graph has to itself
         sys.modules["cupy"] = SimpleNamespace(
-            cuda=SimpleNamespace(get_current_stream=lambda _: SimpleNamespace(ptr=self._stream)),
-            empty=lambda shape, dtype: self.wrap(kw.empty(shape, dtype)),
+            cuda=SimpleNamespace(get_current_stream=lambda _: SimpleNamespace(ptr=self.stream)),
+            empty=lambda shape, dtype: self.wrap(kw.empty(shape, dtype, device)),
         )
 
     def wrap(self, memory):
@@ -36,8 +40,11 @@ class Library:
         self._arrays.append(ndarray(memory))
         return self._arrays[-1]
 
+    def drop_all(self):
+        self._arrays.clear()
+
     @contextlib.contextmanager
     def capturing(self):
-        self._driver.kw_fake_capture(ctypes.c_void_p(self._stream), True)
+        self._driver.kw_fake_capture(ctypes.c_void_p(self.stream), True)
         yield
-        self._driver.kw_fake_capture(ctypes.c_void_p(self._stream), False)
+        self._driver.kw_fake_capture(ctypes.c_void_p(self.stream), False)

@@ -192,12 +192,6 @@ class Gpu {
     stream(on, device).work.push_back([event] { event.stream->run_until(event.count); });
   }
 
- private:
-  struct Allocation {
-    int device;
-    std::size_t bytes;
-  };
-
   void require_memory(int device, const void* address, std::size_t bytes, const char* user) {
     const char* first = static_cast<const char*>(address);
     auto found = allocations_.upper_bound(first);
@@ -208,12 +202,26 @@ class Gpu {
       misuse("%s on device %d is given memory of device %d", user, device, found->second.device);
   }
 
+ private:
+  struct Allocation {
+    int device;
+    std::size_t bytes;
+  };
+
   std::map<int, Stream> default_streams_;
   std::map<const char*, Allocation> allocations_;
   std::map<int, std::size_t> used_;
 };
 
 inline Gpu& gpu = *new Gpu;
+
+// A thread's mode of graph capture. One that is not put back shows as a live object.
+inline thread_local int capture_mode = 0;
+
+inline void exchange_capture_mode(int* mode) {
+  count_live("capture mode", (*mode != 0) - (capture_mode != 0));
+  std::swap(*mode, capture_mode);
+}
 
 }  // namespace fake
 

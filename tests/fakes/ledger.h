@@ -3,6 +3,9 @@
 // driver.
 #pragma once
 
+#include <unistd.h>
+
+#include <atomic>
 #include <cstdarg>
 #include <cstdio>
 #include <cstdlib>
@@ -14,12 +17,15 @@ namespace fake {
 
 struct Ledger {
   struct Failure {
-    long call;  // by its count
+    long first, last;  // of the calls that fail, by their counts
     int code;
   };
   std::recursive_mutex mutex;
   std::map<std::string, long> calls, live;
   std::map<std::string, Failure> failures;
+  pid_t process = 0;    // that made the first call
+  std::string delayed;  // the function whose next call is slow
+  std::atomic<bool> is_delaying{false};
 };
 
 // Never destroyed, since a package may free its memory while the process exits.
@@ -51,9 +57,16 @@ inline void count_live(const char* kind, long change) {
 inline int requested_failure(const std::string& function) {
   const std::lock_guard lock(ledger.mutex);
   const long call = ++ledger.calls[function];
-  const auto failure = ledger.failures.find(function);
-  return failure != ledger.failures.end() && failure->second.call == call ? failure->second.code
-                                                                          : 0;
+  if (!ledger.process) ledger.process = getpid();
+  if (ledger.process != getpid())
+    misuse("%s in a child that was forked after use", function.c_str());
+  if (function == ledger.delayed) {
+    ledger.delayed.clear();
+    ledger.is_delaying = true;
+    usleep(200'000);
+  }
+  const Ledger::Failure& failure = ledger.failures[function];
+  return failure.first <= call && call <= failure.last ? failure.code : 0;
 }
 
 }  // namespace fake
@@ -65,11 +78,20 @@ inline int requested_failure(const std::string& function) {
 
 extern "C" {
 
-// Makes one call of a function fail: the one after `skipped` more.
-void kw_fake_fail(const char* function, int code, int skipped) {
+// Makes `times` calls of a function fail: those after `skipped` more.
+void kw_fake_fail(const char* function, int code, int skipped, int times) {
   const std::lock_guard lock(fake::ledger.mutex);
-  fake::ledger.failures[function] = {fake::ledger.calls[function] + skipped + 1, code};
+  const long before = fake::ledger.calls[function] + skipped;
+  fake::ledger.failures[function] = {before + 1, before + times, code};
 }
+
+// Makes the next call of a function take a fifth of a second.
+void kw_fake_delay(const char* function) {
+  const std::lock_guard lock(fake::ledger.mutex);
+  fake::ledger.delayed = function;
+}
+
+bool kw_fake_is_delaying() { return fake::ledger.is_delaying; }
 
 // Lines of "name count": of calls by function, or of live objects by kind.
 const char* kw_fake_counts(bool live) {

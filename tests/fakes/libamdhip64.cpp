@@ -30,11 +30,10 @@ KW_HIP_FUNCTIONS(KW_DECLARE)
 namespace {
 
 constexpr Result kInvalidValue = 1, kInvalidConfiguration = 9, kInvalidDevice = 101;
-constexpr Result kInvalidImage = 200, kNotFound = 500;
+constexpr Result kNotFound = 500;
 constexpr unsigned kSharedBytes = 64 << 10;
 
 thread_local int current = 0;
-thread_local int capture_mode = 0;
 thread_local Result last_error = 0;
 std::map<Handle, std::string_view>& code_objects = *new std::map<Handle, std::string_view>;
 
@@ -57,7 +56,7 @@ bool is_capturing() {
 }
 
 void require_no_capture(const char* call, bool unless_relaxed) {
-  if (is_capturing() && !(unless_relaxed && capture_mode == kRelaxedCapture))
+  if (is_capturing() && !(unless_relaxed && fake::capture_mode == kRelaxedCapture))
     misuse("%s while a graph is captured", call);
 }
 
@@ -76,6 +75,10 @@ Handle checked(Handle stream) {
 
 extern "C" {
 
+// For tests, which play a caller that has a current device.
+int kw_fake_current() { return current; }
+void kw_fake_choose(int device) { current = device; }
+
 Result hipRuntimeGetVersion(int* version) {
   HIP_CALL();
   *version = fake::setting("HIP_VERSION", 70100000);
@@ -84,7 +87,7 @@ Result hipRuntimeGetVersion(int* version) {
 
 Result hipDrvGetErrorName(Result result, const char** name) {
   FAKE_CALL();
-  *name = result == 719 ? "hipErrorLaunchFailure" : nullptr;
+  *name = nullptr;
 #define KW_NAME(ours, theirs, value) \
   if (result == value && std::strncmp(#theirs, "hipError", 8) == 0) *name = #theirs;
   KW_HIP_CONSTANTS(KW_NAME)
@@ -250,7 +253,7 @@ Result hipStreamIsCapturing(Handle stream, int* status) {
 
 Result hipThreadExchangeStreamCaptureMode(int* mode) {
   HIP_CALL();
-  std::swap(*mode, capture_mode);
+  fake::exchange_capture_mode(mode);
   return 0;
 }
 }

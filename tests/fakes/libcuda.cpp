@@ -3,6 +3,7 @@
 //   KW_FAKE_VERSION       of the driver (99000)
 //   KW_FAKE_CAPABILITY_N  of device N (80)
 //   KW_FAKE_MEMORY        bytes on each device
+//   KW_FAKE_DRY           1 to find any kernel and run none, as Hopper's own are not simulated
 #include "cuda/driver.h"
 #include "gpu.h"
 
@@ -17,14 +18,13 @@ KW_CUDA_FUNCTIONS(KW_DECLARE)
 
 namespace {
 
-constexpr Result kInvalidValue = 1, kInvalidDevice = 101, kInvalidImage = 200;
+constexpr Result kInvalidValue = 1, kInvalidDevice = 101;
 constexpr unsigned kFatbinMagic = 0xba55ed50;
 
 bool initialised = false;
 char contexts[64];  // a device's primary context is the address of its entry, once that is set
 thread_local int depth = 0;
 thread_local char* entered[16];
-thread_local int capture_mode = 0;
 
 bool exists(int device) {
   if (!initialised) misuse("a call before cuInit");
@@ -38,10 +38,18 @@ int current_device() {
   return entered[depth - 1] - contexts;
 }
 
+bool is_dry() { return setting("DRY", 0); }
+
+Result map_tensor(const void* data) {
+  if (!is_dry()) misuse("no simulated kernel takes a tensor map");
+  gpu.require_memory(current_device(), data, 1, "a tensor map");
+  return reinterpret_cast<Address>(data) % 16 ? kInvalidValue : 0;
+}
+
 void* pointer(Address address) { return reinterpret_cast<void*>(address); }
 
 void require_no_capture(const char* call, bool unless_relaxed) {
-  if (unless_relaxed && capture_mode == kRelaxedCapture) return;
+  if (unless_relaxed && fake::capture_mode == kRelaxedCapture) return;
   for (const auto& [handle, stream] : gpu.streams.all()) {
     if (stream->is_captured) misuse("%s while a graph is captured", call);
   }
@@ -50,6 +58,14 @@ void require_no_capture(const char* call, bool unless_relaxed) {
 }  // namespace
 
 extern "C" {
+
+// For tests, which play a caller that has a current device. With no context, that is -1.
+int kw_fake_current() { return depth ? current_device() : -1; }
+void kw_fake_choose(int device) {
+  contexts[device] = true;
+  entered[0] = contexts + device;
+  depth = 1;
+}
 
 Result cuInit(unsigned flags) {
   FAKE_CALL();
@@ -152,12 +168,13 @@ Result cuModuleLoadData(Handle* module, const void* image) {
 
 Result cuModuleGetFunction(Handle* function, Handle module, const char* symbol) {
   FAKE_CALL();
-  *function = gpu.function(current_device(), module, symbol, 48 << 10);
+  *function = is_dry() ? module : gpu.function(current_device(), module, symbol, 48 << 10);
   return *function ? 0 : kNotFound;
 }
 
 Result cuFuncSetAttribute(Handle handle, int which, int value) {
   FAKE_CALL();
+  if (is_dry()) return 0;
   fake::Function& function = gpu.functions.at(handle);
   if (which != kMaxSharedBytes || unsigned(value) > function.simulated->device->shared_bytes)
     return kInvalidValue;
@@ -165,16 +182,18 @@ Result cuFuncSetAttribute(Handle handle, int which, int value) {
   return 0;
 }
 
-// The simulator has no kernels that use the copy engine.
-Result cuTensorMapEncodeTiled(kw::TensorMap*, int, unsigned, void*, const kw::u64*, const kw::u64*,
-                              const unsigned*, const unsigned*, int, int, int, int) {
-  misuse("no simulated kernel takes a tensor map");
+Result cuTensorMapEncodeTiled(kw::TensorMap*, int, unsigned, void* data, const kw::u64*,
+                              const kw::u64*, const unsigned*, const unsigned*, int, int, int,
+                              int) {
+  FAKE_CALL();
+  return map_tensor(data);
 }
 
-Result cuTensorMapEncodeIm2col(kw::TensorMap*, int, unsigned, void*, const kw::u64*, const kw::u64*,
-                               const int*, const int*, unsigned, unsigned, const unsigned*, int,
-                               int, int, int) {
-  misuse("no simulated kernel takes a tensor map");
+Result cuTensorMapEncodeIm2col(kw::TensorMap*, int, unsigned, void* data, const kw::u64*,
+                               const kw::u64*, const int*, const int*, unsigned, unsigned,
+                               const unsigned*, int, int, int, int) {
+  FAKE_CALL();
+  return map_tensor(data);
 }
 
 Result cuLaunchKernel(Handle function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
@@ -183,6 +202,7 @@ Result cuLaunchKernel(Handle function, unsigned grid_x, unsigned grid_y, unsigne
   FAKE_CALL();
   if (extra || grid_x >> 31 || grid_y > 65535 || grid_z > 65535 || block_z > 64)
     return kInvalidValue;
+  if (is_dry()) return gpu.modules.at(function, current_device()), 0;
   gpu.launch(current_device(), function, stream,
              {{grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes, arguments});
   return 0;
@@ -261,7 +281,7 @@ Result cuStreamIsCapturing(Handle stream, int* status) {
 
 Result cuThreadExchangeStreamCaptureMode(int* mode) {
   FAKE_CALL();
-  std::swap(*mode, capture_mode);
+  fake::exchange_capture_mode(mode);
   return 0;
 }
 }

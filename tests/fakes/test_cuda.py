@@ -5,18 +5,17 @@ A function whose first parameter is `kw` runs in a process of its own, on that d
 
 import numpy as np
 import pytest
-from fakes.driver import FakeDriver, library_ops, require_backend
+from fakes.every_driver import cuda_ops, fake_cuda
 from kernelwright_build import resources
 
 pytestmark = pytest.mark.xdist_group("fake-cuda")
 
-OPS = library_ops("cuda", always=("add", "sum"))
+OPS = cuda_ops()
 
 
 @pytest.fixture(scope="module")
 def cuda():
-    require_backend("cuda")
-    return FakeDriver.build("cuda", "libcuda.cpp", "libcuda.so.1", OPS)
+    return fake_cuda()
 
 
 @pytest.mark.unsanitized("it tests simulated kernels")
@@ -84,22 +83,6 @@ def test_an_old_driver_gives_one_warning_and_the_cpu(cuda):
     cuda.run(script, KW_FAKE_VERSION=11080, KERNELWRIGHT_BACKEND=None)
 
 
-def test_an_op_runs_on_the_device_of_its_arrays(cuda):
-    def script(kw, driver):
-        x = np.arange(5, dtype=np.float32)
-        first, second = kw.asarray(x), kw.asarray(x, "cuda:1")
-        for array in (second, first, second):
-            total = kw.add(array, array)
-            assert total.device == array.device and np.array_equal(total.numpy(), 2 * x)
-        assert driver.live()["module"] == driver.live()["context"] == 2
-        assert driver.calls()["cuCtxPushCurrent_v2"] == driver.calls()["cuCtxPopCurrent_v2"]
-        with pytest.raises(ValueError, match=r"cuda:1.*cuda:0"):
-            kw.add(first, second)
-        assert np.array_equal(kw.add(kw.asarray(second, "cuda:0"), first).numpy(), 2 * x)
-
-    cuda.run(script, KW_FAKE_DEVICES=2)
-
-
 def test_a_device_that_is_too_old_is_passed_over(cuda):
     def script(kw, driver):
         assert kw.asarray(np.ones(3)).device == "cuda:1"
@@ -121,65 +104,6 @@ def test_calls_do_not_wait_and_leak_nothing(cuda):
         del x, total
         kw.runtime.empty_cache()
         assert driver.live()["allocation"] == driver.live()["event"] == 0
-
-    cuda.run(script)
-
-
-def test_a_full_device_gives_up_its_cache_and_then_raises(cuda):
-    def script(kw, driver):
-        kw.empty(3 << 16, "f32")
-        held = kw.empty(7 << 15, "f32")
-        with pytest.raises(MemoryError, match="cuda:0"):
-            kw.add(held, held)
-        assert driver.live()["allocation"] == 1
-
-    cuda.run(script, KW_FAKE_MEMORY=1 << 20)
-
-
-FUNCTIONS = [
-    *("cuDevicePrimaryCtxRetain", "cuCtxGetCurrent", "cuCtxPushCurrent_v2", "cuCtxSynchronize"),
-    *("cuThreadExchangeStreamCaptureMode", "cuModuleLoadData", "cuModuleGetFunction"),
-    *("cuLaunchKernel", "cuMemAlloc_v2", "cuMemcpyHtoD_v2", "cuMemcpyDtoH_v2"),
-]
-
-
-@pytest.mark.parametrize("function", FUNCTIONS)
-def test_a_failed_call_is_raised_and_the_next_one_works(cuda, function):
-    def script(kw, driver, function):
-        def total():
-            return kw.sum(kw.asarray(np.ones(40_000, np.float32))).numpy()
-
-        kw.backend()
-        driver.fail(function, 719)
-        with pytest.raises(RuntimeError, match="CUDA_ERROR_LAUNCH_FAILED while"):
-            total()
-        assert total() == 40_000
-        kw.runtime.empty_cache()
-        assert driver.live()["allocation"] == 0
-
-    cuda.run(script, function)
-
-
-@pytest.mark.parametrize("function", ["cuInit", "cuDeviceGetCount", "cuDeviceGetAttribute"])
-def test_a_driver_that_fails_to_start_is_a_reason(cuda, function):
-    def script(kw, driver, function):
-        driver.fail(function, 999)
-        status = kw.backends()["cuda"]
-        assert status.reason == "failed" and "CUDA error 999" in status.detail
-
-    cuda.run(script, function)
-
-
-def test_a_forked_child_is_told_why_it_cannot_use_the_gpu(cuda):
-    def script(kw, driver):
-        import os
-
-        x = kw.asarray(np.ones(3, np.float32))
-        if os.fork() == 0:
-            with pytest.raises(RuntimeError, match="forked"):
-                kw.add(x, x)
-            os._exit(42)
-        assert os.waitstatus_to_exitcode(os.wait()[1]) == 42
 
     cuda.run(script)
 

@@ -84,39 +84,6 @@ def test_a_full_device_is_a_memory_error_that_other_libraries_do_not_see():
     fake_runtime().run(script, KW_FAKE_MEMORY=1 << 20)
 
 
-@pytest.mark.parametrize(
-    "function",
-    [
-        *("hipGetDevice", "hipSetDevice", "hipMalloc", "hipMemcpyHtoD", "hipMemcpyDtoH"),
-        *("hipModuleLoadData", "hipModuleGetFunction", "hipModuleLaunchKernel"),
-        *("hipDeviceSynchronize", "hipThreadExchangeStreamCaptureMode", "hipStreamIsCapturing"),
-        *("hipEventCreateWithFlags", "hipEventRecord", "hipStreamWaitEvent"),
-    ],
-)
-def test_a_failed_call_is_an_exception_that_leaks_nothing_and_can_be_retried(function):
-    def script(kw, driver, function):
-        import ctypes
-
-        driver.library.kw_fake_stream.restype = ctypes.c_void_p
-        stream = driver.library.kw_fake_stream(1)
-
-        def work():
-            x = kw.asarray(np.ones(3, "f4"), "hip:1")
-            y = kw.add(x, x)
-            y.__dlpack__(stream=stream)
-            return y.numpy().tolist()
-
-        driver.fail(function, 719)
-        with pytest.raises(RuntimeError, match="hip:1: hipErrorLaunchFailure while"):
-            work()
-        assert driver.library.hipGetLastError() == 0
-        assert work() == [2, 2, 2]
-        kw.runtime.empty_cache("hip:1")
-        assert (driver.live()["allocation"], driver.live()["event"]) == (0, 0)
-
-    fake_runtime().run(script, function, KW_FAKE_TARGETS=f"{target(64)} {target(64)}")
-
-
 @pytest.fixture(scope="module")
 def beside_cuda():
     """What a process needs to find a fake CUDA too, and to choose its own backend."""

@@ -7,7 +7,6 @@ import shutil
 import subprocess
 import sys
 
-import numpy as np
 import pytest
 from fakes.driver import require_backend
 from hip.fake_runtime import fake_runtime
@@ -115,18 +114,3 @@ def test_a_gpu_of_another_target_says_what_to_build():
 def test_a_failure_while_starting_is_a_reason(function, code, reason):
     before = f"from fakes.control import Control; Control().fail({function!r}, {code})"
     assert fake_state(before)[0] == reason
-
-
-def test_a_child_forked_after_the_first_use_is_told_why_it_cannot_go_on():
-    def script(kw, driver):
-        import os
-
-        x = kw.asarray(np.ones(3, "f4"))
-        if os.fork() == 0:
-            with pytest.raises(RuntimeError, match="forked after its first use"):
-                kw.add(x, x)
-            os._exit(0)
-        assert os.wait()[1] == 0
-        assert kw.add(x, x).numpy().tolist() == [2, 2, 2]
-
-    fake_runtime().run(script)

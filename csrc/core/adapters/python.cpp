@@ -34,7 +34,9 @@ class PythonAdapter final : public Adapter {
     const Ref place = Ref::own(PyObject_CallMethod(array, "__dlpack_device__", nullptr));
     int type, index;
     if (!PyArg_ParseTuple(place.get(), "ii", &type, &index)) throw PythonError{};
-    const Backend& backend = Device::of(type, index).backend;
+    const Device& device = Device::of(type, index);
+    device.check_overdue();
+    const Backend& backend = device.backend;
     if (backend.is_host || backend.opaque_buffers) return Ref::share(Py_None);
     return Ref::own(stream ? PyLong_FromVoidPtr(stream)
                            : PyLong_FromLong(backend.dlpack_home_stream));

@@ -3,6 +3,7 @@
 import importlib
 import os
 import sys
+import threading
 import warnings
 from functools import cache
 from typing import NamedTuple
@@ -38,18 +39,35 @@ class _Probe(NamedTuple):
     usable: tuple[bool, ...] = ()  # for each device
 
 
+# Starting a backend takes locks, of the import system's and of C++'s. A child that was forked
+# meanwhile would wait for them for ever, so a fork waits for the start.
+_starting = threading.RLock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_starting.acquire,
+        after_in_parent=_starting.release,
+        after_in_child=_starting.release,
+    )
+
+
 @cache
 def _probe(name: str) -> _Probe:
+    """The backend as it was at its first use."""
     row = manifest()["backends"][name]
     if not row["compiled"]:
         detail = f"this build has no {name} kernels; rebuild with KERNELWRIGHT_{name.upper()}=ON"
         if sys.platform in row["platforms"]:
             return _Probe("not_compiled", detail)
         return _Probe("platform_unsupported", f"{name} needs {' or '.join(row['platforms'])}")
-    try:
-        table = importlib.import_module(f"._{name}", __package__).table
-    except ImportError as error:
-        return _Probe("failed", f"its module does not load; reinstall the package: {error}")
+    with _starting:
+        try:
+            table = importlib.import_module(f"._{name}", __package__).table
+        except ImportError as error:
+            return _Probe("failed", f"its module does not load; reinstall the package: {error}")
+        return _ask(table)
+
+
+def _ask(table: object) -> _Probe:
     reason, detail, devices = _core.probe(table)
     names = "; ".join(f"{device} ({architecture})" for device, architecture, _ in devices)
     return _Probe(reason, detail or names, table, tuple(usable for *_, usable in devices))
@@ -67,18 +85,17 @@ def device_count(name: str) -> int:
     return len(_require(name).usable)
 
 
+def _state(name: str) -> Backend:
+    row, probe = manifest()["backends"][name], _probe(name)
+    if probe.reason is None:  # but it may have been lost since, to a fault or a fork
+        probe = _ask(probe.table)
+    architectures = tuple(row["architectures"])
+    return Backend(row["compiled"], probe.reason is None, probe.reason, probe.detail, architectures)
+
+
 def backends() -> dict[str, Backend]:
     """All four backends, in order of preference. This starts each GPU driver that is there."""
-    return {
-        name: Backend(
-            row["compiled"],
-            _probe(name).reason is None,
-            _probe(name).reason,
-            _probe(name).detail,
-            tuple(row["architectures"]),
-        )
-        for name, row in manifest()["backends"].items()
-    }
+    return {name: _state(name) for name in manifest()["backends"]}
 
 
 @cache
