@@ -63,6 +63,21 @@ struct Export {
 
 }  // namespace
 
+Storage::Storage(Device& device, Adapter& lender, Ref owner)
+    : device_(device),
+      lender_(&lender),
+      owner_(std::move(owner)),
+      place_(lender.place_of(owner_.get())) {}
+
+bool Storage::has_moved() const { return place_ && lender_->place_of(owner_.get()) != place_; }
+
+const View& ArrayObject::checked_view(const char* subject) const {
+  if (storage->has_moved())
+    fail(ErrorKind::value, subject + std::string("has lost its memory: the tensor that it shares "
+                                                 "has been resized or moved since asarray()"));
+  return view;
+}
+
 Storage::~Storage() {
   if (owner_)
     device_.retire(std::move(owner_), nullptr);
@@ -121,11 +136,11 @@ Ref adopt_array(PyObject* object) {
       device.check(device.backend.order(device.index, theirs, nullptr));
   }
   if (!keep) keep = adapter->owner(object);
-  return make_array(view, std::make_shared<Storage>(device, std::move(keep)));
+  return make_array(view, std::make_shared<Storage>(device, *adapter, std::move(keep)));
 }
 
 Ref export_array(const ArrayObject& array, const Stream* stream, bool versioned) {
-  Device& device = *array.view.device;
+  Device& device = *array.checked_view().device;
   device.check_overdue();
   if (device.backend.opaque_buffers) {
     array.storage->escape();

@@ -13,28 +13,36 @@
 
 namespace kw {
 
+class Adapter;
+
 // Memory from the device's allocator, or another library's array.
 class Storage {
  public:
   Storage(Device& device, std::size_t bytes) : device_(device), block_(device.allocate(bytes)) {}
-  Storage(Device& device, Ref owner) : device_(device), owner_(std::move(owner)) {}
+  Storage(Device& device, Adapter& lender, Ref owner);
   Storage(const Storage&) = delete;
   ~Storage();
 
   void* base() const { return block_.base; }
   // Another library uses the memory on a stream that we cannot follow, so it must not be cached.
   void escape() { escaped_ = true; }
+  bool has_moved() const;
 
  private:
   Device& device_;
   Device::Block block_ = {};
+  Adapter* lender_ = nullptr;
   Ref owner_;
+  i64 place_ = 0;  // as Adapter::place_of gave it at first
   bool escaped_ = false;
 };
 
 struct ArrayObject {
   PyObject_HEAD View view;
   std::shared_ptr<Storage> storage;
+
+  // The view, for a use of its memory, which another library may have taken back.
+  const View& checked_view(const char* subject = "this Array ") const;
 };
 
 PyTypeObject* array_base_type();

@@ -70,20 +70,19 @@ py::object restride(py::handle array, const py::tuple& shape, const py::tuple& s
   View view = source.view;
   view.shape = dims_of(shape);
   view.strides = dims_of(strides);
-  check_size(view);
   if (!view.empty()) view.data.offset += offset * size_of(view.dtype);
   return taken(make_array(view, source.storage));
 }
 
 py::object host_address(py::handle array) {
-  const View& view = as_array(array.ptr()).view;
+  const View& view = as_array(array.ptr()).checked_view();
   void* address = view.device->backend.host_address(view.data);
   return address ? py::int_(reinterpret_cast<std::uintptr_t>(address)) : py::object(py::none());
 }
 
 // Copies between the host and the bytes that an array with elements spans.
 void transfer(py::handle array, std::uintptr_t address, bool to_device) {
-  const View& view = as_array(array.ptr()).view;
+  const View& view = as_array(array.ptr()).checked_view();
   const Device& device = *view.device;
   const Reach reach = reach_of(view);
   const Buffer start = {view.data.base, view.data.offset + reach.begin};
@@ -101,7 +100,7 @@ void transfer(py::handle array, std::uintptr_t address, bool to_device) {
 // Launches a kernel of two arrays and a struct, which loops over any blocks that the grid lacks.
 void launch(const char* op, const char* symbol, py::handle first, py::handle second,
             std::string_view bytes, i64 blocks, i32 threads) {
-  const View &a = as_array(first.ptr()).view, &b = as_array(second.ptr()).view;
+  const View &a = as_array(first.ptr()).checked_view(), &b = as_array(second.ptr()).checked_view();
   const Device& device = *a.device;
   const KernelArgument arguments[] = {{a.data}, {b.data}, {{}, bytes.data(), bytes.size()}};
   const Dim3 grid = {i32(std::min<i64>(blocks, device.info.max_blocks))};

@@ -65,7 +65,8 @@ std::string text_of(PyObject* object) {
 std::string repr_of(PyObject* object) { return text_of(Ref::own(PyObject_Repr(object)).get()); }
 
 void fail_with_cause(ErrorKind kind, const std::string& context) {
-  if (!PyErr_ExceptionMatches(PyExc_Exception)) throw PythonError{};
+  if (!PyErr_ExceptionMatches(PyExc_Exception) || PyErr_ExceptionMatches(PyExc_MemoryError))
+    throw PythonError{};
   PyObject *type, *value, *traceback;
   PyErr_Fetch(&type, &value, &traceback);
   PyErr_NormalizeException(&type, &value, &traceback);

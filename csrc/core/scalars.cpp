@@ -7,7 +7,15 @@ namespace {
   fail(ErrorKind::type, std::string("must be ") + wanted + ", not " + Py_TYPE(object)->tp_name);
 }
 
-bool is_list(PyObject* object) { return PyTuple_Check(object) || PyList_Check(object); }
+// A tuple, a list, a range or an array with axes. One with none has no length, and is an integer.
+bool is_list(PyObject* object) {
+  if (PyTuple_Check(object) || PyList_Check(object)) return true;
+  if (!PySequence_Check(object) || PyUnicode_Check(object) || PyBytes_Check(object)) return false;
+  if (PySequence_Size(object) >= 0) return true;
+  if (!PyErr_ExceptionMatches(PyExc_TypeError)) throw PythonError{};
+  PyErr_Clear();
+  return false;
+}
 
 // Whether the object is a real number; if so it is left in `value`.
 bool read_number(PyObject* object, double& value) {

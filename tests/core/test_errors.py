@@ -61,24 +61,6 @@ def test_a_bad_call_is_refused_before_out_is_written(device, op, arguments, erro
     assert (to_numpy(out) == 7).all()
 
 
-@pytest.mark.parametrize(
-    ("x", "message"),
-    [
-        (X.astype(">f4"), "byte order"),
-        (X.astype(np.complex64), "complex64"),
-        (X.astype(bool), "bool"),
-        (X.astype(object), "object"),
-        (np.ma.masked_array(X), "mask"),
-        (np.zeros(13, np.uint8)[1:].view(np.float32), "misaligned"),
-        (np.zeros(3, [("x", "f4"), ("tag", "u1")])["x"], "misaligned"),
-    ],
-    ids=lambda value: value if isinstance(value, str) else "",
-)
-def test_numpy_arrays_that_are_not_plain_floats_are_refused(x, message):
-    with pytest.raises(TypeError, match=rf"relu.* x .*{message}"):
-        kw.relu(x)
-
-
 def test_more_axes_than_the_core_holds_are_refused():
     assert kw.relu(np.ones((1,) * 16, np.float32)).ndim == 16
     with pytest.raises(ValueError, match=r"relu.*17"):
@@ -109,6 +91,23 @@ def test_a_scalar_is_not_narrowed_to_16_bits():
 
 def test_numpys_integers_and_flags_serve_as_pythons_do():
     assert kw.sum(X, np.int64(1), np.True_).shape == (2, 1)
+
+
+def test_numpys_arrays_and_ranges_serve_as_tuples_of_integers_do():
+    image, weight = np.ones((1, 1, 4, 4), np.float32), np.ones((1, 1, 3, 3), np.float32)
+    assert kw.conv(image, weight, padding=np.array([1, 2]), stride=np.array(2)).shape[2:] == (2, 3)
+    assert kw.conv(image, weight, padding=np.array([[0, 1], [2, 3]])).shape[2:] == (3, 7)
+    assert kw.sum(X, range(2)).shape == kw.sum(X, np.arange(2)).shape == ()
+    for padding in (np.array([1.0, 2.0]), b"\1\1", "11"):
+        with pytest.raises(TypeError, match="conv: padding must be an int"):
+            kw.conv(image, weight, padding=padding)
+
+
+def test_a_neighbour_lists_counts_are_named():
+    with pytest.raises(TypeError, match=r"neighbour_list: capacity must be an int, not 2\.5"):
+        kw.runtime.neighbour_list(5, 2.5)
+    with pytest.raises(ValueError, match=r"neighbour_list: exclusions .* -1"):
+        kw.runtime.neighbour_list(5, 2, -1)
 
 
 def test_neither_a_call_nor_a_refusal_keeps_its_arguments():

@@ -64,6 +64,21 @@ def test_each_function_and_constant_is_as_in_cuda_h(include):
     assert_compiles(CHECKS, include)
 
 
+def test_each_error_that_cuda_h_says_ends_a_context_is_known_as_fatal(include):
+    comment = r"/\*\*((?:(?!\*/).)*)\*/\s*CUDA_ERROR_\w+\s*=\s*(\d+)"
+    errors = re.findall(comment, (include / "cuda.h").read_text(), re.DOTALL)
+    fatal = [code for text, code in errors if "relaunched" in text]
+    assert "719" in fatal
+    known = """
+        #include "cuda/driver.h"
+        constexpr bool is_known(int code) {
+          for (int fatal : kw::cuda::kFatalErrors) if (fatal == code) return true;
+          return false;
+        }
+    """
+    assert_compiles(known + "".join(f"static_assert(is_known({c}));\n" for c in fatal), include)
+
+
 def test_a_parameter_of_the_wrong_size_would_be_noticed(include):
     wrong = "static_assert(alike((int (*)(unsigned*, size_t))0, decltype(&cuMemAlloc_v2)()));"
     with pytest.raises(AssertionError, match=r"static.assert"):

@@ -27,10 +27,15 @@ _FAKES = {
 }
 
 
+def _marks(name, group):
+    left_out = [] if name == "cuda" else [pytest.mark.unsanitized("CUDA's fake stands for all")]
+    return [pytest.mark.xdist_group(group), *left_out]
+
+
 def on_drivers(*fakes, real=False):
     """Parametrises a test by `build`, a function that gives a FakeDriver; by default, of each."""
     drivers = [
-        pytest.param(build, id=f"fake-{name}", marks=pytest.mark.xdist_group(group))
+        pytest.param(build, id=f"fake-{name}", marks=_marks(name, group))
         for name, (build, group) in _FAKES.items()
         if name in fakes or not fakes
     ]

@@ -97,6 +97,12 @@ def torch(has_exchange_table):
         def detach(self):
             return self
 
+        def data_ptr(self):
+            return self.values.ctypes.data
+
+        def storage_offset(self):
+            return 0
+
         def new_empty_strided(self, shape, strides, dtype):
             return Tensor(np.full(shape, np.nan))
 

@@ -94,7 +94,9 @@ def fail_each_call(driver, device, prepare, functions):
         # When Metal has no room, the cache is emptied for a second try.
         driver.fail(function, UNKNOWN, skipped, times=1 + function.startswith("newBuffer"))
         # The TypeError is for a failure in another library's export, which ours plays here.
-        with pytest.raises((RuntimeError, MemoryError, TypeError), match=r"error 999 while|(?i:metal)"):
+        with pytest.raises(
+            (RuntimeError, MemoryError, TypeError), match=r"error 999 while|(?i:metal)"
+        ):
             work(), finish()
         driver.fail(function, 0)
         if kw.backends()[backend].reason == "failed":  # it never started

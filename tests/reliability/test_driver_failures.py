@@ -4,10 +4,12 @@ import importlib.util
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 from fakes.every_driver import on_drivers, two_devices
 
 
+@pytest.mark.unsanitized("it forks hundreds of times")
 @on_drivers()
 def test_each_call_that_fails_is_raised_leaks_nothing_and_can_be_made_again(build):
     def script(kw, driver, backend):

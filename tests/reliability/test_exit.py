@@ -1,8 +1,11 @@
 """A process may exit with work in flight."""
 
+import numpy as np
 import pytest
 from fakes.driver import FakeDriver
 from fakes.every_driver import on_drivers
+
+pytestmark = pytest.mark.unsanitized("Python's debugging allocator takes its place")
 
 
 def assert_exits_cleanly(gpu, script, *arguments):

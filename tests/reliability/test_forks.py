@@ -1,8 +1,11 @@
 """A forked child has the CPU, and the GPU too if its parent had not used it."""
 
+import numpy as np
 import pytest
 from fakes.driver import FakeDriver
 from fakes.every_driver import on_drivers
+
+pytestmark = pytest.mark.unsanitized("a fork among threads can catch the sanitizer's own locks")
 
 
 @on_drivers(real=True)

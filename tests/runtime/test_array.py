@@ -1,6 +1,8 @@
 """The package's own arrays, with which NumPy alone reaches any device."""
 
+import copy
 import gc
+import pickle
 
 import kernelwright as kw
 import ml_dtypes
@@ -98,6 +100,20 @@ def test_too_much_memory_is_a_memory_error_and_does_no_harm(device):
     with pytest.raises((MemoryError, ValueError)):
         kw.empty((1 << 40, 1 << 40), "f32", device=device)
     assert kw.sum(kw.asarray(HOST, device=device)).numpy() == HOST.sum()
+
+
+@on_every_device
+@pytest.mark.parametrize(
+    "again", [copy.copy, copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))]
+)
+@pytest.mark.parametrize("key", [..., np.s_[::-1, 1:, ::2], np.s_[:0], np.s_[1, 2, 3]], ids=str)
+def test_a_copy_or_a_pickle_has_the_values_in_memory_of_its_own(device, again, key):
+    host = HOST.astype(ml_dtypes.bfloat16)
+    array = kw.asarray(host.copy(), device=device)[key]
+    twin = again(array)
+    kw.mul(array, 0, out=array)
+    assert (type(twin), twin.device) == (kw.Array, array.device)
+    np.testing.assert_array_equal(twin.numpy(), np.asarray(host[key]), strict=True)
 
 
 def test_bad_requests_are_refused():

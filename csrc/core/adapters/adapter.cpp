@@ -6,8 +6,27 @@ namespace kw {
 namespace {
 
 class OwnAdapter final : public Adapter {
-  void view(PyObject* array, Stream, View& view, Ref&) override { view = as_array(array).view; }
+  void view(PyObject* array, Stream, View& view, Ref&) override {
+    view = as_array(array).checked_view("");
+  }
   Ref allocate(PyObject*, const View&, View& view) override { return allocate_array(view); }
+};
+
+class SparseAdapter final : public Adapter {
+  void view(PyObject* array, Stream, View&, Ref&) override {
+    fail(ErrorKind::type, text_of(refusal(Py_TYPE(array)).get()));
+  }
+  Ref allocate(PyObject*, const View&, View&) override { return {}; }  // no call gets this far
+
+  static Ref refusal(PyTypeObject* type) {
+    return invoke(hook("sparse_refusal").get(), reinterpret_cast<PyObject*>(type));
+  }
+
+ public:
+  static Adapter* claiming(PyTypeObject* type) {
+    static SparseAdapter adapter;
+    return refusal(type).get() == Py_None ? nullptr : &adapter;
+  }
 };
 
 std::string dlpack_dtype_name(const dlpack::Tensor& tensor) {
@@ -29,6 +48,7 @@ Adapter* find_adapter(PyTypeObject* type) {
       PyType_IsSubtype(type, array_base_type()) ? &own_adapter() : numpy_adapter(type);
   if (!adapter) adapter = torch_adapter(type);
   if (!adapter) adapter = python_adapter(type);
+  if (!adapter) adapter = SparseAdapter::claiming(type);
   if (known_type_count < kMostTypes) {
     Py_INCREF(type);
     known_types[known_type_count++] = {type, adapter};
@@ -52,6 +72,7 @@ void view_dlpack(const dlpack::Tensor& tensor, View& view) {
   view.data = {tensor.data, i64(tensor.byte_offset)};
   view.device = &Device::of(tensor.device_type, tensor.device_id);
   view.writable = true;
+  if (tensor.ndim < 0) fail(ErrorKind::value, "has a negative number of axes");
   view.shape.assign(tensor.shape, tensor.ndim);
   if (tensor.strides)
     view.strides.assign(tensor.strides, tensor.ndim);

@@ -21,6 +21,8 @@ class Adapter {
 
   // What must stay alive for the memory that an array has now to stay valid.
   virtual Ref owner(PyObject* array) { return Ref::share(array); }
+  // Where an owner's memory is now, if the library may move it in spite of that; otherwise 0.
+  virtual i64 place_of(PyObject* /*owner*/) { return 0; }
 
   // A new array of the dtype, shape and dense strides in `view`, whose data it fills in.
   virtual Ref allocate(PyObject* like, const View& like_view, View& view) = 0;

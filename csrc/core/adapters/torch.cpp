@@ -32,8 +32,32 @@ class TorchAdapter final : public Adapter {
 
   void view(PyObject* tensor, Stream, View& view, Ref&) override {
     refuse_hidden_state(tensor);
-    view_memory(tensor, view);
-    if (view.device->backend.opaque_buffers) separate_offset(tensor, view);
+    try {
+      view_memory(tensor, view);
+      if (view.device->backend.opaque_buffers) separate_offset(tensor, view);
+      refuse_offset_from_null(tensor, view);
+    } catch (Error& error) {
+      if (error.kind != ErrorKind::type) throw;
+      const Ref refusal = invoke(hook("tensor_refusal").get(), tensor);
+      if (refusal.get() != Py_None) error.message = text_of(refusal.get());
+      throw;
+    }
+  }
+
+  // A view of a tensor without memory, such as a zero tensor or one whose storage was freed, has
+  // its offset for an address. Few real addresses are so low that it has to be asked for.
+  static void refuse_offset_from_null(PyObject* tensor, const View& view) {
+    const u64 address = view.device->address(view.data);
+    if (address >> 40 || view.device->backend.opaque_buffers || view.empty()) return;
+    if (address == u64(offset_of(tensor, view)))
+      fail(ErrorKind::type,
+           "has no memory: it is a view of a fake or a lazy array, or of freed storage");
+  }
+
+  static i64 offset_of(PyObject* tensor, const View& view) {
+    static PyObject* const name = PyUnicode_InternFromString("storage_offset");
+    return integer_of(Ref::own(PyObject_CallMethodNoArgs(tensor, name)).get()) *
+           size_of(view.dtype);
   }
 
   // A tensor may be given other memory, as a module's parameters are by to() and half().
@@ -41,10 +65,14 @@ class TorchAdapter final : public Adapter {
     return Ref::own(PyObject_CallMethod(tensor, "detach", nullptr));
   }
 
+  // resize_() gives the storage itself other memory, and on a GPU nothing can forbid that.
+  i64 place_of(PyObject* tensor) override {
+    return integer_of(Ref::own(PyObject_CallMethod(tensor, "data_ptr", nullptr)).get());
+  }
+
   // The exchange table adds a tensor's offset to `data` even where that is an MTLBuffer object.
   static void separate_offset(PyObject* tensor, View& view) {
-    const Ref elements = Ref::own(PyObject_CallMethod(tensor, "storage_offset", nullptr));
-    const i64 offset = integer_of(elements.get()) * size_of(view.dtype);
+    const i64 offset = offset_of(tensor, view);
     if (view.empty())
       view.data = {};
     else
@@ -79,13 +107,7 @@ class TorchAdapter final : public Adapter {
                    PyObject_CallOneArg(native_.attribute("_to_dlpack").get(), tensor)) {
       return view_capsule(Ref::own(capsule).get(), view);
     }
-    try {
-      fail_with_cause(ErrorKind::type, "is not plain memory: ");
-    } catch (Error& error) {
-      error.message +=
-          " (its layout is " + text_of(Ref::share(tensor).attribute("layout").get()) + ")";
-      throw;
-    }
+    fail_with_cause(ErrorKind::type, "is not plain memory: ");
   }
 
   Ref allocate(PyObject* like, const View& like_view, View& view) override {
@@ -103,10 +125,22 @@ class TorchAdapter final : public Adapter {
                                      dtypes_[int(view.dtype)].get()};
       made = PyObject_Vectorcall(new_empty_strided_.get(), arguments, 3, dtype_keyword_.get());
     }
-    if (!made) fail_with_cause(ErrorKind::memory, "PyTorch could not allocate the result: ");
+    if (!made) fail_to_allocate();
     Ref tensor = Ref::own(made);
     view_memory(made, view);
     return tensor;
+  }
+
+  // PyTorch raises a RuntimeError for want of room, but also for a context that is lost.
+  [[noreturn]] static void fail_to_allocate() {
+    try {
+      fail_with_cause(ErrorKind::runtime, "PyTorch could not allocate the result: ");
+    } catch (Error& error) {
+      for (const char* words :
+           {"out of memory", "allocate memory", "not enough memory", "bad_alloc"})
+        if (error.message.find(words) != std::string::npos) error.kind = ErrorKind::memory;
+      throw;
+    }
   }
 
   // The factory that torch.compile's own code calls skips the dispatcher, which is half of the

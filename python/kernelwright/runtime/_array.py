@@ -1,6 +1,7 @@
 """The package's own array: enough to hold data on a device, and to view it."""
 
 import math
+import sys
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -8,8 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
+from ._backends import find_device
 from ._dtypes import numpy_dtype
-from ._strides import Dims, as_dims, indexed, numpy_at, reach, reshaped
+from ._strides import Dims, as_dims, check_size, indexed, numpy_at, reach, reshaped
+
+# It aborts the process on a negative stride, and DLPack gives a producer no other way to know it.
+_TORCH_IMPORTER = "torch.utils.dlpack"
 
 
 class _Layout(NamedTuple):
@@ -80,7 +85,9 @@ class Array(_core.ArrayBase):
     def reshape(self, *shape: Any) -> "Array":
         """A view with another shape. One size may be -1. If no view has it, a ValueError."""
         wanted = as_dims(shape[0] if len(shape) == 1 else shape, "reshape: shape")
-        return _core.restride(self, *reshaped(*self._layout[:2], wanted), 0)
+        layout = self._layout
+        new, strides = reshaped(layout.shape, layout.strides, wanted)
+        return _core.restride(self, check_size(new, layout.itemsize), strides, 0)
 
     def transpose(self, *axes: Any) -> "Array":
         """A view with its axes in another order, by default reversed."""
@@ -116,6 +123,11 @@ class Array(_core.ArrayBase):
         layout = self._layout
         return f"Array(shape={layout.shape}, dtype={layout.dtype}, device={layout.device!r})"
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickling and copying take the values, which come back on the same device."""
+        layout = self._layout
+        return from_bits, (self._bits(), layout.dtype, layout.device)
+
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         if self.device != "cpu":
             raise TypeError(f"this Array is on {self.device}; .numpy() brings it to the host")
@@ -140,4 +152,31 @@ class Array(_core.ArrayBase):
             raise BufferError(f"an Array is shared where it is, on {layout.device}, and not copied")
         if not (versioned or layout.writable):
             raise BufferError("a read-only Array needs DLPack 1.0, which can say that it is")
+        if (
+            _steps_backwards(layout)
+            and sys._getframe(1).f_globals.get("__name__") == _TORCH_IMPORTER
+        ):
+            raise BufferError("PyTorch cannot take an Array with a negative stride; copy it first")
         return _core.export_dlpack(self, stream, versioned)
+
+
+def _steps_backwards(layout: _Layout) -> bool:
+    axes = zip(layout.shape, layout.strides, strict=True)
+    return 0 not in layout.shape and any(size > 1 and stride < 0 for size, stride in axes)
+
+
+def from_bits(bits: NDArray[Any], dtype: str, device: str | None) -> Array:
+    """A new Array. Pickles name this function, so its name and parameters must stay.
+
+    Only bits are moved, so that bfloat16 needs no help from NumPy. A dense array keeps its order.
+    """
+    order = sorted(range(bits.ndim), key=lambda axis: -bits.strides[axis])
+    if not bits.transpose(order).flags.c_contiguous:
+        order = sorted(order)
+    dense = np.asarray(bits.transpose(order), order="C")
+    result = _core.empty(dense.shape, dtype, *find_device(device, "Array"))
+    if dense.nbytes != result.size * result._layout.itemsize:
+        raise ValueError(f"{dtype} cannot be made from the bits of {dense.dtype}")
+    if dense.size:
+        _core.transfer(result, dense.ctypes.data, True)
+    return result.transpose([order.index(axis) for axis in range(bits.ndim)])

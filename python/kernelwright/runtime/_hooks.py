@@ -9,6 +9,7 @@ from ._backends import find_backend
 from ._dtypes import dtype_name, is_flag, is_number, numpy_dtype
 from ._errors import BackendUnavailable, NotCovered
 from ._overlap import overlap, overlaps_itself
+from ._unreadable import sparse_refusal, tensor_refusal
 
 __all__ = [
     "Array",
@@ -24,6 +25,8 @@ __all__ = [
     "numpy_table",
     "overlap",
     "overlaps_itself",
+    "sparse_refusal",
+    "tensor_refusal",
     "torch_gpu_factory",
 ]
 

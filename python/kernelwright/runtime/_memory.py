@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 
 from . import _core
-from ._array import Array
+from ._array import Array, from_bits
 from ._backends import find_device
-from ._strides import as_dims
+from ._strides import as_dims, check_size
+from ._unreadable import holds_masked, sparse_refusal
 
 
 def asarray(x: Any, device: str | None = None) -> Array:
@@ -17,7 +18,9 @@ def asarray(x: Any, device: str | None = None) -> Array:
     backend's devices stays where it is. The dtype never changes.
     """
     place = find_device(device, "asarray")
-    if not hasattr(x, "__dlpack__"):
+    if holds_masked(x):
+        raise TypeError("asarray: x holds a masked array, whose mask would be lost")
+    if not (hasattr(x, "__dlpack__") or sparse_refusal(type(x))):
         x = np.asarray(x)
     try:
         source = x if isinstance(x, Array) else _core.adopt(x)
@@ -26,18 +29,7 @@ def asarray(x: Any, device: str | None = None) -> Array:
     found = source.__dlpack_device__()
     if found == place or (device is None and found[0] == place.type):
         return source
-
-    # Only bits are moved, so that bfloat16 needs no help from NumPy. A dense array keeps its order.
-    layout = source._layout
-    bits = source._bits()
-    order = sorted(range(bits.ndim), key=lambda axis: -bits.strides[axis])
-    if not bits.transpose(order).flags.c_contiguous:
-        order = sorted(order)
-    dense = np.asarray(bits.transpose(order), order="C")
-    result = _core.empty(dense.shape, layout.dtype, *place)
-    if dense.size:
-        _core.transfer(result, dense.ctypes.data, True)
-    return result.transpose([order.index(axis) for axis in range(bits.ndim)])
+    return from_bits(source._bits(), source._layout.dtype, device)
 
 
 def empty(shape: Any, dtype: Any, device: str | None = None) -> Array:
@@ -48,8 +40,8 @@ def empty(shape: Any, dtype: Any, device: str | None = None) -> Array:
     except TypeError as error:
         raise TypeError(f"empty: dtype {error}") from None
     try:
-        return _core.empty(as_dims(shape, "empty: shape"), name, *place)
-    except (ValueError, OverflowError) as error:
+        return _core.empty(check_size(as_dims(shape, "empty: shape"), 1), name, *place)
+    except ValueError as error:
         raise ValueError(f"empty: {error}") from None
 
 

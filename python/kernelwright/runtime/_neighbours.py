@@ -15,6 +15,16 @@ _FOR_EACH_ATOM = 15
 _FOR_EACH_EXCLUSION = 4
 
 
+def _count(value: int, name: str) -> int:
+    try:
+        count = operator.index(value)
+    except TypeError:
+        raise TypeError(f"neighbour_list: {name} must be an int, not {value!r}") from None
+    if count < 0:
+        raise ValueError(f"neighbour_list: {name} cannot be negative, and is {count}")
+    return count
+
+
 def neighbour_list(
     atoms: int, capacity: int, exclusions: int = 0, device: str | None = None
 ) -> Array:
@@ -24,9 +34,8 @@ def neighbour_list(
     Element 0 counts those builds. Element 1 counts the atoms that had too many neighbours at the
     last one: their forces are still right, but take longer.
     """
-    atoms, capacity, exclusions = map(operator.index, (atoms, capacity, exclusions))
-    if min(atoms, capacity, exclusions) < 0:
-        raise ValueError("neighbour_list: atoms, capacity and exclusions cannot be negative")
+    atoms, capacity = _count(atoms, "atoms"), _count(capacity, "capacity")
+    exclusions = _count(exclusions, "exclusions")
     for_each_atom = _FOR_EACH_ATOM + (capacity + 3) // 4 * 4
     words = _FIXED + for_each_atom * atoms + _FOR_EACH_EXCLUSION * exclusions
     made, header = empty(words, "int32", device), np.zeros(_HEADER, np.int32)

@@ -18,6 +18,13 @@ def as_dims(values: Any, name: str) -> Dims:
         raise TypeError(f"{name} must be an int or a tuple of ints, not {values!r}") from None
 
 
+def check_size(shape: Dims, itemsize: int) -> Dims:
+    """The shape, unless its bytes overflow. As in NumPy, an axis of 0 does not excuse the rest."""
+    if math.prod(abs(size) or 1 for size in shape) * itemsize >> 63:
+        raise ValueError(f"the shape {shape} is too big: its size overflows")
+    return shape
+
+
 def indexed(shape: Dims, strides: Dims, key: object) -> tuple[Dims, Dims, int]:
     """The shape, strides and offset that integers, slices, None and `...` select."""
     keys = list(key) if isinstance(key, tuple) else [key]

@@ -76,9 +76,9 @@ inline bool run_depthwise(Call& call, const Convolution& convolution) {
   const i64 blocks = problem.images * layout.blocks.size;
   if ((threads | blocks) >> 31) return false;
 
-  const i64 weights =
-      round_up(filters, layout.in_pairs ? 2 * PAIRS_TOGETHER : 1) * layout.packed_taps;
-  const Buffer packed = call.workspace(weights * size_of(acc_of(call.dtype)));
+  const i64 weights = sizes::multiply(round_up(filters, layout.in_pairs ? 2 * PAIRS_TOGETHER : 1),
+                                      layout.packed_taps);
+  const Buffer packed = call.workspace(sizes::multiply(weights, size_of(acc_of(call.dtype))));
   call.launch_blocks("pack_depthwise", divide_up(weights, PACKING_THREADS), PACKING_THREADS, layout,
                      &packed);
   call.launch_blocks(layout.in_pairs ? "depthwise_pairs" : "depthwise", blocks, DEPTHWISE_THREADS,

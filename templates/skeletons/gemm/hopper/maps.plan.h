@@ -36,9 +36,10 @@ inline Buffer stage(Call& call, Source& source) {
   const Side line = source.sides[0];
   Loop<2> lines;
   i64 elements = pitch_of_copy(line.size);
-  for (int i = 1; i < source.rank; elements *= source.sides[i++].size) {
+  for (int i = 1; i < source.rank; ++i) {
     lines.add({source.sides[i].size, {source.sides[i].step, elements}});
     source.sides[i].step = elements;
+    elements = sizes::multiply(elements, source.sides[i].size);
   }
   lines.simplify(0);
 
@@ -53,7 +54,7 @@ inline Buffer stage(Call& call, Source& source) {
   vector.divides(layout.lines, 0, 1).divides(line.step);
   layout.grain = {is_nearer(nearest.step.of[0], line.step),
                   vector.along(nearest.size, nearest.step.of[0])};
-  const Buffer copy = call.workspace(2 * elements);
+  const Buffer copy = call.workspace(sizes::multiply(2, elements));
   call.launch_blocks("hopper_staging", layout.patches.size * divide_up(layout.lines.count, BOX),
                      STAGING_THREADS, layout, &copy);
   return copy;
