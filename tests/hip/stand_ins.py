@@ -122,6 +122,8 @@ def torch(has_exchange_table):
             _to_dlpack=Tensor.__dlpack__,
             _cuda_getCurrentRawStream=lambda index: current.stream,
             _increment_version=id,
+            _is_tracing=bool,
+            _len_torch_dispatch_stack=int,
         ),
     )
     return Tensor
