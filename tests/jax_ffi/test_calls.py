@@ -53,8 +53,9 @@ def test_subnormal_numbers_are_not_flushed_and_xla_goes_on_as_it_was(device):
 
 @pytest.mark.parametrize("dtype", [np.float16, ml_dtypes.bfloat16, np.float32])
 @pytest.mark.parametrize("number", [2.5, 3])
-def test_a_traced_number_takes_the_arrays_dtype(dtype, number):
-    y = jax.jit(kw.mul)(np.ones(3, dtype), number)
+@eager_and_jitted
+def test_a_number_that_jax_holds_takes_the_arrays_dtype(dtype, number, wrap):
+    y = wrap(kw.mul)(jnp.ones(3, dtype), jnp.asarray(number))
     assert y.dtype == dtype and y.tolist() == [number] * 3
 
 

@@ -12,6 +12,7 @@ from jax_ffi.jax_devices import (
     on_each_platform,
     shard_map,
 )
+from kernelwright.runtime._tracing import Backward, rules
 
 pytestmark = [
     in_one_process,
@@ -106,6 +107,46 @@ def test_the_gradient_of_a_weight_that_devices_share_is_summed_over_them(mesh):
     assert_close(gradient(ours), gradient(theirs))
 
 
+def test_on_an_explicit_mesh_a_gradient_is_sharded_as_its_input():
+    mesh = jax.make_mesh(
+        (2,), ("rows",), axis_types=(jax.sharding.AxisType.Explicit,), devices=jax.devices("cpu")
+    )
+    weight, x = normal(5, 6), normal(4, 6)
+    expected = jax.grad(theirs, (0, 1))(weight, x)
+    sharded = jax.device_put(x, jax.sharding.NamedSharding(mesh, P("rows")))
+    with (getattr(jax, "set_mesh", None) or jax.sharding.use_mesh)(mesh):
+        found = jax.jit(jax.grad(ours, (0, 1)))(weight, sharded)
+    assert found[1].sharding.is_equivalent_to(sharded.sharding, 2)
+    assert_close(found, expected)
+
+
+def test_one_traced_call_may_be_differentiated_for_each_input_in_turn():
+    product = jax.jit(kw.mul)
+    slopes = [jax.grad(product, place)(2.0, 3.0) for place in (0, 1, 0)]
+    slopes += [jax.grad(lambda a: product(a, 3.0))(2.0), jax.grad(lambda b: kw.mul(b, b))(2.0)]
+    assert slopes == [3, 2, 3, 3, 4]
+
+
+def test_a_gradient_that_nothing_uses_is_not_computed():
+    def products(places):
+        gradient = jax.grad(lambda x, weight: kw.linear(x, weight).sum(), places)
+        text = jax.jit(gradient).lower(normal(4, 6), normal(5, 6)).compile().as_text()
+        return text.count('custom_call_target="kernelwright.matmul"')
+
+    assert (products(1), products((0, 1))) == (1, 2)
+
+
+def test_a_list_may_change_after_it_was_an_argument():
+    axes, x = [0], normal(7, 7)
+
+    def loss(x, axes):
+        return kw.sum(kw.mul(kw.sum(x, axes), np.arange(7, dtype=np.float32)))
+
+    jax.eval_shape(lambda x: loss(x, axes), x)
+    axes[0] = 1
+    assert jax.grad(lambda x: loss(x, [0]))(x)[0].tolist() == list(range(7))
+
+
 def test_a_gradient_has_its_inputs_dtype_and_constants_get_none():
     x, weight = normal(3, 8).astype("bfloat16"), normal(8)
 
@@ -115,6 +156,16 @@ def test_a_gradient_has_its_inputs_dtype_and_constants_get_none():
     of_x, of_weight = jax.jit(jax.grad(loss, (0, 1)))(x, weight)
     assert (of_x.dtype, of_weight.dtype) == (x.dtype, weight.dtype)
     assert_close(of_weight, jax.nn.standardize(x.astype("float32")).sum(0))
+
+
+def test_a_scan_carries_gradients_from_step_to_step():
+    def gradient(linear):
+        def last(weight):
+            return jax.lax.scan(lambda h, _: (linear(h, weight), None), normal(4), length=3)[0][0]
+
+        return jax.jit(jax.grad(last))(normal(4, 4))
+
+    assert_close(gradient(kw.linear), gradient(lambda h, weight: weight @ h))
 
 
 def test_a_traced_number_has_a_gradient():
@@ -137,3 +188,13 @@ def test_an_op_with_no_backward_may_stand_where_no_gradient_flows():
 
     for function in (loss, jax.jit(loss)):
         assert jax.grad(function)(jnp.arange(3.0)).tolist() == [2, 2, 2]
+
+
+def test_a_backward_may_have_a_gradient_for_only_some_inputs(monkeypatch):
+    partial_backward = Backward(lambda ops, grad: (grad, None), takes=(), calls=())
+    monkeypatch.setitem(rules(), "add", rules()["add"]._replace(backward=partial_backward))
+    x = normal(11, 13)  # no other test has traced this shape
+
+    assert jax.grad(lambda a: kw.add(a, x).sum())(x).all()
+    with pytest.raises(kw.NotCovered, match=r"^add has no gradient for b"):
+        jax.grad(lambda b: kw.add(x, b).sum())(x)

@@ -16,7 +16,6 @@ from jax_ffi.jax_devices import (
 
 pytestmark = [in_one_process, pytest.mark.usefixtures("device")]
 
-export = pytest.importorskip("jax.export")
 jnp = jax.numpy
 P = jax.sharding.PartitionSpec
 
@@ -92,7 +91,8 @@ def test_under_shard_map_each_device_takes_its_own_part(mesh):
 
     x, weight = normal(4, 6), normal(5, 6)
     mapped = shard_map(local, mesh=mesh, in_specs=(P("rows"), P()), out_specs=P())
-    assert_close(jax.jit(mapped)(x, weight), (x @ weight.T).sum(0))
+    for function in (mapped, jax.jit(mapped)):
+        assert_close(function(x, weight), (x @ weight.T).sum(0))
 
 
 def test_shard_map_knows_that_a_result_differs_between_devices(mesh):
@@ -103,6 +103,8 @@ def test_shard_map_knows_that_a_result_differs_between_devices(mesh):
 
 @on_each_platform
 def test_a_program_exported_with_symbolic_sizes_runs_at_any(device):
+    from jax import export
+
     def program(x):
         return kw.sum(kw.layer_norm(kw.upsample(x, 2)), 0)
 
@@ -115,3 +117,15 @@ def test_a_program_exported_with_symbolic_sizes_runs_at_any(device):
     )(shape)
     for x in (normal(2, 3, 4), normal(5, 3, 7)):
         assert_close(exported.call(x), program(np.asarray(x)))
+
+
+@pytest.mark.parametrize("device", [pytest.param("cuda", marks=pytest.mark.gpu)], indirect=True)
+@pytest.mark.parametrize("total", ["eager", "jit", "dlpack"])
+def test_an_op_takes_its_turn_among_long_work_of_xlas(device, total):
+    def by_dlpack(x):
+        return kw.sum(kw.mul(x, kw.asarray(np.ones((), np.float32), "cuda")))
+
+    total = {"eager": kw.sum, "jit": jax.jit(kw.sum), "dlpack": by_dlpack}[total]
+    slowly = jax.jit(lambda x: x @ (x * 0 + 2.0**-12))
+    totals = [total(slowly(jnp.full((4096, 4096), 2.0**power))) * 2 for power in range(20)]
+    assert [float(one) for one in totals] == [2.0 ** (power + 25) for power in range(20)]

@@ -25,6 +25,7 @@ def take_over(name: str, arguments: tuple[Any, ...], out: Any) -> Any:
     if any(isinstance(value, jax.core.Tracer) for value in arguments):
         results = _call_traced(rule, arguments, out)
     elif out is None and (device := _device_for_xla(rule, arguments)):
+        arguments = _with_numbers_as_t(rule, arguments)
         arrays = [value for value in arguments if isinstance(value, jax.Array)]
         results = _function_for(rule, arguments, device)(*arrays)
     else:
@@ -93,12 +94,10 @@ def _with_numbers_as_t(rule: Rule, arguments: Sequence[Any]) -> tuple[Any, ...]:
     """JAX makes a Python number a weakly typed array, which must not decide a result's dtype."""
     pairs = list(zip(rule.parameters, arguments, strict=True))
     weak = [p.or_number and getattr(v, "weak_type", False) and v.ndim == 0 for p, v in pairs]
-    dtypes = (
-        v.dtype
-        for (p, v), is_weak in zip(pairs, weak, strict=True)
-        if p.element == "T" and _is_array(v) and not is_weak
-    )
-    dtype = next(dtypes, None) if any(weak) else None
+    if not any(weak):
+        return tuple(arguments)
+    strong = (pair for pair, is_weak in zip(pairs, weak, strict=True) if not is_weak)
+    dtype = next((v.dtype for p, v in strong if p.element == "T" and _is_array(v)), None)
     return tuple(
         v.astype(dtype) if is_weak and dtype is not None else v
         for v, is_weak in zip(arguments, weak, strict=True)

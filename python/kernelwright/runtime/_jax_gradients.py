@@ -1,18 +1,24 @@
-"""Tells JAX how to differentiate a call: by the backward that its declaration names, or not."""
+"""Tells JAX how to differentiate a call, by the backward that its declaration names.
 
-from collections.abc import Callable, Mapping, Sequence
-from functools import partial
-from typing import Any, NoReturn
+The backward is asked for every gradient that it has, and XLA drops those that nothing uses.
+jax.custom_vjp can say which are needed, but a traced call of it remembers only the latest answer,
+and goes wrong when it is differentiated for one input and then for another.
+"""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from copy import deepcopy
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache, partial
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax.custom_derivatives import SymbolicZero
 
 from . import _gradients
 from ._errors import NotCovered
+from ._jax_sharding import as_operands
 from ._tracing import Parameter, Rule, Spec
-from ._xla import varying_like
 
 
 def spec_of(parameter: Parameter, value: Any) -> Any:
@@ -25,49 +31,89 @@ def spec_of(parameter: Parameter, value: Any) -> Any:
 def differentiable(rule: Rule, function: Callable[..., Any], arguments: Sequence[Any]) -> list[Any]:
     """Calls `function` on the arrays among `arguments`."""
     specs = list(map(spec_of, rule.parameters, arguments))
-    arrays = [jnp.asarray(a) for a, s in zip(arguments, specs, strict=True) if isinstance(s, Spec)]
-    reason = _gradients.why_none(rule)
-    call = _refusing(function, reason) if reason else _with_backward(function, rule, specs)
-    # Marked outside the call, so that JAX sums the gradient of an array that devices share.
-    return list(call(*varying_like(arrays, arrays)))
+    arrays = [a for a, spec in zip(arguments, specs, strict=True) if isinstance(spec, Spec)]
+    inputs = tuple(spec for spec in specs if isinstance(spec, Spec))
+    return list(_jitted(_Call(function, inputs, rule, specs))(*arrays))
 
 
-def _refusing(function: Callable[..., Any], reason: str) -> Any:
-    def refuse(*_: Any) -> NoReturn:
-        raise NotCovered(reason)
+@dataclass(frozen=True)
+class _Call:
+    """A call without its data. `function` stands for the op and for what is not an array."""
 
-    call = jax.custom_jvp(function)
-    call.defjvp(refuse)
-    return call
+    function: Callable[..., Any]
+    inputs: tuple[Spec, ...]
+    rule: Rule = field(compare=False)
+    specs: Sequence[Any] = field(compare=False)  # one for each parameter
 
 
-def _with_backward(function: Callable[..., Any], rule: Rule, specs: Sequence[Any]) -> Any:
-    inputs = {p.name: s for p, s in zip(rule.parameters, specs, strict=True) if isinstance(s, Spec)}
+@lru_cache(maxsize=1024)
+def _jitted(call: _Call) -> Any:
+    reversible = _Reversible(call)
 
-    def forward(*primals: Any) -> tuple[list[Any], Any]:
-        results = call(*(primal.value for primal in primals))
-        values = (primal.value for primal in primals)
-        arguments = [next(values) if isinstance(spec, Spec) else spec for spec in specs]
-        kept = _gradients.to_keep(rule, arguments, specs, results)
-        names = [*inputs, *(result.name for result in rule.results)]
-        arrays = {name: kept.pop(name) for name in names if name in kept}
-        needed = [name for name, primal in zip(inputs, primals, strict=True) if primal.perturbed]
+    def on_operands(*arrays: Any) -> Any:
+        # Outside the function, so that JAX shards and sums each gradient as its input needs.
+        return reversible.function(*map(reversible.guarded, reversible.inputs, as_operands(arrays)))
+
+    on_operands.__name__ = call.rule.name
+    return jax.jit(on_operands, inline=True)
+
+
+class _Reversible:
+    def __init__(self, call: _Call) -> None:
+        self.rule = call.rule
+        # The caller may go on to change a list that it passed.
+        self.specs = [spec if isinstance(spec, Spec) else deepcopy(spec) for spec in call.specs]
+        pairs = zip(self.rule.parameters, self.specs, strict=True)
+        self.inputs = {p.name: spec for p, spec in pairs if isinstance(spec, Spec)}
+        self.function = jax.custom_vjp(call.function)
+        self.function.defvjp(self._forward, self._backward)
+
+    def guarded(self, name: str, array: Any) -> Any:
+        """The same array, which raises if it needs a gradient that the op does not have."""
+
+        def with_tangent(arrays: Sequence[Any], tangents: Sequence[Any]) -> tuple[Any, Any]:
+            if reason := self._lacking.get(name):
+                raise NotCovered(reason)
+            return arrays[0], tangents[0]
+
+        guard = jax.custom_jvp(lambda array: array)
+        guard.defjvp(with_tangent)
+        return guard(array) if jnp.issubdtype(array.dtype, jnp.floating) else array
+
+    @cached_property
+    def _lacking(self) -> dict[str, str]:
+        """The inputs that have no gradient, and why. Only running the backward can tell."""
+
+        def rehearse(name: str, *arrays: Any) -> Any:
+            results, saved = self._forward(*arrays)
+            return saved(results, [name])
+
+        arrays = [jax.ShapeDtypeStruct(s.shape, jnp.dtype(s.dtype)) for s in self.inputs.values()]
+        lacking = {}
+        for name in self.inputs:
+            try:
+                jax.eval_shape(partial(rehearse, name), *arrays)
+            except NotCovered as error:
+                lacking[name] = str(error)
+        return lacking
+
+    def _forward(self, *arrays: Any) -> tuple[list[Any], Any]:
+        results, given = self.function(*arrays), iter(arrays)
+        arguments = [next(given) if isinstance(spec, Spec) else spec for spec in self.specs]
+        kept = _gradients.to_keep(self.rule, arguments, self.specs, results)
+        names = [*self.inputs, *(result.name for result in self.rule.results)]
+        saved = {name: kept.pop(name) for name in names if name in kept}
         # JAX takes a Partial's arguments for the arrays to save, and leaves its function alone.
-        return results, jax.tree_util.Partial(partial(backward, needed, kept), arrays)
+        return results, jax.tree_util.Partial(partial(self._gradients_of, kept), saved)
 
-    def backward(
-        needed: Sequence[str], rest: Mapping[str, Any], arrays: Mapping[str, Any], grads: Any
-    ) -> tuple[Any, ...]:
-        flowing = [grad for grad in grads if not isinstance(grad, SymbolicZero)]
-        if not flowing:
-            return (None,) * len(inputs)
-        grads = [jnp.zeros(g.shape, g.dtype) if isinstance(g, SymbolicZero) else g for g in grads]
-        wanted = {name: inputs[name] for name in needed}
-        kept = {**rest, **{name: jnp.asarray(array) for name, array in arrays.items()}}
-        grads = varying_like(flowing, list(map(jnp.asarray, grads)))
-        found = _gradients.gradients(rule, jnp, grads, kept, wanted)
-        return tuple(found[n].astype(s.dtype) if n in found else None for n, s in inputs.items())
+    def _backward(self, saved: Any, grads: Any) -> tuple[Any, ...]:
+        found = saved(grads, [name for name in self.inputs if name not in self._lacking])
+        return tuple(map(found.get, self.inputs))
 
-    call = jax.custom_vjp(function)
-    call.defvjp(forward, lambda saved, grads: saved(grads), symbolic_zeros=True)
-    return call
+    def _gradients_of(
+        self, rest: Mapping[str, Any], saved: Mapping[str, Any], grads: Any, names: Collection[str]
+    ) -> dict[str, Any]:
+        saved, grads = jax.tree.map(jnp.asarray, (saved, grads))  # JAX may give NumPy's constants
+        needed = {name: self.inputs[name] for name in names}
+        found = _gradients.gradients(self.rule, jnp, grads, {**rest, **saved}, needed)
+        return {name: found[name].astype(spec.dtype) for name, spec in needed.items()}

@@ -1,6 +1,6 @@
 """Registers the ops with XLA, and makes the JAX functions that call them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 from . import _core
 from ._backends import device_count
 from ._errors import BackendUnavailable
+from ._jax_sharding import varying_like
 from ._manifest import manifest
 from ._sizes import Sizes
 
@@ -62,21 +63,3 @@ def compiled(name: str, words: bytes, results: tuple[tuple[Sizes, str], ...]) ->
     call.__name__ = call.__qualname__ = name
     jitted: Callable[..., Any] = jax.jit(call, inline=True)
     return jitted
-
-
-def varying_like(models: Sequence[Any], arrays: Sequence[Any]) -> list[Any]:
-    """Under jax.shard_map, marks each array as differing between devices wherever a model does."""
-    axes = frozenset[Any]().union(*map(_varying_axes, models))
-    return [_vary(array, tuple(axes - _varying_axes(array))) for array in arrays]
-
-
-def _varying_axes(array: Any) -> frozenset[Any]:
-    kind = jax.typeof(array)
-    return frozenset(kind.mat.varying if hasattr(kind, "mat") else kind.vma)
-
-
-def _vary(array: Any, axes: tuple[Any, ...]) -> Any:
-    if not axes:
-        return array
-    lax: Any = jax.lax  # pcast replaced pvary in JAX 0.8
-    return lax.pcast(array, axes, to="varying") if hasattr(lax, "pcast") else lax.pvary(array, axes)
