@@ -53,6 +53,17 @@ def test_in_another_librarys_view(device, fields, words):
             use()
 
 
+@pytest.mark.parametrize(
+    ("element", "strides"),
+    [("f16", ((1 << 63) - 3, (1 << 63) - 1)), ("f32", ((1 << 62) - 3, (1 << 62) - 1))],
+)
+def test_but_cupy_spells_negative_strides_so(element, strides):
+    ndarray = type("ndarray", (Forged,), {"__module__": "cupy"})
+    backwards = ndarray("cpu", element, strides=strides, byte_offset=5 * int(element[1:]) // 8)
+    backwards.memory.numpy()[...] = [[0, 1, 2], [3, 4, 5]]
+    assert kw.asarray(backwards, "cpu").numpy().tolist() == [[5, 4, 3], [2, 1, 0]]
+
+
 def test_in_the_strides_of_numpy():
     view = np.lib.stride_tricks.as_strided(np.ones(1, np.float32), (5,), (1 << 62,))
     with pytest.raises(ValueError, match=r"sum: x has shape \(5,\) and strides .* overflows"):

@@ -25,6 +25,9 @@ class PythonAdapter final : public Adapter {
     if (!capsule) fail_with_cause(ErrorKind::type, "cannot be shared by DLPack: ");
     keep = Ref::own(capsule);
     view_capsule(capsule, view);
+    const i64 size = size_of(view.dtype);
+    for (int axis = 0; has_unsigned_strides_ && axis < view.strides.size(); ++axis)
+      view.strides[axis] = i64(u64(view.strides[axis]) * size) / size;
     view.writable = view.writable && writable_;
     if (has_streams_) keep = Ref();
   }
@@ -65,6 +68,7 @@ class PythonAdapter final : public Adapter {
 
   const Ref adapter_;
   const bool has_streams_;
+  const bool has_unsigned_strides_ = adapter_.attribute("has_unsigned_strides").get() == Py_True;
   const bool writable_ = adapter_.attribute("writable").get() == Py_True;
   const bool is_traced_ = adapter_.attribute("is_traced").get() == Py_True;
   const std::string taker_ = text_of(adapter_.attribute("taker").get());

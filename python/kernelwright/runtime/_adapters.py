@@ -13,6 +13,7 @@ class DLPack:
     """Any library that speaks DLPack. Its results are our own arrays, which it then takes."""
 
     has_streams = False
+    has_unsigned_strides = False
     writable = True
     taker = ""  # a module that takes over the calls whose first array is one of these
     is_traced = False  # they have no memory, so it takes over any call that has one
@@ -57,6 +58,7 @@ class Mlx(DLPack):
 
 class CuPy(DLPack):
     has_streams = True
+    has_unsigned_strides = True  # it takes a negative one's bytes as unsigned, and then divides
 
     def export(self, array: Any, stream: int | None) -> object:
         return super().export(array, -1)  # the core does the ordering
