@@ -8,17 +8,14 @@ from pathlib import Path
 import numpy as np
 import prerequisites
 import pytest
-from fakes.driver import FakeDriver, library_ops, require_backend
+from fakes.every_driver import fake_cuda
 
-pytestmark = [
-    pytest.mark.xdist_group("fake-cuda"),
-    pytest.mark.unsanitized("it needs a GPU backend"),
-]
+pytestmark = pytest.mark.xdist_group("fake-cuda")
 
 
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
-    require_backend("cuda")
+    cuda = fake_cuda()
     jaxlib = importlib.util.find_spec("jaxlib")
     if jaxlib is None:
         prerequisites.missing("JAX is not installed")
@@ -27,8 +24,6 @@ def run(tmp_path_factory):
     source = Path(__file__).with_name("stand_in.cpp")
     flags = ["-std=c++17", "-shared", "-fPIC", "-isystem", include, "-o", library]
     subprocess.run([os.environ.get("CXX", "c++"), *flags, source], check=True)
-    ops = library_ops("cuda", always=("add", "sum"))
-    cuda = FakeDriver.build("cuda", "libcuda.cpp", "libcuda.so.1", ops)
     return lambda script: cuda.run(script, str(library), KW_FAKE_DEVICES=2)
 
 
@@ -69,7 +64,8 @@ def test_a_failure_is_an_error_of_xlas_and_the_next_call_works(run):
         assert xla.sum(x, total, None, 0, None).startswith("8 sum: cuda:0 has no room for")
         assert xla.sum(x, total, spare, 5, None) == "14 sum: no such device"
         driver.fail("cuLaunchKernel", 1)
-        assert xla.sum(x, total, spare, 0, None).startswith("13 sum: cuda:0: launching a kernel")
+        error = xla.sum(x, total, spare, 0, None)
+        assert error.startswith("13 sum: cuda:0: ") and error.endswith("launching a kernel")
         assert xla.sum(x, total, spare, 0, None) == ""
         assert total.numpy() == 100_000 and xla.allocations == xla.frees == 2
 

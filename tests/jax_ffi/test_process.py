@@ -1,12 +1,14 @@
 """How the package and JAX share a process: imports, other packages, threads and exit."""
 
+import os
 from concurrent.futures import ThreadPoolExecutor
 
 import authored
 import kernelwright as kw
 import numpy as np
+import prerequisites
 import pytest
-from installed import run_python
+from installed import ROOT, run_python
 from jax_ffi.jax_devices import assert_close, in_one_process, jax, normal, on_each_platform
 
 pytestmark = pytest.mark.unsanitized("it starts JAX afresh, and builds a package")
@@ -21,6 +23,33 @@ def test_jax_is_not_imported_unasked_and_may_be_imported_later():
         print(jax.jit(kw.add)(x, x).tolist())
     """
     assert run_python(script) == "[0.0, 4.0]"
+
+
+def test_the_oldest_jax_that_is_supported_runs_ops():
+    folder = os.environ.get("KERNELWRIGHT_TEST_OLDEST_JAX")
+    if not folder:
+        prerequisites.missing("the oldest JAX is not installed; .ci/setup/jax.sh shows how")
+    path = os.pathsep.join([folder, os.environ.get("PYTHONPATH", "")])
+    files = [str(ROOT / "tests" / name) for name in ("jax_ffi", "core/test_declared_interfaces.py")]
+    chosen = "xlas_interface or digits or plan_can_see or vmaps_nest or each_input_in_turn"
+    script = f"""
+        import jax, pytest
+        assert jax.__version__ == "0.6.0"
+        assert pytest.main([*{files}, "-m", "not gpu", "-k", "{chosen}"]) == 0
+    """
+    run_python(script, PYTHONPATH=path)
+
+
+def test_a_jax_that_is_too_old_has_eager_calls_by_dlpack_and_no_others():
+    script = """
+        import jax, kernelwright as kw, pytest
+        jax.__version_info__ = (0, 5, 3)
+        x = jax.numpy.asarray([-1.0, 2.0])
+        with pytest.raises(kw.NotCovered, match="needs JAX 0.6 or later"):
+            jax.jit(kw.relu)(x)
+        print(kw.relu(x).tolist())
+    """
+    assert run_python(script, XLA_PYTHON_CLIENT_PREALLOCATE="false") == "[0.0, 2.0]"
 
 
 def test_ops_run_while_another_thread_holds_pythons_lock_and_at_exit():

@@ -30,6 +30,7 @@ class Workspaces {
   }
 
   Buffer add(i64 bytes) {
+    if (bytes < 0) fail(ErrorKind::value, "the size of its workspace overflows 64 bits");
     blocks_.reserve(blocks_.size() + 1);
     ffi::Allocate request = {{}, frame_.context, std::size_t(std::max<i64>(bytes, 1)), 16, nullptr};
     const bool has_room =

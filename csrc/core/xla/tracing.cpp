@@ -19,7 +19,7 @@ void view_spec(PyObject* spec, View& view) {
   if (PyTuple_GET_SIZE(shape) > kMaxRank) too_many_axes(int(PyTuple_GET_SIZE(shape)));
   for (Py_ssize_t axis = 0; axis < PyTuple_GET_SIZE(shape); ++axis)
     view.shape.push_back(integer_of(PyTuple_GET_ITEM(shape, axis)));
-  sizes::product(view.shape);  // refuses a count that overflows
+  view.strides = dense_strides(view.shape, view.dtype);
 }
 
 class TracedCall final : public Call {
