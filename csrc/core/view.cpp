@@ -16,10 +16,8 @@ namespace {
        shape + " and strides " + to_string(view.strides) + ", whose reach overflows 64 bits");
 }
 
-}  // namespace
-
 // As in NumPy, an axis of 0 does not excuse the others.
-void check_size(const View& view) {
+__attribute__((noinline)) void check_large_size(const View& view) {
   const i64 element = size_of(view.dtype);
   i64 bytes = element, span = 1;
   for (int axis = 0; axis < view.shape.size(); ++axis) {
@@ -33,6 +31,16 @@ void check_size(const View& view) {
       refuse_size(view, false, false);
   }
   if (__builtin_mul_overflow(span, element, &span)) refuse_size(view, false, false);
+}
+
+}  // namespace
+
+// A small call has no time for the products, and its numbers are too short to overflow.
+void check_size(const View& view) {
+  u64 bits = 1;
+  for (int axis = 0; axis < view.shape.size(); ++axis)
+    bits |= view.shape[axis] | (view.strides[axis] ^ view.strides[axis] >> 63);
+  if ((64 - __builtin_clzll(bits)) * (view.shape.size() + 1) > 56) check_large_size(view);
 }
 
 Reach reach_of(const View& view) {

@@ -83,7 +83,9 @@ def test_a_fork_after_another_librarys_use_of_cuda_is_explained(build):
 
 def test_the_cpu_works_in_a_child_whatever_other_threads_were_doing():
     def script(kw, driver):
+        import sys
         import threading
+        import time
 
         from reliability.children import in_child
 
@@ -94,19 +96,21 @@ def test_the_cpu_works_in_a_child_whatever_other_threads_were_doing():
             while not done.is_set():
                 add_up()
 
-        def fork_among_threads(forks):
-            threads = [threading.Thread(target=keep_adding) for _ in range(2)]
-            for thread in threads:
-                thread.start()
-            for _ in range(forks):
-                in_child(add_up)
-            done.set()
-            for thread in threads:
-                thread.join()
+        def linger_in_the_first_call(event, arguments):
+            if event == "import" and arguments[0].endswith("._cpu") and not is_loading.is_set():
+                is_loading.set()
+                time.sleep(0.2)
 
-        x, done = np.ones(1 << 19, "f4"), threading.Event()
-        for _ in range(8):
-            in_child(fork_among_threads, 2)  # while they make the process's first call
-        fork_among_threads(20)
+        x, done, is_loading = np.ones(1 << 19, "f4"), threading.Event(), threading.Event()
+        sys.addaudithook(linger_in_the_first_call)
+        threads = [threading.Thread(target=keep_adding, daemon=True) for _ in range(2)]
+        for thread in threads:
+            thread.start()
+        assert is_loading.wait(120)
+        for _ in range(20):
+            in_child(add_up)
+        done.set()
+        for thread in threads:
+            thread.join()
 
     FakeDriver.real("cpu").run(script, KERNELWRIGHT_NUM_THREADS=3)
