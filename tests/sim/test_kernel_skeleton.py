@@ -12,6 +12,7 @@ from kernelwright_build.check import check_op
 from kernelwright_build.dtypes import FLOATS
 from kernelwright_build.parameters import Kind
 from prerequisites import FULL
+from reliability.forged import Forged, broadcast
 
 pytestmark = pytest.mark.xdist_group("sim")
 
@@ -100,3 +101,10 @@ def test_the_cpu_reports_a_misuse_at_its_line_and_carries_on(blocks, name, repor
     with pytest.raises(RuntimeError, match=report):
         getattr(blocks.package, name)(x)
     assert blocks.package.row_summary(x)[0] == x.sum()
+
+
+def test_a_workspace_whose_size_overflows_is_refused(blocks):
+    shape = (1, 1 << 61)  # of f16, for which the plan asks for four bytes each
+    out = Forged("cpu", "f16", shape=shape, strides=(0, 1), data=1 << 60)  # never touched
+    with pytest.raises(ValueError, match="centre: the size of its workspace overflows"):
+        blocks.package.centre(broadcast(*shape, element="f16"), out=out)
