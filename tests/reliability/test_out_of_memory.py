@@ -45,6 +45,7 @@ def test_on_the_cpu(library):
         atoms = 1 << 24  # none of whose memory is ever touched
         positions, forces = (wrap(np.zeros((atoms, 3), "f4")) for _ in range(2))
         each, energy = wrap(np.zeros(atoms, "f4")), wrap(np.zeros((), "f4"))
+        kw.sum(each[: 1 << 20])  # which starts the threads, and maps their stacks
 
         with open("/proc/self/statm") as sizes:
             size = int(sizes.read().split()[0]) * resource.getpagesize()
