@@ -18,6 +18,7 @@ ROOT = Path(__file__).parents[1]
 FOLDER = ROOT / "build" / "tests" / "authored"
 SITE = FOLDER / "site"
 LIBRARY_OPS = ("cast", "gelu", "softmax", "sum")
+_COPIED = (*LIBRARY_OPS, "activation_backward", "softmax_backward")  # which their backwards call
 OPS = {op.name: op for op in load_ops(ROOT / "tests" / "authoring" / "ops")}
 PROJECT = f"""
 cmake_minimum_required(VERSION 3.26)
@@ -37,7 +38,7 @@ def _cmake(*arguments):
 @cache
 def package():
     sources = [*(ROOT / "tests" / "authoring" / "ops").glob("*.*")]
-    sources += [p for p in (ROOT / "templates" / "ops").rglob("*.*") if p.stem in LIBRARY_OPS]
+    sources += [p for p in (ROOT / "templates" / "ops").rglob("*.*") if p.stem in _COPIED]
     files = {f"ops/{path.name}": path.read_text() for path in sources}
     write_changed(FOLDER / "source", files | {"CMakeLists.txt": PROJECT})
     _cmake(

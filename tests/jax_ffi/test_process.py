@@ -105,5 +105,6 @@ def test_an_authors_package_works_beside_the_library(device):
     looped = [program(np.asarray(table), one) for one in rows]
     expected = jax.tree.map(lambda *results: np.stack(results), *looped)
     assert_close(jax.jit(jax.vmap(program, (None, 0)))(table, rows), expected)
+    assert_close(*(jax.grad(lambda x, by=by: by.gelu(x).sum())(table) for by in (ops, kw)))
     with pytest.raises(ValueError, match=r"^axpy: y is updated in place"):
         ops.axpy(table, table)
