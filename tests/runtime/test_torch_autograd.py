@@ -176,3 +176,10 @@ def test_gradients_do_not_import_the_compiler(torch):
         print(x.grad.item(), "torch._dynamo" in sys.modules)
     """
     assert run_python(script) == "0.25 False"
+
+
+@pytest.mark.parametrize("axis", [np.array([0, 1]), range(2), [np.array(0), 1]], ids=repr)
+def test_axes_may_be_listed_in_any_way_that_a_plain_call_takes(torch, axis):
+    x = torch.ones(2, 2, 3, requires_grad=True)
+    kw.mean(x, axis).sum().backward()
+    assert (x.grad == 0.25).all()

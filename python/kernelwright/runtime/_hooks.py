@@ -9,6 +9,7 @@ from ._backends import find_backend
 from ._dtypes import dtype_name, is_flag, is_number, numpy_dtype
 from ._errors import BackendUnavailable, NotCovered
 from ._overlap import overlap, overlaps_itself
+from ._tracing import rules
 from ._unreadable import sparse_refusal, tensor_refusal
 
 __all__ = [
@@ -33,6 +34,7 @@ __all__ = [
 
 def call_through(taker: str, name: str, arguments: tuple[object, ...], out: object) -> object:
     """Makes a call that the core handed over to a framework's module, imported only now."""
+    arguments = rules()[name].with_tuples(arguments)
     return importlib.import_module(f"{__package__}.{taker}").take_over(name, arguments, out)
 
 

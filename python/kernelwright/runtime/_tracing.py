@@ -4,6 +4,8 @@ import importlib
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from . import _core, _sizes
 from ._sizes import Sizes
 
@@ -59,6 +61,13 @@ class Rule(NamedTuple):
     def _by_name(self, arguments: Sequence[Any]) -> dict[str, Any]:
         return {p.name: value for p, value in zip(self.parameters, arguments, strict=True)}
 
+    def with_tuples(self, arguments: Sequence[Any]) -> tuple[Any, ...]:
+        """The arguments, with tuples for the ranges and NumPy arrays that list axes or sizes."""
+        return tuple(
+            _as_tuples(value) if p.kind in ("axes", "per_axis", "padding") else value
+            for p, value in zip(self.parameters, arguments, strict=True)
+        )
+
     def sizes(self, arguments: Sequence[Any]) -> dict[str, Any]:
         """The named sizes of a call whose arrays are given as Specs."""
         return self._resolve(self._by_name(arguments))[0]
@@ -91,6 +100,11 @@ def rules() -> dict[str, Rule]:
     """Each op's rule, by its name."""
     found: dict[str, Rule] = importlib.import_module(f"{__name__.rsplit('.', 2)[0]}._rules").RULES
     return found
+
+
+def _as_tuples(value: Any) -> Any:
+    value = value.tolist() if isinstance(value, np.ndarray) else value
+    return tuple(map(_as_tuples, value)) if isinstance(value, list | tuple | range) else value
 
 
 def _bind(parameters: Sequence[Parameter], given: Mapping[str, Any]) -> dict[str, Any]:
