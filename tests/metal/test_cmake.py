@@ -107,7 +107,7 @@ def configure(folder, sdk, *options, xcrun=XCRUN, **variables):
 
     (folder / "ops").mkdir(exist_ok=True)
     for path in (ROOT / "templates" / "ops").rglob("*"):
-        if path.stem in ("copy", "softmax") and path.suffix in (".py", ".j2"):
+        if path.stem in ("copy", "softmax", "softmax_backward") and path.suffix in (".py", ".j2"):
             (folder / "ops" / path.name).write_text(path.read_text())
     (folder / "ops" / "twice.py").write_text(EXACT_OP)
     (folder / "ops" / "twice.j2").write_text(
@@ -180,7 +180,7 @@ def test_xcrun_gets_a_pinned_system_and_no_fast_math(build, sdk, op):
         op == "twice"
     )
     assert [
-        command for command in build.xcrun_commands() if command[-1].startswith(str(image))
+        command for command in build.xcrun_commands() if command[-1].startswith(f"{image}.")
     ] == [
         [*metal, *flags, "-c", source, "-o", f"{image}.air"],
         [*metal, f"{image}.air", "-o", f"{image}.metallib"],
