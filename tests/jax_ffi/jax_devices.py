@@ -15,6 +15,8 @@ except ImportError:
     prerequisites.missing("JAX is not installed")
 
 jax.config.update("jax_num_cpu_devices", 2)
+# Most of these tests' time is XLA's, in compiling.
+jax.config.update("jax_disable_most_optimizations", not prerequisites.FULL)
 
 shard_map = getattr(jax, "shard_map", None) or import_module("jax.experimental.shard_map").shard_map
 in_one_process = pytest.mark.xdist_group("jax")

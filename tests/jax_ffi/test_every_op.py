@@ -34,11 +34,12 @@ def split(op, arguments):
 
 @cache
 def cases_of(name):
-    """The checker's that the op accepts, the small ones first."""
+    """The checker's that the op accepts, the small ones first: ten or so, but in a full run."""
     op = OPS[name]
     dtypes = op.declaration.dtypes
     cases = generate_cases(op, dtypes, dtypes[-1], 0, "normal" if FULL else "quick")
     cases.sort(key=lambda case: resolve(op.declaration, case).largest)
+    cases = cases if FULL else cases[:: max(len(cases) // 10, 1)]
     return [case for case in cases if accepts(op, case)]
 
 

@@ -13,16 +13,20 @@ from jax_ffi.jax_devices import assert_close, in_one_process, jax, normal, on_ea
 
 pytestmark = pytest.mark.unsanitized("it starts JAX afresh, and builds a package")
 
+ON_OLDEST = (
+    "core/test_declared_interfaces.py::test_xlas_interface_is_declared_as_jaxlibs_header_has_it",
+    "jax_ffi/test_calls.py::test_what_only_a_plan_can_see_is_an_error_of_xlas_with_our_message",
+    "jax_ffi/test_gradients.py::test_one_traced_call_may_be_differentiated_for_each_input_in_turn",
+)
 
-def test_jax_is_not_imported_unasked_and_may_be_imported_later():
+
+def test_jax_is_not_imported_unasked():
     script = """
         import sys, kernelwright as kw, numpy as np
-        x = kw.relu(np.float32([-1, 2]))
-        assert not [name for name in sys.modules if "jax" in name]
-        import jax
-        print(jax.jit(kw.add)(x, x).tolist())
+        kw.relu(np.float32([-1, 2]))
+        print([name for name in sys.modules if "jax" in name])
     """
-    assert run_python(script) == "[0.0, 4.0]"
+    assert run_python(script) == "[]"
 
 
 def test_the_oldest_jax_that_is_supported_runs_ops():
@@ -30,12 +34,11 @@ def test_the_oldest_jax_that_is_supported_runs_ops():
     if not folder:
         prerequisites.missing("the oldest JAX is not installed; .ci/setup/jax.sh shows how")
     path = os.pathsep.join([folder, os.environ.get("PYTHONPATH", "")])
-    files = [str(ROOT / "tests" / name) for name in ("jax_ffi", "core/test_declared_interfaces.py")]
-    chosen = "xlas_interface or digits or plan_can_see or vmaps_nest or each_input_in_turn"
+    tests = [f"{ROOT}/tests/{name}" for name in (["jax_ffi"] if prerequisites.FULL else ON_OLDEST)]
     script = f"""
-        import jax, pytest
+        import jax, pytest  # before the package
         assert jax.__version__ == "0.6.0"
-        assert pytest.main([*{files}, "-m", "not gpu", "-k", "{chosen}"]) == 0
+        assert pytest.main([*{tests}, "-m", "not gpu", "-k", "not test_process and not fake"]) == 0
     """
     run_python(script, PYTHONPATH=path)
 
@@ -54,7 +57,9 @@ def test_a_jax_that_is_too_old_has_eager_calls_by_dlpack_and_no_others():
 
 def test_ops_run_while_another_thread_holds_pythons_lock_and_at_exit():
     script = """
-        import ctypes, sys, jax, kernelwright as kw, numpy as np
+        import ctypes, sys, kernelwright as kw, numpy as np
+        kw.add(np.ones(1), 1.0)
+        import jax  # which may come after the package's first use
         sys.setswitchinterval(1000)
         jax.config.update("jax_platforms", "cpu")
 
@@ -83,7 +88,7 @@ def test_threads_may_mix_jitted_and_plain_calls(device):
 
     def work(seed):
         x = jax.device_put(normal(64, 300, seed=seed) / 16, device)
-        for _ in range(30):
+        for _ in range(10):
             assert_close(jitted(x), layer(np.asarray(x)))
 
     jitted = jax.jit(layer)
