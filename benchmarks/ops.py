@@ -118,11 +118,37 @@ def bandwidth(cases: Iterator[Case]) -> None:
         print(f"{name:48}{figures} {peak / 1e9:10.0f}")
 
 
+def gradient_cases() -> Iterator[Case]:
+    x = random(F16, 36864, 3072)
+    yield from (unary("gelu", x), unary("silu", x), softmax(x), layer_norm(x), rms_norm(x))
+    layer = x[:4608].clone(), random(F16, 12288, 3072) / 64, random(F16, 12288)
+    yield Case(label("linear to 12288", layer[0]), kw.linear, functional.linear, layer)
+
+
+def training_step(function: Callable[..., Any], arrays: tuple[Any, ...], grad: Any) -> Any:
+    return torch.autograd.grad(function(*arrays), arrays, grad)
+
+
+def gradients() -> None:
+    """The forward and the backward together, replayed from a graph."""
+    print(f"{'':48}  our us  torch us  speed-up")
+    for name, ours, theirs, arrays in gradient_cases():
+        arrays = tuple(array.requires_grad_() for array in arrays)
+        grad = torch.randn_like(theirs(*arrays))
+        rivals = [partial(training_step, function, arrays, grad) for function in (ours, theirs)]
+        for found, expected in zip(*(rival() for rival in rivals), strict=True):
+            assert (found - expected).float().norm() < 0.01 * expected.float().norm(), name
+        us, them = timing.on_gpu([timing.as_graph(rival) for rival in rivals])
+        print(f"{name:48}{us * 1e6:8.1f} {them * 1e6:9.1f} {them / us:8.2f}x")
+
+
 def gpu_calls() -> None:
     a, b, out = (random(F32, 256) for _ in range(3))
+    leaf = a.clone().requires_grad_()
     pairs: dict[str, list[timing.Work]] = {
         "with out": [lambda: kw.add(a, b, out=out), lambda: torch.add(a, b, out=out)],
         "without": [lambda: kw.add(a, b), lambda: torch.add(a, b)],
+        "with a gradient": [lambda: kw.add(leaf, b), lambda: torch.add(leaf, b)],
     }
     for name, rivals in pairs.items():
         us, them = timing.on_host(rivals, 11, 3000, torch.cuda.synchronize)
@@ -159,6 +185,7 @@ def main() -> None:
     on_gpu: dict[str, Callable[[], None]] = {
         "headline": lambda: bandwidth(headline_cases()),
         "awkward": lambda: bandwidth(awkward_cases()),
+        "gradients": gradients,
         "calls": gpu_calls,
         "start": gpu_start,
     }

@@ -49,7 +49,8 @@ class _Operator:
         declared = inspect.signature(getattr(_PACKAGE, self.rule.name)).parameters
         defaults: dict[str, Any] = {p.name: _REQUIRED for p in self.outs}
         for p in self.parameters:
-            default = declared[p.name].default
+            # PyTorch 2.11 fails on a written argument that it has dropped as a default.
+            default = _REQUIRED if p.written else declared[p.name].default
             defaults[p.name] = default if default is _REQUIRED else packed(p, default)
             if p.or_number:
                 defaults[f"{p.name}__number"] = None if default is _REQUIRED else default
