@@ -25,7 +25,8 @@ class Dispatch final : public Call {
   }
 
   Ref run() {
-    for (int i = 0; i < inputs_; ++i) named(i, [&] { read_array(i); });
+    for (int i = 0; i < inputs_ && !taker_; ++i) named(i, [&] { read_array(i); });
+    if (taker_) return hand_over();
     match_dtypes(*this);
     match_shapes(*this);
     if (op.parameters.count > op.arrays.count)
@@ -33,6 +34,7 @@ class Dispatch final : public Call {
     check_coverage(*this, *device_);
     op.find_shapes(*this);
     if (out_ != Py_None) read_out();
+    if (taker_) return hand_over();
     for (int i : op.arrays)
       if (op.parameters[i].written && sources_[i].object) named(i, [&] { check_writable(i); });
     if (out_ == Py_None) allocate_results();
@@ -98,7 +100,10 @@ class Dispatch final : public Call {
   void view(int index, PyObject* object, Adapter& adapter) {
     View& view = arguments[index].view;
     Ref keep;
-    if (!device_ && !is_direct_) adapter.check_recording();
+    if (is_direct_)
+      adapter.refuse_handover(object);
+    else if ((taker_ = adapter.handover(object, !device_).taker))
+      return;
     adapter.view(object, stream_, view, keep);
     if (keep) borrowed_.push_back(std::move(keep));
     sources_[index] = {object, &adapter};
@@ -122,7 +127,7 @@ class Dispatch final : public Call {
     if (is_several && PyTuple_GET_SIZE(out_) != op.result_count)
       fail(ErrorKind::value, "out must be a tuple of " + std::to_string(op.result_count) +
                                  " arrays, not of " + std::to_string(PyTuple_GET_SIZE(out_)));
-    for (int i = inputs_; i < op.parameters.count; ++i)
+    for (int i = inputs_; i < op.parameters.count && !taker_; ++i)
       named(i, [&] { read_result(i, is_several ? PyTuple_GET_ITEM(out_, i - inputs_) : out_); });
   }
 
@@ -134,6 +139,7 @@ class Dispatch final : public Call {
     if (!adapter)
       fail(ErrorKind::type, std::string("must be an array, not ") + Py_TYPE(object)->tp_name);
     view(index, object, *adapter);
+    if (taker_) return;
     arguments[index].given = true;
     if (found.dtype != wanted)
       fail(ErrorKind::type, std::string("has dtype ") + info(found.dtype).name +
@@ -265,6 +271,13 @@ class Dispatch final : public Call {
     for (Ref& array : borrowed_) device_->retire(std::move(array), stream_);
   }
 
+  Ref hand_over() {
+    const Ref given = Ref::own(PyTuple_New(inputs_));
+    for (int i = 0; i < inputs_; ++i) PyTuple_SET_ITEM(given.get(), i, Py_NewRef(objects_[i]));
+    return Ref::own(PyObject_CallFunction(hook("call_through").get(), "ssOO", taker_, op.name,
+                                          given.get(), out_));
+  }
+
   Ref results() {
     if (out_ != Py_None || op.result_count == 0) return Ref::share(out_);
     const auto deliver = [&](Ref array) {
@@ -282,33 +295,19 @@ class Dispatch final : public Call {
   const int inputs_;
   PyObject* const out_;
   const bool is_direct_;
+  const char* taker_ = nullptr;
   int first_ = 0;
   Source sources_[kMaxArguments];
   Ref made_;  // the new result, or a list of several
   std::vector<Ref> borrowed_, workspaces_;
 };
 
-Ref call_through(const char* taker, const Op& op, PyObject* const* objects) {
-  const int inputs = op.parameter_count();
-  const Ref arguments = Ref::own(PyTuple_New(inputs));
-  for (int i = 0; i < inputs; ++i) PyTuple_SET_ITEM(arguments.get(), i, Py_NewRef(objects[i]));
-  return Ref::own(PyObject_CallFunction(hook("call_through").get(), "ssOO", taker, op.name,
-                                        arguments.get(), objects[inputs]));
-}
-
 template <bool kDirect>
 PyObject* call_op(PyObject* self, PyObject* const* objects, Py_ssize_t count) {
   const Op& op = *static_cast<const Op*>(PyCapsule_GetPointer(self, nullptr));
   return for_python(op.name, [&] {
     if (count != op.parameter_count() + 1) fail(ErrorKind::type, "takes every parameter and out");
-    const char* taker;
-    try {
-      return Dispatch(op, objects, kDirect).run();
-    } catch (const Error& error) {
-      if (kDirect || !error.taker) throw;
-      taker = error.taker;
-    }
-    return call_through(taker, op, objects);
+    return Dispatch(op, objects, kDirect).run();
   });
 }
 

@@ -29,10 +29,6 @@ void take_gil(PyThreadState* state) noexcept {
 
 void fail(ErrorKind kind, std::string message) { throw Error{kind, std::move(message)}; }
 
-void hand_over(const char* taker, std::string message) {
-  throw Error{ErrorKind::type, std::move(message), taker};
-}
-
 void set_hooks(PyObject* module) { hooks = Py_NewRef(module); }
 
 Ref hook(const char* name) { return Ref::own(PyObject_GetAttrString(hooks, name)); }

@@ -8,12 +8,24 @@
 
 namespace kw {
 
+// An array that means more than its memory, as a tracer does, is its framework's business.
+struct Handover {
+  // A module of the run-time package, which makes the call by `take_over(name, arguments, out)`.
+  const char* taker = nullptr;
+  const char* refusal = nullptr;  // for where that cannot be, as in asarray()
+};
+
 class Adapter {
  public:
   virtual ~Adapter() = default;
 
-  // Hands the call over if the library is recording calls, and so would miss this one.
-  virtual void check_recording() {}
+  // To be asked before view(). If the array `leads` a call, then a library that is recording calls
+  // takes it over too, since it would miss this one.
+  virtual Handover handover(PyObject* /*array*/, bool /*leads*/) { return {}; }
+  void refuse_handover(PyObject* array) {
+    if (const Handover found = handover(array, false); found.taker)
+      fail(ErrorKind::type, found.refusal);
+  }
 
   // Refuses an array that is not plain memory, with a message that reads on from its name.
   // `stream` is where it will be used. The view may depend on `keep`.

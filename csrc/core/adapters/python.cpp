@@ -14,12 +14,12 @@ class PythonAdapter final : public Adapter {
         has_streams_(adapter_.attribute("has_streams").get() == Py_True) {}
 
  private:
-  void check_recording() override {
-    if (!taker_.empty()) hand_over(taker_.c_str(), "");
+  Handover handover(PyObject*, bool leads) override {
+    if (taker_.empty() || !(leads || is_traced_)) return {};
+    return {taker_.c_str(), "is being traced, so it has no memory to read"};
   }
 
   void view(PyObject* array, Stream stream, View& view, Ref& keep) override {
-    if (is_traced_) hand_over(taker_.c_str(), "is being traced, so it has no memory to read");
     const Ref number = has_streams_ ? Ref::share(Py_None) : stream_number(array, stream);
     PyObject* capsule = PyObject_CallMethod(adapter_.get(), "export", "OO", array, number.get());
     if (!capsule) fail_with_cause(ErrorKind::type, "cannot be shared by DLPack: ");

@@ -25,9 +25,17 @@ class TorchAdapter final : public Adapter {
   }
 
  private:
-  void check_recording() override {
-    if (invoke(is_tracing_.get()).get() == Py_True || integer_of(invoke(mode_count_.get()).get()))
-      hand_over("_torch", "is being recorded");
+  Handover handover(PyObject* tensor, bool leads) override {
+    if (leads &&
+        (invoke(is_tracing_.get()).get() == Py_True || integer_of(invoke(mode_count_.get()).get())))
+      return {"_torch"};
+    PyObject* type = reinterpret_cast<PyObject*>(Py_TYPE(tensor));
+    const Ref requires_grad =
+        Ref::own(Py_TYPE(requires_grad_.get())->tp_descr_get(requires_grad_.get(), tensor, type));
+    if (requires_grad.get() != Py_True || invoke(is_grad_enabled_.get()).get() != Py_True)
+      return {};
+    return {"_torch_autograd",
+            "requires a gradient, which would be lost; detach() it or use torch.no_grad()"};
   }
 
   void view(PyObject* tensor, Stream, View& view, Ref&) override {
@@ -85,11 +93,6 @@ class TorchAdapter final : public Adapter {
         Ref::share(type).attribute("__torch_dispatch__").get() != plain_dispatch_.get())
       fail(ErrorKind::type,
            std::string("is a ") + Py_TYPE(tensor)->tp_name + ", which is not plain memory");
-    const Ref requires_grad =
-        Ref::own(Py_TYPE(requires_grad_.get())->tp_descr_get(requires_grad_.get(), tensor, type));
-    if (requires_grad.get() == Py_True && invoke(is_grad_enabled_.get()).get() == Py_True)
-      hand_over("_torch_autograd",
-                "requires a gradient, which would be lost; detach() it or use torch.no_grad()");
     if (invoke(is_neg_.get(), tensor).get() == Py_True)
       fail(ErrorKind::type, "is lazily negated; pass its .resolve_neg()");
     PyObject* level = PyDict_GetItemWithError(forward_ad_names_, level_name_.get());

@@ -72,12 +72,11 @@ class TracedCall final : public Call {
     argument.given = !(parameter.optional && object == Py_None);
     if (parameter.kind != Kind::array || !argument.given) return;
     Ref keep;
-    if (spec != Py_None)
-      view_spec(spec, argument.view);
-    else if (Adapter* adapter = adapter_for(object))
-      adapter->view(object, nullptr, argument.view, keep);
-    else
-      read_in_place_of_array(parameter, object, argument);
+    if (spec != Py_None) return view_spec(spec, argument.view);
+    Adapter* adapter = adapter_for(object);
+    if (!adapter) return read_in_place_of_array(parameter, object, argument);
+    adapter->refuse_handover(object);
+    adapter->view(object, nullptr, argument.view, keep);
   }
 };
 
