@@ -18,7 +18,8 @@ ROOT = Path(__file__).parents[1]
 FOLDER = ROOT / "build" / "tests" / "authored"
 SITE = FOLDER / "site"
 LIBRARY_OPS = ("cast", "gelu", "softmax", "sum")
-_COPIED = (*LIBRARY_OPS, "activation_backward", "softmax_backward")  # which their backwards call
+_BUILT = (*LIBRARY_OPS, "activation_backward")  # for gelu's gradient
+_COPIED = (*_BUILT, "softmax_backward")  # so softmax has a backward that this build cannot run
 OPS = {op.name: op for op in load_ops(ROOT / "tests" / "authoring" / "ops")}
 PROJECT = f"""
 cmake_minimum_required(VERSION 3.26)
@@ -44,6 +45,7 @@ def package():
     _cmake(
         *("-S", FOLDER / "source", "-B", FOLDER / "cmake", "-GNinja", "-DCMAKE_BUILD_TYPE=Release"),
         *(f"-DPython_EXECUTABLE={sys.executable}", "-DKERNELWRIGHT_CPU_ARCHITECTURES=all"),
+        f"-DKERNELWRIGHT_OPS={';'.join((*OPS, *_BUILT))}",
         *(f"-DKERNELWRIGHT_{backend}=OFF" for backend in ("CUDA", "HIP", "METAL")),
     )
     _cmake("--build", FOLDER / "cmake", "--parallel", "1")

@@ -86,3 +86,10 @@ def test_two_packages_take_each_others_arrays(ops):
     kw.add(ours, theirs, out=theirs)
     assert theirs.numpy().tolist() == [12, 24]
     assert ops.Array is not kw.Array
+
+
+def test_a_gradient_names_the_ops_that_the_build_lacks(ops):
+    torch = pytest.importorskip("torch")
+    result = ops.softmax(torch.ones(1, requires_grad=True))
+    with pytest.raises(ops.NotCovered, match="this build lacks: softmax_backward"):
+        result.backward()
