@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from types import ModuleType
 
-from jinja2 import Environment, nodes
+from jinja2 import nodes
 
 from . import resources
 from .backends import BACKENDS, Backend
@@ -18,7 +18,7 @@ from .dtypes import FLOATS, Element
 from .errors import AuthorError
 from .names import check_names
 from .skeletons import SKELETONS, Skeleton
-from .templating import make_environment, read_text, template_errors
+from .templating import parse, read_text, template_errors
 
 
 @dataclass(frozen=True)
@@ -217,17 +217,16 @@ def _under_own_plan(skeleton: Skeleton | None) -> Skeleton | None:
 def _skeleton_of(template: Path, root: Path) -> Skeleton | None:
     """The skeleton at the top of a template's chain of `extends`."""
     folders = template_folders(root, template.parent)
-    environment = make_environment(folders, mark_origins=False)
     seen = [template]
     while True:
         with template_errors(seen[-1]):
-            tree = environment.parse(read_text(seen[-1]), filename=str(seen[-1]))
+            tree = parse(seen[-1])
         extends = tree.find(nodes.Extends)
         if extends is None:
             return None
         parent = extends.template.value if isinstance(extends.template, nodes.Const) else ""
         if parent.endswith(".j2") and parent.removesuffix(".j2") in SKELETONS:
-            _check_blocks(environment, [*seen, folders[0] / parent])
+            _check_blocks([*seen, folders[0] / parent])
             return SKELETONS[parent.removesuffix(".j2")]
         found = [folder / parent for folder in folders if (folder / parent).is_file()]
         if not found or found[0] in seen:
@@ -237,11 +236,11 @@ def _skeleton_of(template: Path, root: Path) -> Skeleton | None:
         seen.append(found[0])
 
 
-def _check_blocks(environment: Environment, chain: list[Path]) -> None:
+def _check_blocks(chain: list[Path]) -> None:
     """Jinja drops a block that no parent has, so a misspelt one would leave a default in force."""
     known: set[str] = set()
     for template in reversed(chain):
-        tree = environment.parse(read_text(template))
+        tree = parse(template)
         for block in (node for node in tree.body if isinstance(node, nodes.Block)):
             if known and block.name not in known:
                 message = f"there is no block {block.name!r}; there are {', '.join(sorted(known))}"

@@ -3,9 +3,12 @@
 import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
+from types import CodeType
 
 import jinja2
+from jinja2.bccache import Bucket
 
 from . import resources
 from .errors import AuthorError
@@ -37,10 +40,27 @@ class _Loader(jinja2.BaseLoader):
         raise jinja2.TemplateNotFound(template)
 
 
+class _Compiled(jinja2.BytecodeCache):
+    """Each folder of ops has an environment, and all use the same skeletons and dialects."""
+
+    def __init__(self) -> None:
+        self._code: dict[tuple[str, str], CodeType | None] = {}
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        bucket.code = self._code.get((bucket.key, bucket.checksum))
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        self._code[bucket.key, bucket.checksum] = bucket.code
+
+
+_MARKED = _Compiled()
+
+
 def make_environment(folders: Sequence[Path], *, mark_origins: bool) -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=_Loader(folders),
         extensions=[MarkOrigins] if mark_origins else [],
+        bytecode_cache=_MARKED if mark_origins else None,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
@@ -48,6 +68,16 @@ def make_environment(folders: Sequence[Path], *, mark_origins: bool) -> jinja2.E
     )
     environment.filters["c_string"] = c_string
     return environment
+
+
+def parse(template: Path) -> jinja2.nodes.Template:
+    """Its syntax tree, which is shared with other callers."""
+    return _parse(read_text(template), str(template))
+
+
+@cache
+def _parse(text: str, filename: str) -> jinja2.nodes.Template:
+    return make_environment([], mark_origins=False).parse(text, filename=filename)
 
 
 @contextmanager
