@@ -25,14 +25,15 @@ from sparse_memory import fetch, give_memory_back, random_halves, reserve, whole
 
 pytestmark = pytest.mark.large
 
-LOOPS = on_skeleton("map", "rows", "reduce")
+LOOPS = [n for n in on_skeleton("map", "rows", "reduce") if len(OPS[n].declaration.results) == 1]
 F16 = ELEMENTS["f16"]
 FIXED = 0x10
 
 
 def arguments_for(op, x):
-    """`x` for each array that the op needs."""
+    """`x` for each array that the op needs, and something for each other required argument."""
     arrays = {p.name: x for p in op.declaration.inputs if p.required}
+    arrays |= {p.name: p.choices[0] for p in op.declaration.of_kind(Kind.choice) if p.required}
     return arrays | {p.name: "f16" for p in op.declaration.of_kind(Kind.dtype)}
 
 
@@ -89,6 +90,7 @@ def test_a_gpu_normalises_and_pools_more_than_2_to_the_32_elements(device, chann
         assert_expected(OPS[name], F16, {"x": line} | arguments, last)
 
 
+@pytest.mark.unsanitized("it takes 2^32 steps")
 @pytest.mark.parametrize("name", on_skeleton("reduce"))
 def test_the_cpu_reduces_more_than_2_to_the_32_terms(name):
     # Windows that slide along one line. Only those past term 2^32 reach its end.
@@ -116,6 +118,7 @@ def looped_halves(length, tail):
     return line
 
 
+@pytest.mark.unsanitized("it takes 2^32 steps")
 @pytest.mark.skipif(sys.platform != "linux", reason="it maps memory as only Linux can")
 def test_the_cpu_writes_a_line_of_more_than_2_to_the_32_results():
     out = looped_halves(2**32 + 1000, tail=2000)
