@@ -4,6 +4,7 @@ import os
 import sys
 
 from kernelwright_build.simulator import sanitizer_environment
+from prerequisites import FULL
 
 
 def environment():
@@ -13,8 +14,10 @@ def environment():
     # Python frees and allocates all the time: this much of that history is cheap to keep.
     variables["ASAN_OPTIONS"] += ":malloc_context_size=4:quarantine_size_mb=32"
     variables["UBSAN_OPTIONS"] = "abort_on_error=1:print_stacktrace=1"
-    # Python's own allocator would hide the use of an object that has been freed.
-    return variables | {"PYTHONMALLOC": "malloc", "KERNELWRIGHT_TEST_SANITIZED": "1"}
+    # Python's allocator hides the use of a freed object. Its debug form spoils such an object,
+    # which catches most uses; plain malloc catches all, and makes Python three times slower.
+    variables["PYTHONMALLOC"] = "malloc" if FULL else "debug"
+    return variables | {"KERNELWRIGHT_TEST_SANITIZED": "1"}
 
 
 if __name__ == "__main__":

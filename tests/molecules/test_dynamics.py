@@ -47,6 +47,7 @@ def test_langevin_without_noise_follows_openmms_path(op, dtype, device):
     np.testing.assert_allclose(ours.velocities.numpy(), velocities, rtol=0, atol=1e-7)
 
 
+@pytest.mark.unsanitized("it takes thousands of steps")
 @for_instances(["verlet"], ["f32"])
 def test_energy_drifts_at_most_twice_as_far_as_openmms_in_10000_steps(op, dtype, device):
     model, platform = (peptide(), "Reference") if device == "cpu" else (villin(), None)
@@ -71,6 +72,7 @@ def test_energy_drifts_at_most_twice_as_far_as_openmms_in_10000_steps(op, dtype,
     assert abs(trends[0]) <= 2 * abs(trends[1]) + 4 * doubt
 
 
+@pytest.mark.unsanitized("it takes thousands of steps")
 @for_instances(["langevin"], ["f32"])
 def test_langevin_warms_a_protein_and_holds_its_temperature(op, dtype, device):
     ours = Dynamics((peptide() if device == "cpu" else villin())[1], dtype.numpy, device)

@@ -17,6 +17,7 @@ def simulate(folder, *arguments):
     return subprocess.run(command, cwd=folder, capture_output=True, text=True)
 
 
+@pytest.mark.unsanitized("a whole protein takes minutes")
 def test_by_default_it_runs_villin(tmp_path):
     done = simulate(tmp_path)
     assert done.returncode == 0, done.stderr

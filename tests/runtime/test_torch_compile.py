@@ -8,7 +8,7 @@ import pytest
 from installed import OPS, run_python
 from sample_calls import arguments_of, with_arrays
 
-pytestmark = pytest.mark.xdist_group("torch")
+pytestmark = [pytest.mark.xdist_group("torch"), pytest.mark.unsanitized("tracing is all Python")]
 
 
 @pytest.fixture

@@ -15,6 +15,8 @@ from opinfo_calls import TRANSLATIONS, op_for
 pytestmark = pytest.mark.xdist_group("torch")
 
 DTYPES = ("float16", "bfloat16", "float32", "float64")
+if prerequisites.SANITIZED and not prerequisites.FULL:
+    DTYPES = ("float32",)  # whose samples have all of the others' shapes
 
 
 @cache

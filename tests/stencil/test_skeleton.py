@@ -55,6 +55,7 @@ for pitch, columns in [(40, slice(None)), (41, slice(1, None)), (80, slice(None,
     assert run(sys.executable, "-c", script, **environment).stdout.split() == ["True"] * 6
 
 
+@pytest.mark.unsanitized("it only runs nvcc")
 def test_an_f32_kernel_holds_no_double_and_marches_through_shared_memory(tmp_path):
     if not shutil.which("nvcc"):
         prerequisites.missing("nvcc is not on the path")
