@@ -106,10 +106,12 @@ class FakeDriver:
 
     def attempt(self, function, *arguments, **settings):
         control = "Control()" if "KW_FAKE_LIBRARY" in self.environment else "None"
+        source = textwrap.dedent(inspect.getsource(function))
+        slow_import = ", pytest" if "pytest" in source else ""  # half of a short script's time
         script = (
-            "import numpy as np, pytest, kernelwright\n"
+            f"import numpy as np, kernelwright{slow_import}\n"
             "from fakes.control import Control\n"
-            f"{textwrap.dedent(inspect.getsource(function))}\n"
+            f"{source}\n"
             f"{function.__name__}(kernelwright, {control}, *{arguments!r})"
         )
         merged = {**os.environ, **self.environment, **settings}
