@@ -155,14 +155,16 @@ FUNCTION void multiply_tiles(const Buffers<Tile>& buffers, int group, T* result,
       if (masked) own.add_mask(stage, scale);
       if (step >= first_edge) own.hide_keys(piece, step * Tile::KEYS, scalars.causal);
       adds = step > first;
+      // A warpgroup's warps must all wait at the same instruction, and each has its own needs_care.
+      Fades fades = {};
       if (!adds || softmax.needs_care(own.scores)) {
-        wait_for_products<0>();
-        pin(own.sums);
         if (!adds) {
+          wait_for_products<0>();
+          pin(own.sums);
           if (has_weights) own.store(buffers.board.pieces[(taken - 1) % POSTED], softmax, unit, result, partials);
           softmax.reset();
         }
-        softmax.follow(own.scores, own.sums, adds);
+        fades = softmax.follow(own.scores, adds);
       }
 
       wait_for_products<0>();
@@ -170,6 +172,9 @@ FUNCTION void multiply_tiles(const Buffers<Tile>& buffers, int group, T* result,
       if (has_weights) buffers.release(VALUES, v_stage);
       softmax.raise(own.scores);
       own.narrow_weights();
+      if (fades.are_needed) {
+        UNROLL for (int i = 0; i < own.SUMS; ++i) own.sums[i] *= fades.of[row_of(i)];
+      }
       has_weights = true;
       v_stage = stage;
       stage.advance(buffers.stages);

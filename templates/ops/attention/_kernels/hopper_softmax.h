@@ -4,6 +4,12 @@ constexpr float LOG2_E = 1.44269504;
 
 FUNCTION int row_of(int sum) { return sum / 2 % 2; }
 
+// What each row's sums so far must be multiplied by, once their products have finished.
+struct Fades {
+  float of[2];
+  bool are_needed;  // by any lane of the warp
+};
+
 // A weight is 2^(rate (score - top)).
 struct RunningSoftmax {
   // Beyond this, rounding `bias` would distort the weights, and `top` is subtracted first.
@@ -29,10 +35,10 @@ struct RunningSoftmax {
     return __any_sync(~0u, (max(peaks[0], peaks[1]) >= limit[0]) | (max(peaks[2], peaks[3]) >= limit[1]));
   }
 
-  // Moves the tops that these scores have passed, and the sums with them. Rows that are half way to
-  // their limit move too, since the warp has already paid for it.
-  template <int N, int SUMS>
-  FUNCTION void follow(float (&scores)[N], float (&sums)[SUMS], bool has_sums) {
+  // Moves the tops that these scores have passed. Rows that are half way to their limit move too,
+  // since the warp has already paid for it.
+  template <int N>
+  FUNCTION Fades follow(float (&scores)[N], bool has_sums) {
     float peaks[4] = {scores[0], scores[1], scores[2], scores[3]}, fade[2];
     UNROLL for (int i = 4; i < N; ++i) peaks[i % 4] = max(peaks[i % 4], scores[i]);
     UNROLL for (int r = 0; r < 2; ++r) {
@@ -51,9 +57,7 @@ struct RunningSoftmax {
       UNROLL for (int i = 0; i < N; ++i) scores[i] -= origin_for(top[row_of(i)]);
       UNROLL for (int r = 0; r < 2; ++r) bias[r] = 0, limit[r] = ALWAYS;
     }
-    if (has_sums && __any_sync(~0u, (fade[0] != 1) | (fade[1] != 1))) {
-      UNROLL for (int i = 0; i < SUMS; ++i) sums[i] *= fade[row_of(i)];
-    }
+    return {{fade[0], fade[1]}, has_sums && __any_sync(~0u, (fade[0] != 1) | (fade[1] != 1))};
   }
 
   // Turns scores into weights.
