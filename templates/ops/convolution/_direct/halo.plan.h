@@ -164,8 +164,10 @@ inline bool run_halo(Call& call, const Convolution& convolution) {
 
   i64 blocks = problem.images * layout.slabs.size;
   for (const Extent& boxes : layout.boxes) blocks *= boxes.size;
+  constexpr i64 kSpareDepth = 16;  // zeros, for the step that add_steps reads ahead
   const i64 weights =
-      layout.slabs.size * layout.warps_across * WARP_COLUMNS * layout.chunks * layout.depth;
+      (layout.slabs.size * layout.warps_across * layout.chunks * layout.depth + kSpareDepth) *
+      WARP_COLUMNS;
   i64 spread = WARP_COLUMNS * std::abs(geometry.result.channel);  // of a warp's results
   for (int a = 0; a < AXES; ++a) spread += layout.box[a].size * std::abs(geometry.result.along[a]);
   i64 reach = 8 * kMost;  // of an octet, and then of the halo's rows, in x
@@ -173,7 +175,7 @@ inline bool run_halo(Call& call, const Convolution& convolution) {
   if ((blocks | weights | spread | reach) >> 31) return false;
   // The GEMM can split a deep sum among the processors that would be idle.
   if (layout.chunks > 4 && blocks < call.device_info().processors / 2) return false;
-  const Buffer packed = call.workspace((weights + 16 * WARP_COLUMNS) * size_of(call.dtype));
+  const Buffer packed = call.workspace(weights * size_of(call.dtype));
   call.launch_blocks("pack_filters", weights / PACKING_THREADS, PACKING_THREADS, layout, &packed);
   call.launch_blocks(layout.span.size == 8 ? "halo_narrow" : "halo_wide", blocks, threads, layout,
                      &packed);
