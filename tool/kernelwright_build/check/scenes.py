@@ -49,7 +49,7 @@ SCENES = (
     Scene((7, 33), "stepped", "stepped"),
     Scene((133,), "stepped"),
     Scene((3, 5, 19), "reversed", "reversed", axis=None),
-    Scene((4, 41), "repeated", broadcast="scalar"),
+    Scene((4, 13), "repeated", broadcast="scalar"),
     Scene((6, 40), out="in_place"),
     Scene((3, 131), "sliced", "in_place"),
     Scene((24, 37), special=True),
