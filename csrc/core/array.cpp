@@ -82,7 +82,7 @@ Storage::~Storage() {
   if (owner_)
     device_.retire(std::move(owner_), nullptr);
   else if (escaped_)
-    device_.release(block_);
+    device_.set_aside(block_);
   else
     device_.recycle(block_);
 }
@@ -146,9 +146,9 @@ Ref export_array(const ArrayObject& array, const Stream* stream, bool versioned)
   if (device.backend.opaque_buffers) {
     array.storage->escape();
     device.wait();
-  } else if (!device.backend.is_host && (!stream || *stream)) {
+  } else if (!device.backend.is_host) {
     array.storage->escape();
-    if (stream) device.check(device.backend.order(device.index, nullptr, *stream));
+    if (stream && *stream) device.check(device.backend.order(device.index, nullptr, *stream));
   }
   if (!versioned) return Export<dlpack::Managed>::capsule(array, {});
   const u64 flags = array.view.writable ? 0 : dlpack::kReadOnly;

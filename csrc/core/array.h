@@ -24,7 +24,7 @@ class Storage {
   ~Storage();
 
   void* base() const { return block_.base; }
-  // Another library uses the memory on a stream that we cannot follow, so it must not be cached.
+  // Another library may use the memory on streams that we cannot follow, so it must not be cached.
   void escape() { escaped_ = true; }
   bool has_moved() const;
 

@@ -108,6 +108,12 @@ struct Backend {
   // Says whether a fence has been passed, and if so frees it.
   Status (*poll)(i32 device, void* fence, bool* passed);
 
+  // Whether a stream's work is going into a graph. Null where there are no streams.
+  Status (*is_captured)(i32 device, Stream stream, bool* answer) = nullptr;
+  // Calls `ended(context)` on any thread, once the graph into which a stream is being captured can
+  // run no more, or if this fails. Null if the driver cannot tell.
+  Status (*watch_graph)(i32 device, Stream stream, void (*ended)(void*), void* context) = nullptr;
+
   // Null unless some of the backend's devices have a copy engine.
   Status (*map_tensor)(i32 device, const Boxes* boxes, TensorMap* map) = nullptr;
 

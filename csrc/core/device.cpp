@@ -14,6 +14,8 @@ struct KnownDevice {
   Device* device;  // never freed: arrays may outlive the module
 };
 
+constexpr std::size_t kMostAsideBlocks = 256, kMostAsideBytes = 256 << 20;
+
 // Sizes are rounded up to eight steps for each doubling, so that near sizes share blocks.
 std::size_t size_class(std::size_t bytes) {
   std::size_t step = 512;
@@ -83,6 +85,7 @@ Device::Block Device::allocate(std::size_t wanted) {
     cache_.erase(cached);
     return block;
   }
+  if (aside_.size() >= kMostAsideBlocks || aside_bytes_ >= kMostAsideBytes) release_aside();
   Status status = backend.allocate(index, block.bytes, &block.base);
   if (status.code == Code::out_of_memory) {
     empty_cache();
@@ -99,21 +102,57 @@ void Device::recycle(Block block) {
   cache_.emplace(block.bytes, block.base);
 }
 
+void Device::set_aside(Block block) {
+  if (backend.opaque_buffers || info.checks_bounds) return release(block);
+  aside_.push_back(block);
+  aside_bytes_ += block.bytes;
+}
+
+void Device::release_aside() {
+  const std::vector<Block> blocks = std::exchange(aside_, {});
+  aside_bytes_ = 0;
+  const WithoutGil unlocked(!blocks.empty());
+  for (const Block& block : blocks) release(block);
+}
+
 void Device::empty_cache() {
-  for (const auto& [bytes, base] : std::exchange(cache_, {})) release({base, bytes});
+  collect();
+  for (const auto& [bytes, base] : std::exchange(cache_, {})) aside_.push_back({base, bytes});
+  release_aside();
 }
 
 void Device::retire(Ref owner, Stream stream) {
   if (backend.is_host) return;
   void* fence = nullptr;
   // Without a fence the only safe time to let go is after the work itself.
-  if (backend.fence(index, stream, &fence).code != Code::ok)
+  if (backend.fence(index, stream, &fence).code != Code::ok) {
+    const WithoutGil unlocked;
     backend.wait(index);
-  else if (fence)
+  } else if (fence) {
     retired_.push_back({fence, std::move(owner)});
+  }
+}
+
+bool Device::is_captured(Stream stream) const {
+  bool answer = false;
+  if (stream) check(backend.is_captured(index, stream, &answer));
+  return answer;
+}
+
+void Device::hold_for_graph(Ref owner, Stream stream) {
+  const auto let_go = [](void* context) {
+    Held* held = static_cast<Held*>(context);
+    while (!held->device.unheld_.compare_exchange_weak(held->next, held)) {
+    }
+  };
+  if (backend.watch_graph)
+    check(backend.watch_graph(index, stream, let_go, new Held{*this, std::move(owner), nullptr}));
+  else
+    owner.release();  // for good, since nothing will say that the graph has gone
 }
 
 void Device::collect_passed() {
+  for (Held* held = unheld_.exchange(nullptr); held;) delete std::exchange(held, held->next);
   bool passed = true;
   while (!retired_.empty() &&
          backend.poll(index, retired_.front().fence, &passed).code == Code::ok && passed) {
@@ -146,7 +185,10 @@ Buffer Device::fault_record() {
 void Device::raise_fault() {
   if (!fault_record_) return;
   u64 code;
-  check(backend.download(index, &code, fault_record(), sizeof code));
+  {
+    const WithoutGil unlocked;  // it follows whatever other threads have launched since the wait
+    check(backend.download(index, &code, fault_record(), sizeof code));
+  }
   for (const Op* op : kOps) {
     for (const Fault& fault : op->faults) {
       if (fault.code != code) continue;

@@ -6,6 +6,7 @@
 #include <deque>
 #include <map>
 #include <string>
+#include <vector>
 
 #include "core/backend.h"
 #include "core/python.h"
@@ -44,14 +45,20 @@ class Device {
   };
   Block allocate(std::size_t bytes);
   void recycle(Block block);
-  void release(Block block) { backend.release(index, block.base); }
+  // For memory that another library may still use on a stream of its own. It is never used again,
+  // and since freeing it waits for the device, that is done for many blocks at once.
+  void set_aside(Block block);
   void empty_cache();
 
   // Keeps another library's array alive until the stream's work so far is done.
   void retire(Ref owner, Stream stream);
+  // Keeps arrays alive while the graph lives into which the stream is being captured.
+  void hold_for_graph(Ref owner, Stream stream);
   void collect() {
-    if (!retired_.empty()) collect_passed();
+    if (!retired_.empty() || unheld_.load(std::memory_order_relaxed)) collect_passed();
   }
+
+  bool is_captured(Stream stream) const;
 
   void wait();
 
@@ -65,12 +72,22 @@ class Device {
   Device(const Backend& backend, int slot, i32 index, const std::string& backend_name);
   [[noreturn]] void raise(Status status) const;
   void collect_passed();
+  void release(Block block) { backend.release(index, block.base); }
+  void release_aside();
 
   struct Retired {
     void* fence;
     Ref owner;
   };
+  struct Held {
+    Device& device;
+    Ref owner;
+    Held* next;
+  };
   std::multimap<std::size_t, void*> cache_;
+  std::vector<Block> aside_;
+  std::size_t aside_bytes_ = 0;
+  std::atomic<Held*> unheld_ = nullptr;  // a stack, to which the driver's threads add
   std::deque<Retired> retired_;
   std::atomic<void*> fault_record_ = nullptr;
 };

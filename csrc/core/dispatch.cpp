@@ -57,6 +57,7 @@ class Dispatch final : public Call {
     view.shape = {sizes::add(bytes, 3) / 4};
     view.strides = {1};
     workspaces_.push_back(allocate(view));
+    if (held_ && !sources_[first_].adapter->knows_graphs()) hold(workspaces_.back().get());
     return view.data;
   }
 
@@ -234,20 +235,25 @@ class Dispatch final : public Call {
   void launch_on_gpu() {
     Stream others[kMaxArguments];
     int other_count = 0;
-    bool must_wait = false;
+    bool must_wait = false, is_mixed = false;
     for (int i : op.arrays) {
       Adapter* adapter = sources_[i].object ? sources_[i].adapter : nullptr;
       if (!adapter) continue;
+      is_mixed |= adapter != sources_[first_].adapter;
       if (!has_streams()) {
         must_wait |= adapter != &own_adapter();
         adapter->settle(sources_[i].object);
       } else if (adapter != sources_[first_].adapter &&
                  (adapter->has_streams() || op.parameters[i].written)) {
         const Stream theirs = adapter->has_streams() ? adapter->stream(*device_) : nullptr;
-        if (theirs != stream_ && std::count(others, others + other_count, theirs) == 0)
-          others[other_count++] = theirs;
+        if (theirs == stream_ || std::count(others, others + other_count, theirs)) continue;
+        refuse_to_miss_graph(i, theirs);
+        others[other_count++] = theirs;
       }
     }
+    if (stream_ && (is_mixed || !sources_[first_].adapter->knows_graphs()) &&
+        device_->is_captured(stream_))
+      hold_for_graph();
     for (int i = 0; i < other_count; ++i)
       device_->check(device_->backend.order(device_->index, others[i], stream_));
     device_->collect();
@@ -260,11 +266,36 @@ class Dispatch final : public Call {
       // An earlier launch may still use memory that its library is about to free.
       for (int i = 0; i < other_count; ++i)
         must_wait |= device_->backend.order(device_->index, stream_, others[i]).code != Code::ok;
-      if (must_wait) device_->backend.wait(device_->index);
+      if (must_wait) {
+        const WithoutGil unlocked;
+        device_->backend.wait(device_->index);
+      }
       retire_borrowed();
       throw;
     }
     retire_borrowed();
+  }
+
+  void refuse_to_miss_graph(int index, Stream theirs) const {
+    if (device_->is_captured(theirs) && !device_->is_captured(stream_))
+      fail(ErrorKind::runtime, name_of(index) + "'s stream is being captured in a graph, but " +
+                                   name_of(first_) + "'s, on which the op runs, is not; give " +
+                                   name_of(first_) + " as an array of " + name_of(index) +
+                                   "'s library");
+  }
+
+  // A replay uses the same addresses, so they must not pass to other arrays while it can come.
+  void hold_for_graph() {
+    held_ = Ref::own(PyList_New(0));
+    device_->hold_for_graph(Ref::share(held_.get()), stream_);
+    for (int i : op.arrays)
+      if (sources_[i].object && !sources_[i].adapter->knows_graphs()) hold(sources_[i].object);
+    for (const Ref& array : borrowed_) hold(array.get());
+    if (made_ && !sources_[first_].adapter->knows_graphs()) hold(made_.get());
+  }
+
+  void hold(PyObject* object) {
+    if (PyList_Append(held_.get(), object) < 0) throw PythonError{};
   }
 
   void retire_borrowed() {
@@ -299,6 +330,7 @@ class Dispatch final : public Call {
   int first_ = 0;
   Source sources_[kMaxArguments];
   Ref made_;  // the new result, or a list of several
+  Ref held_;  // a list of what a graph keeps alive, if this call is being captured
   std::vector<Ref> borrowed_, workspaces_;
 };
 

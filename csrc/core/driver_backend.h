@@ -173,6 +173,11 @@ class DriverBackend {
     Event{event};
   }
 
+  static void ask_if_captured(i32 device, Stream stream, bool* answer) {
+    const OnDevice on(device);
+    *answer = is_captured(stream);
+  }
+
   // The core gets by without a fence, and may be dropping an array, when it cannot raise.
   template <auto function, class... Arguments>
   static Status postponing(Arguments... arguments) {
@@ -202,6 +207,7 @@ class DriverBackend {
       guarded<order>,
       postponing<fence>,
       postponing<poll>,
+      guarded<ask_if_captured>,
   };
 };
 

@@ -57,16 +57,17 @@ class StructWriter {
   std::size_t size_ = 0, alignment_ = 1;
 };
 
-// Handing Python's lock over and taking it back costs more than a small op does.
+// Handing Python's lock over and taking it back costs more than a small op does. Outside a plain
+// loop, each element of one array may meet each of another.
 bool is_long(const Call& call) {
-  constexpr u64 kElements = 1 << 14;
+  const u64 most_elements = call.op.is_loop ? 1 << 14 : 1 << 7;
   u64 all = 0;
   for (int index : call.op.arrays) {
     u64 count = 1;
     for (i64 size : call.arguments[index].view.shape) count *= size;
     all |= count;
   }
-  return all >= kElements;
+  return all >= most_elements;
 }
 
 std::string spell(double real) {
@@ -167,7 +168,11 @@ Kernel Call::find_kernel(const char* name, bool decorated, bool may_be_absent) {
   if (decorated) symbol = op.name + ("_" + symbol) + "_" + info(dtype).suffix;
   if (decorated && has_chosen) symbol += std::string("_") + info(chosen).suffix;
   void* handle = nullptr;
-  const Status status = device_->backend.load(device_->index, op.name, symbol.c_str(), &handle);
+  Status status;
+  {
+    const WithoutGil unlocked(holds_gil_ && !on_cpu());  // a driver may compile the image, or wait
+    status = device_->backend.load(device_->index, op.name, symbol.c_str(), &handle);
+  }
   if (may_be_absent && status.code == Code::no_kernel) return {loaded[key] = nullptr};
   device_->check(status);
   return {loaded[key] = handle};

@@ -74,6 +74,7 @@ struct Op {
   u32 follows;       // the parameters whose memory order the results may take
   int space;         // the symbol that PerAxis parameters have an entry for each axis of, or -1
   bool in_place;     // a result may be an input's identical view
+  bool is_loop;      // its work is in proportion to its largest array
   void (*find_shapes)(Call&);
   u32 declared;               // what T may be, with a bit for each DType
   u32 dtypes[kBackendCount];  // what it may be in this build

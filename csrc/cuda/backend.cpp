@@ -99,12 +99,39 @@ struct Cuda {
     throw Failure{Code::failed, std::string("there is no CUDA image of ") + op};
   }
 
+  // A kernel's allowance only grows, since another thread or a graph may be about to need it.
   static void prepare(const Launch& work) {
-    if (work.shared_bytes > kDefaultSharedBytes)
-      check(driver().set_attribute(work.kernel, kMaxSharedBytes, int(work.shared_bytes)),
-            "asking for shared memory");
+    if (work.shared_bytes <= kDefaultSharedBytes) return;
+    static std::mutex mutex;
+    static auto& allowances = *new std::map<void*, u32>;
+    const std::lock_guard lock(mutex);
+    u32& allowed = allowances[work.kernel];
+    if (work.shared_bytes <= allowed) return;
+    check(driver().set_attribute(work.kernel, kMaxSharedBytes, int(work.shared_bytes)),
+          "asking for shared memory");
+    allowed = work.shared_bytes;
   }
 };
+
+void watch_graph(i32 device, Stream stream, void (*ended)(void*), void* context) {
+  Handle graph = nullptr, object = nullptr;
+  try {
+    const Cuda::OnDevice on(device);
+    int status = 0;
+    check(on->capture_info(stream, &status, nullptr, &graph, nullptr, nullptr), "finding a graph");
+    check(on->create_user_object(&object, context, ended, 1, kNoDestructorSync),
+          "tying arrays to a graph");
+    check(on->give_to_graph(graph, object, 1, kMoveToGraph), "tying arrays to a graph");
+  } catch (const Failure&) {
+    if (object)
+      clean_up([&] {
+        check(Cuda::OnDevice(device)->release_user_object(object, 1), "freeing an object");
+      });
+    else
+      ended(context);
+    throw;
+  }
+}
 
 void map_tensor(i32 device, const Boxes* boxes, TensorMap* map) {
   const Cuda::OnDevice on(device);
@@ -123,6 +150,7 @@ void map_tensor(i32 device, const Boxes* boxes, TensorMap* map) {
 
 constexpr Backend kTable = [] {
   Backend table = DriverBackend<Cuda>::kTable;
+  table.watch_graph = guarded<watch_graph>;
   table.map_tensor = guarded<map_tensor>;
   return table;
 }();

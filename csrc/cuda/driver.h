@@ -9,7 +9,7 @@
 namespace kw::cuda {
 
 using Result = int;
-using Handle = void*;  // a context, module, function, stream or event
+using Handle = void*;  // a context, module, function, stream, event, graph or user object
 using Address = unsigned long long;
 
 // Each row: our name, the driver's symbol, and its parameters.
@@ -42,6 +42,11 @@ using Address = unsigned long long;
   X(query_event, cuEventQuery, (Handle))                                                           \
   X(wait_event, cuStreamWaitEvent, (Handle, Handle, unsigned))                                     \
   X(is_capturing, cuStreamIsCapturing, (Handle, int*))                                             \
+  X(capture_info, cuStreamGetCaptureInfo_v2,                                                       \
+    (Handle, int*, kw::u64*, Handle*, const Handle**, std::size_t*))                               \
+  X(create_user_object, cuUserObjectCreate, (Handle*, void*, void (*)(void*), unsigned, unsigned)) \
+  X(release_user_object, cuUserObjectRelease, (Handle, unsigned))                                  \
+  X(give_to_graph, cuGraphRetainUserObject, (Handle, Handle, unsigned, unsigned))                  \
   X(exchange_capture_mode, cuThreadExchangeStreamCaptureMode, (int*))                              \
   X(map_tiles, cuTensorMapEncodeTiled,                                                             \
     (kw::TensorMap*, int, unsigned, void*, const kw::u64*, const kw::u64*, const unsigned*,        \
@@ -71,6 +76,8 @@ using Address = unsigned long long;
   X(kMaxSharedBytes, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 8)          \
   X(kEventWithoutTiming, CU_EVENT_DISABLE_TIMING, 2)                              \
   X(kRelaxedCapture, CU_STREAM_CAPTURE_MODE_RELAXED, 2)                           \
+  X(kNoDestructorSync, CU_USER_OBJECT_NO_DESTRUCTOR_SYNC, 1)                      \
+  X(kMoveToGraph, CU_GRAPH_USER_OBJECT_MOVE, 1)                                   \
   X(kTwoBytes, CU_TENSOR_MAP_DATA_TYPE_UINT16, 1)                                 \
   X(kFourBytes, CU_TENSOR_MAP_DATA_TYPE_UINT32, 2)                                \
   X(kNotInterleaved, CU_TENSOR_MAP_INTERLEAVE_NONE, 0)                            \

@@ -16,6 +16,10 @@ CHECKS = """
 #include <cuda.h>
 #include "cuda/driver.h"
 
+// As in CUDA 12's header; 13's hides it. Its successor would rule out drivers before 12.3.
+extern "C" CUresult cuStreamGetCaptureInfo_v2(CUstream, CUstreamCaptureStatus*, cuuint64_t*,
+                                              CUgraph*, const CUgraphNode**, size_t*);
+
 template <class T, class = void> constexpr bool is_opaque = true;
 template <class T> constexpr bool is_opaque<T, decltype(void(sizeof(T)))> = std::is_void_v<T>;
 
@@ -24,7 +28,8 @@ constexpr bool alike() {
   if constexpr (std::is_pointer_v<A> && std::is_pointer_v<B>) {
     using X = std::remove_pointer_t<A>;
     using Y = std::remove_pointer_t<B>;
-    if constexpr (is_opaque<X> || is_opaque<Y>) return is_opaque<X> && is_opaque<Y>;
+    if constexpr (std::is_function_v<X>) return std::is_same_v<X, Y>;
+    else if constexpr (is_opaque<X> || is_opaque<Y>) return is_opaque<X> && is_opaque<Y>;
     else if constexpr (std::is_class_v<X>) return std::is_class_v<Y> && sizeof(X) == sizeof(Y);
     else return alike<X, Y>();
   } else {

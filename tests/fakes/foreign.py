@@ -46,5 +46,10 @@ class Library:
     @contextlib.contextmanager
     def capturing(self):
         self._driver.kw_fake_capture(ctypes.c_void_p(self.stream), True)
-        yield
-        self._driver.kw_fake_capture(ctypes.c_void_p(self.stream), False)
+        try:
+            yield
+        finally:
+            self._driver.kw_fake_capture(ctypes.c_void_p(self.stream), False)
+
+    def end_graph(self):
+        self._driver.kw_fake_end_graph(ctypes.c_void_p(self.stream))

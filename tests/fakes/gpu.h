@@ -74,6 +74,14 @@ struct Event {
   bool was_asked = false;
 };
 
+// Its destructor runs when it is released, or when its graph is destroyed.
+struct UserObject {
+  int device;
+  void (*destructor)(void*);
+  void* context;
+  const void* graph = nullptr;  // the stream that was captured
+};
+
 struct Module {
   int device;
 };
@@ -88,6 +96,7 @@ class Gpu {
  public:
   Handles<Stream> streams{"stream"};
   Handles<Event> events{"event"};
+  Handles<UserObject> user_objects{"user object"};
   Handles<Module> modules{"module"};
   Handles<Function> functions{"function"};
 
@@ -172,6 +181,12 @@ class Gpu {
     });
   }
 
+  void release_user_object(const void* handle) {
+    const UserObject object = user_objects.at(handle);
+    user_objects.remove(handle);
+    object.destructor(object.context);
+  }
+
   void record(int device, const void* handle, const void* on) {
     Stream& recorded = stream(on, device);
     events.at(handle, device) = {device, &recorded, recorded.queued()};
@@ -237,6 +252,17 @@ void* kw_fake_stream(int device) {
 void kw_fake_capture(void* stream, bool is_captured) {
   const std::lock_guard lock(fake::ledger.mutex);
   fake::gpu.streams.at(stream).is_captured = is_captured;
+}
+
+// Runs the graph that was captured on a stream, and destroys it.
+void kw_fake_end_graph(void* stream) {
+  const std::lock_guard lock(fake::ledger.mutex);
+  fake::gpu.streams.at(stream).finish();
+  std::vector<const void*> owned;
+  for (const auto& [handle, object] : fake::gpu.user_objects.all()) {
+    if (object->graph == stream) owned.push_back(handle);
+  }
+  for (const void* handle : owned) fake::gpu.release_user_object(handle);
 }
 
 // How much work a stream has been given.

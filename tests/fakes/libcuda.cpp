@@ -279,6 +279,37 @@ Result cuStreamIsCapturing(Handle stream, int* status) {
   return 0;
 }
 
+Result cuStreamGetCaptureInfo_v2(Handle stream, int* status, kw::u64*, Handle* graph,
+                                 const Handle**, std::size_t*) {
+  FAKE_CALL();
+  *status = gpu.stream(stream, current_device()).is_captured;
+  if (*status) *graph = stream;
+  return 0;
+}
+
+Result cuUserObjectCreate(Handle* object, void* context, void (*destructor)(void*), unsigned count,
+                          unsigned flags) {
+  FAKE_CALL();
+  if (count != 1 || flags != kNoDestructorSync) return kInvalidValue;
+  *object = gpu.user_objects.add({current_device(), destructor, context});
+  return 0;
+}
+
+Result cuUserObjectRelease(Handle object, unsigned count) {
+  FAKE_CALL();
+  if (count != 1 || gpu.user_objects.at(object).graph)
+    misuse("a reference that is not the caller's is released");
+  gpu.release_user_object(object);
+  return 0;
+}
+
+Result cuGraphRetainUserObject(Handle graph, Handle object, unsigned count, unsigned flags) {
+  FAKE_CALL();
+  if (!graph || count != 1 || flags != kMoveToGraph) return kInvalidValue;
+  gpu.user_objects.at(object).graph = graph;
+  return 0;
+}
+
 Result cuThreadExchangeStreamCaptureMode(int* mode) {
   FAKE_CALL();
   fake::exchange_capture_mode(mode);

@@ -21,7 +21,12 @@ METAL_CALLS = {
     *("newComputePipelineStateWithFunction:error:", "commandBuffer", "computeCommandEncoder"),
     *("blitCommandEncoder", "commit"),
 }
-ONLY_AFTER_ERRORS = {"cuGetErrorName", "hipDrvGetErrorName", "hipGetLastError"}
+ONLY_AFTER_ERRORS = {
+    "cuUserObjectRelease",
+    "cuGetErrorName",
+    "hipDrvGetErrorName",
+    "hipGetLastError",
+}
 HOPPER_CALLS = {"cuFuncSetAttribute", "cuTensorMapEncodeTiled", "cuTensorMapEncodeIm2col"}
 
 
@@ -42,7 +47,11 @@ def with_streams(driver, device):
             doubled = kw.add(library.wrap(total), total).memory  # on two streams
             doubled.__dlpack__(stream=library.stream)  # so that it is freed, and not cached
             assert doubled.numpy() == 2 * SPLIT
+            if device.startswith("cuda"):  # only there does a graph ever let go of its arrays
+                with library.capturing():
+                    kw.add(library.wrap(total), 1)
         finally:
+            library.end_graph()
             library.drop_all()
 
     return work

@@ -51,6 +51,11 @@ class Op:
         return all(skeleton and skeleton.in_place for skeleton in self.skeletons)
 
     @property
+    def is_loop(self) -> bool:
+        """Whether its work is in proportion to its largest array."""
+        return all(s and s.name in ("map", "rows", "reduce") for s in self.skeletons)
+
+    @property
     def unfused(self) -> bool:
         """Whether the compiler must not fuse a multiplication with an addition."""
         return self.declaration.fidelity == "exact" or any(s and s.unfused for s in self.skeletons)

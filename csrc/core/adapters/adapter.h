@@ -45,6 +45,8 @@ class Adapter {
   // arrays are kept alive until ours is done.
   virtual bool has_streams() const { return true; }
   virtual Stream stream(Device&) { return nullptr; }
+  // Whether its allocator keeps for a graph the memory that it hands out during the capture.
+  virtual bool knows_graphs() const { return false; }
 
   // Waits for the library's work on an array, on a backend that has no streams.
   virtual void settle(PyObject*) {}

@@ -175,6 +175,8 @@ class TorchAdapter final : public Adapter {
     return current;
   }
 
+  bool knows_graphs() const override { return true; }
+
   void settle(PyObject*) override {
     invoke(torch_.attribute("mps").attribute("synchronize").get());
   }

@@ -55,8 +55,7 @@ def generate_cases(
     """The cases for `T = dtype`. A DType parameter takes each of `dtypes`."""
     budget = BUDGETS[effort]
     draw = _Draw(op, dtypes, dtype, random.Random(f"{op.name} {dtype.name} {seed}"))
-    is_loop = all(s and s.name in ("map", "rows", "reduce") for s in op.skeletons)
-    elements = budget.elements if is_loop or op.is_stencil else _HAND_WRITTEN_ELEMENTS
+    elements = budget.elements if op.is_loop or op.is_stencil else _HAND_WRITTEN_ELEMENTS
     small = min(budget.random_elements, elements)
     cases: list[Case | None] = []
     for index in range(len(op.declaration.samples)):
