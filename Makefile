@@ -19,7 +19,7 @@ RELEASE_BACKENDS := $(if $(filter Darwin,$(shell uname)),metal,cuda,hip)
 DEMO_OPS := add,copy,layer_norm,mean,silu,softmax
 SOURCES = $(shell git ls-files '*.h' '*.cpp' ':!tests/release/frozen')
 
-.PHONY: demo install test test-full test-sanitized install-sanitized report benchmark release lint format clean
+.PHONY: demo install test test-full test-sanitized install-sanitized compute-sanitizer report benchmark release lint format clean
 
 # $(call build,NAME,CMAKE FLAGS) builds a wheel in build/NAME and installs it in build/NAME/site.
 define build
@@ -54,6 +54,10 @@ test-sanitized: install-sanitized $(call needs,test)
 # Runs the generated suite on this machine's GPUs.
 report: install $(call needs,test)
 	export PYTHONPATH="$(CURDIR)/tool"; $(call with,library) tests/report.py
+
+# Runs every CUDA kernel under each of NVIDIA's four checks.
+compute-sanitizer: install $(call needs,test)
+	export PYTHONPATH="$(CURDIR)/tool"; $(call with,library) tests/compute_sanitizer.py
 
 benchmark: install $(call needs,test)
 	$(call with,library) benchmarks/ops.py
