@@ -67,6 +67,9 @@ _CONVOLUTIONS = [
 # Heads, heads of keys, queries, keys, width and the width of values.
 _ATTENTIONS = [
     (10, 5, 200, 300, 64, 56),
+    (56, 56, 20, 72, 64, 64),  # so many pieces that a block's ring of them goes round
+    (56, 56, 20, 72, 128, 128),
+    (56, 56, 20, 72, 256, 256),
     (5, 5, 140, 300, 88, 96),
     (5, 1, 140, 300, 128, 128),
     (1, 1, 130, 1290, 128, 128),

@@ -1,5 +1,6 @@
 // A block's shared memory. Each buffer is boxes of 64 columns, and has two barriers: the loader
-// says that it is full, and every warp that reads it says that it is free.
+// says that it is full, and every warp that reads it says that it is free. For queries every thread
+// does, since each reads the piece that comes with them for itself.
 
 enum Stream { QUERIES, KEYS, VALUES, MASKS, STREAMS };
 
@@ -53,7 +54,7 @@ struct Buffers {
     UNROLL for (int stream = 0; stream < STREAMS; ++stream) {
       UNROLL for (int stage = 0; stage < MAX_STAGES; ++stage) {
         start_barrier(full(stream, stage), 1);
-        start_barrier(free(stream, stage), 4 * Tile::GROUPS);
+        start_barrier(free(stream, stage), (stream == QUERIES ? WARPGROUP : 4) * Tile::GROUPS);
       }
     }
     publish_barriers();
@@ -62,6 +63,6 @@ struct Buffers {
   FUNCTION void await(Stream stream, Stage stage) const { wait_for_phase(full(stream, stage.index), stage.parity); }
 
   FUNCTION void release(Stream stream, Stage stage) const {
-    if (threadIdx.x % WARP == 0) arrive(free(stream, stage.index));
+    if (stream == QUERIES || threadIdx.x % WARP == 0) arrive(free(stream, stage.index));
   }
 };
