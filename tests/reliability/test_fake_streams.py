@@ -103,7 +103,7 @@ def test_a_kernels_allowance_of_shared_memory_never_shrinks(build):
     def script(kw, driver):
         def multiply_all():
             for depth in (16, 32, 64, 128, 4096):
-                kw.matmul(kw.empty((2048, depth), "f32"), kw.empty((depth, 2048), "f32"))
+                kw.matmul(kw.empty((2048, depth), "f64"), kw.empty((depth, 2048), "f64"))
             return driver.calls()["cuFuncSetAttribute"]
 
         assert 0 < multiply_all() == multiply_all()

@@ -58,7 +58,7 @@ def test_a_call_keeps_to_the_arrays_that_it_was_given():
 
     def meddle():
         if given:
-            given["x"].shape = (-1,)
+            given["x"].resize(64 << 16)  # which only changes its shape
             try:
                 given["x"].resize(1)
             except ValueError as error:
