@@ -11,6 +11,7 @@ from kernelwright_build.check.shapes import resolve
 from kernelwright_build.check.views import VIEWS, WRITABLE_VIEWS
 from kernelwright_build.parameters import Kind
 from prerequisites import SANITIZED
+from sample_calls import outputs_of
 
 LOOPS = on_skeleton("map", "rows", "reduce")
 
@@ -22,6 +23,7 @@ def cases_of(op, shape, views=None, out="dense"):
     sizes = {run: shape[:-1], last[0]: shape[-1]} if last else {run: shape}
     arguments = {p.name: Operand((views or {}).get(p.name, "dense")) for p in declaration.inputs}
     arguments |= {p.name: "f32" for p in declaration.of_kind(Kind.dtype)}
+    arguments |= {p.name: p.choices[0] for p in declaration.of_kind(Kind.choice) if p.required}
     names = [p.name for p in declaration.of_kind(Kind.axis, Kind.axes)]
     axes = [{name: axis} for name in names for axis in range(len(shape))] or [{}]
     cases = [Case(sizes, arguments | axis, out) for axis in axes]
@@ -77,4 +79,10 @@ def test_a_full_reduction_gives_a_0d_array(device):
 @for_instances(on_skeleton("rows", "reduce"), ["f32"])
 def test_the_same_call_gives_the_same_bits(op, dtype, device):
     x = place(np.random.default_rng(0).normal(size=(2, 300_000)).astype(np.float32), device)
-    assert len({to_numpy(getattr(kw, op.name)(x)).tobytes() for _ in range(5)}) == 1
+    arguments = {p.name: x for p in op.declaration.inputs if p.required}
+
+    def bits():
+        results = outputs_of(op, arguments, getattr(kw, op.name)(**arguments))
+        return b"".join(to_numpy(result).tobytes() for result in results)
+
+    assert len({bits() for _ in range(5)}) == 1

@@ -6,11 +6,17 @@ import kernelwright as kw
 import numpy as np
 import pytest
 from extremes import extremes, largest
-from installed import assert_agrees, for_instances, on_skeleton
+from installed import OPS, assert_agrees, for_instances, on_skeleton
 from kernelwright_build.check.numbers import rounded, widened
 from kernelwright_build.parameters import Kind
 
 UNARY = ["exp", "tanh", "sigmoid", "relu", "silu", "gelu", "copy"]
+# Those that need only one array.
+ROWS = [
+    name
+    for name in on_skeleton("rows", "reduce")
+    if sum(p.required for p in OPS[name].declaration.inputs) == 1
+]
 NORMS = ["layer_norm", "rms_norm"]
 # Either side of a vector, a warp, a block, a CPU's span and a row that is held in registers.
 LENGTHS = [*range(1, 19), 31, 32, 33, 63, 65, 255, 257, 1023, 1025, 4096, 8193, 16385, 70001]
@@ -32,7 +38,7 @@ def test_terms_that_pass_f16s_range_on_the_way_still_cancel(op, dtype, device, c
         assert (got == 0).all()
 
 
-@for_instances(on_skeleton("rows", "reduce"))
+@for_instances(ROWS)
 def test_many_equal_terms_do_not_stall_an_accumulator(op, dtype, device):
     rows = rounded(np.full((2, 300_000), 0.1), dtype)
     rows[:, 0] = 0.125
@@ -94,7 +100,7 @@ def test_norms_take_an_outlier_in_any_column(op, dtype, device, width):
     assert_agrees(op, dtype, device, x=rounded(x, dtype))
 
 
-@for_instances(on_skeleton("rows", "reduce"))
+@for_instances(ROWS)
 def test_nan_and_infinities_stay_in_their_own_row_at_every_length(op, dtype, device):
     for length in LENGTHS:
         places = [0, length // 2, -1] if length < 5000 else [-1]

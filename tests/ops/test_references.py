@@ -53,6 +53,7 @@ ELSEWHERE = {
     *("batch_norm", "batch_norm_training", "group_norm", "instance_norm"),  # test_spatial.py
     "diffusion3d",  # PyTorch has none: stencil/test_convergence.py has analytic solutions
     *("nonbonded", "implicit_solvent", "bonded", "verlet", "langevin"),  # tests/molecules
+    *("activation_backward", "norm_backward", "softmax_backward"),  # runtime/test_torch_opinfo.py
 }
 
 
