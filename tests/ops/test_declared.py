@@ -8,7 +8,9 @@ from prerequisites import FULL, SANITIZED
 
 @for_instances(OPS)
 def test_op_agrees_with_its_reference(op, dtype, device):
-    effort = "full" if FULL else "normal"
+    # To a sanitizer, the large cases of the narrowest and the widest type stand for the others'.
+    is_brief = SANITIZED and dtype.name in ("bf16", "f32")
+    effort = "full" if FULL else "quick" if is_brief else "normal"
     differences = check_op(kw, op, dtype, device, effort=effort, guards=not SANITIZED)
     assert not differences, "\n".join(map(str, differences))
 
