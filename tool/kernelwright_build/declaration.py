@@ -2,6 +2,7 @@
 
 import inspect
 import re
+import sys
 import typing
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -130,8 +131,8 @@ def op(
     samples: calls for the checker to make: each maps names of sizes and parameters to values.
     backward: gives the inputs' gradients, as `backward(ops, grad, ...)`, by calling other ops.
     """
-    caller = inspect.stack(0)[1]
-    path, line = Path(caller.filename), caller.lineno
+    caller = sys._getframe(1)  # inspect.stack() would search every module for each frame
+    path, line = Path(caller.f_code.co_filename), caller.f_lineno
     if callable(signature):
         raise AuthorError('@op needs a signature, as in @op("T[...] -> T[...]")', path, line)
 

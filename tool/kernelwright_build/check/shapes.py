@@ -2,7 +2,8 @@
 
 import math
 from dataclasses import dataclass
-from types import SimpleNamespace
+from functools import cache
+from types import CodeType, SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -129,7 +130,12 @@ def _names(op: Declaration, case: Case, inputs: dict[str, Shape]) -> dict[str, A
 
 
 def _evaluate(expression: Expression, names: dict[str, Any]) -> Any:
-    return eval(expression.python, dict(names))
+    return eval(_compiled(expression.python), dict(names))
+
+
+@cache
+def _compiled(python: str) -> CodeType:
+    return compile(python, "<expression>", "eval")
 
 
 def _axes(axes: Any, rank: int) -> list[int]:
