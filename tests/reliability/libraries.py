@@ -154,15 +154,16 @@ def cuda():
     require("cuda")
 
 
-def in_new_process(function, *arguments):
+def in_new_process(function, *arguments, **environment):
     """Calls a function of this folder's where no kernel has been loaded and nothing else runs."""
     module, name = Path(inspect.getfile(function)).stem, function.__name__
-    return run_python(f"""
+    code = f"""
         import sys
         sys.path[:0] = {[str(ROOT / "tests"), str(ROOT / "tool")]!r}
         from reliability.{module} import {name}
         {name}(*{arguments!r})
-    """)
+    """
+    return run_python(code, **environment)
 
 
 _GATE = """

@@ -138,4 +138,5 @@ def test_a_million_calls_leak_nothing_on_cuda(name, tmp_path):
 
 
 def test_no_op_leaks():
-    in_new_process(call_every_op)
+    # A thread of the pool takes its scratch memory with its first task, however late that comes.
+    in_new_process(call_every_op, KERNELWRIGHT_NUM_THREADS="1")
