@@ -22,5 +22,7 @@ def environment():
 
 if __name__ == "__main__":
     # A report goes straight to the file descriptor, and would be lost with the process if captured.
-    command = [sys.executable, "-m", "pytest", "--capture=sys", *sys.argv[1:]]
+    command = [sys.executable, "-m", "pytest", "--capture=sys"]
+    # xdist would give the test that ended a worker to the next one, over and over.
+    command += ["--max-worker-restart=0", *sys.argv[1:]]
     os.execve(sys.executable, command, os.environ | environment())
