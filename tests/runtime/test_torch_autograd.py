@@ -183,3 +183,19 @@ def test_axes_may_be_listed_in_any_way_that_a_plain_call_takes(torch, axis):
     x = torch.ones(2, 2, 3, requires_grad=True)
     kw.mean(x, axis).sum().backward()
     assert (x.grad == 0.25).all()
+
+
+def test_gradients_that_are_not_plain_memory_are_taken(torch):
+    def lazily_zero(y, x):
+        return torch.autograd.grad(y.abs().sum(), x, create_graph=True)[0].sum()
+
+    def lazily_negated(y, x):
+        return (torch.complex(x, y).conj() * (1 + 2j)).real.sum()
+
+    def sparse(y, x):
+        return torch.nn.functional.embedding(torch.tensor([1]), y, sparse=True).sum()
+
+    x = torch.randn(3, 2, requires_grad=True)
+    for loss in (lazily_zero, lazily_negated, sparse):
+        ours, theirs = (torch.autograd.grad(loss(f(x, x), x), x)[0] for f in (kw.mul, torch.mul))
+        torch.testing.assert_close(ours, theirs.to_dense())

@@ -1,6 +1,8 @@
 """Ops trace whole under torch.compile, with symbolic sizes."""
 
+import shutil
 from copy import deepcopy
+from pathlib import Path
 
 import kernelwright as kw
 import numpy as np
@@ -144,3 +146,64 @@ def test_an_integer_that_changes_needs_no_new_graph(torch, compiled):
 def test_a_bad_shape_is_refused_in_a_traced_function(torch, compiled):
     with pytest.raises(Exception, match=r"rms_norm.*weight"):
         compiled(lambda x, weight: kw.rms_norm(x, weight))(torch.ones(2, 3), torch.ones(4))
+
+
+def test_inductor_writes_to_the_right_part_of_a_tensor(torch):
+    def step(state, forces, mass):
+        kw.verlet(state[1], state[2], forces, mass, 0.5)
+        kw.exp(state[1], out=state[3])
+        positions, velocities = state[2].clone(), state[3].clone()
+        kw.verlet(positions, velocities, forces, mass, 0.5)
+        state[0] = positions + velocities
+
+    torch.compiler.reset()
+    traced = torch.compile(step, fullgraph=True, dynamic=True)
+    for atoms in (5, 7):
+        state, rest = torch.randn(4, atoms, 3), (torch.randn(atoms, 3), torch.ones(atoms))
+        expected = state.clone()
+        traced(state, *rest)
+        step(expected, *rest)
+        assert torch.equal(state, expected)
+
+
+def test_a_size_may_depend_on_data(torch, compiled):
+    def positive_part(x):
+        chosen = x[x > 0]
+        return kw.sum(kw.add(kw.relu(chosen), chosen))
+
+    with torch._dynamo.config.patch(capture_dynamic_output_shape_ops=True):
+        assert compiled(positive_part)(torch.tensor([-1.0, 2, 3])).item() == 10
+
+
+def test_an_unused_result_needs_no_backward(torch, compiled):
+    x = torch.ones(3, requires_grad=True)
+    total, _ = compiled(lambda x: (kw.sum(x), kw.amax(x)))(x)
+    total.backward()
+    assert x.grad.tolist() == [1] * 3
+
+
+@pytest.mark.filterwarnings("ignore:.*torch.jit.script")
+def test_a_forward_gradient_is_refused_and_never_zero(torch, compiled):
+    kw.runtime.register_torch_ops()
+    x = torch.ones(3)
+    with pytest.raises(kw.NotCovered, match="exp has no forward gradient"):
+        torch.func.jvp(torch.ops.kernelwright.exp, (x,), (x,))
+    with pytest.raises(Exception, match="exp has no forward gradient"):
+        compiled(lambda x: torch.func.jvp(kw.exp, (x,), (x,)))(x)
+
+
+def test_a_backward_that_has_changed_is_not_taken_from_pytorchs_cache(torch, tmp_path):
+    package = shutil.copytree(Path(kw.__file__).parent, tmp_path / "kernelwright")
+    script = f"""
+        import sys
+        sys.path.insert(0, {str(tmp_path)!r})
+        import kernelwright as kw, torch
+        x = torch.zeros(2, requires_grad=True)
+        torch.compile(kw.exp)(x).backward(torch.ones(2))
+        print(x.grad[0].item())
+    """
+    cache = {"TORCHINDUCTOR_CACHE_DIR": str(tmp_path / "cache")}
+    assert run_python(script, **cache) == "1.0"
+    rules = (package / "_rules.py").read_text()
+    (package / "_rules.py").write_text(rules.replace("ops.mul(grad, result)", "ops.mul(grad, 5)"))
+    assert run_python(script, **cache) == "5.0"

@@ -95,6 +95,7 @@ def test_an_op_that_updates_in_place_has_no_backward(declare):
         ("grad * weight, grad * x * 1.001", "the gradient of weight gives a slope of"),
         ("grad, grad * x", "the gradient of x gives a slope of"),
         ("grad * weight * math.nan, grad * x", "the gradient of x gives a slope of nan"),
+        ("None, None", "gives no gradient"),
         ("grad * weight", "gives 1 gradient(s) for x, weight"),
         ("grad.unsqueeze(0), None", "the backward raised AttributeError"),
     ],

@@ -55,9 +55,23 @@ def between(sizes: Sizes, start: int, stop: int) -> Sizes:
 def broadcast(a: Sizes, b: Sizes) -> Sizes:
     longer, shorter = (a, b) if len(a) >= len(b) else (b, a)
     extra = len(longer) - len(shorter)
-    pairs = list(zip(longer[extra:], shorter, strict=True))
-    require(all(x == 1 or y == 1 or x == y for x, y in pairs), f"{a} does not broadcast with {b}")
-    return (*longer[:extra], *(y if x == 1 else x for x, y in pairs))
+    joined = [_common(x, y) for x, y in zip(longer[extra:], shorter, strict=True)]
+    require(all(size is not None for size in joined), f"{a} does not broadcast with {b}")
+    return (*longer[:extra], *joined)
+
+
+def _common(x: Any, y: Any) -> Any:
+    """A size that depends on data cannot be compared with 1, so that is tried last."""
+    if is_short(x) and x == 1:
+        return y
+    if (is_short(y) and y == 1) or x == y or y == 1:
+        return x
+    return y if x == 1 else None
+
+
+def is_short(size: Any) -> bool:
+    """Whether it is known to be 0 or 1. Tracers give such sizes as integers."""
+    return isinstance(size, int) and size <= 1
 
 
 def one_axis(axis: int) -> Collection[int]:

@@ -8,10 +8,11 @@ import torch
 from . import _core
 from ._torch_arguments import is_unfit, packed
 from ._torch_autograd import foreign_array, refuse_writes
-from ._torch_operators import NAMESPACE, parameters_of
+from ._torch_operators import NAMESPACE, REVISION, parameters_of
 from ._tracing import Rule, rules
 
 _RULES = rules()
+_OPERATORS = getattr(torch.ops, NAMESPACE)
 
 
 def _outs(rule: Rule, out: Any) -> list[Any]:
@@ -28,11 +29,16 @@ def _packed(rule: Rule, arguments: Sequence[Any], out: Any) -> dict[str, Any] | 
     return values if is_whole and are_tensors and not any(map(is_unfit, values.values())) else None
 
 
-def _call_operator(rule: Rule, values: dict[str, Any], out: Any) -> Any:
-    outs = _outs(rule, out)
-    tensors = [value for value in (*values.values(), *outs) if isinstance(value, torch.Tensor)]
-    if torch.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors):
+def _takes_gradient(rule: Rule, values: dict[str, Any], out: Any) -> bool:
+    """Whether autograd follows the call. If it would have to follow a write, that is an error."""
+    tensors = [v for v in (*values.values(), *_outs(rule, out)) if isinstance(v, torch.Tensor)]
+    is_needed = torch.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors)
+    if is_needed:
         refuse_writes(rule, list(values.values()), out)
+    return bool(is_needed)
+
+
+def _call_operator(rule: Rule, values: dict[str, Any], outs: list[Any]) -> Any:
     updates = any(p.written and p.optional and values[p.name] is not None for p in rule.parameters)
     overload = "out" if outs else "update" if updates else "default"
     listed = list(outs)
@@ -42,22 +48,47 @@ def _call_operator(rule: Rule, values: dict[str, Any], out: Any) -> Any:
             listed += [value, None] if isinstance(value, torch.Tensor) else [None, value]
         else:
             listed.append(value)
-    operator = getattr(getattr(getattr(torch.ops, NAMESPACE), rule.name), overload)
-    returned = operator(*listed)
-    return out if outs else returned
+    return getattr(getattr(_OPERATORS, rule.name), overload)(*listed)
 
 
+# Under fullgraph=True, this function's name is all that PyTorch's error has to say.
 @torch.compiler.disable  # type: ignore[untyped-decorator, misc, unused-ignore]
-def _untraced(name: str, arguments: Sequence[Any], out: Any) -> Any:
+def _call_whose_arguments_are_not_all_tensors_or_plain_values(
+    name: str, arguments: Sequence[Any], out: Any
+) -> Any:
     return _core.ops[name](*arguments, out)
+
+
+def _call_on_copies(rule: Rule, values: dict[str, Any], out: Any) -> Any:
+    """Inductor can lose the offset of a view that an operator writes to, and takes a clone of a
+    view for the view. So the operator writes to memory of its own, and the graph copies it back.
+    """
+    updated = {
+        p.name: _OPERATORS._copy(tensor)
+        for p in rule.parameters
+        if p.written and (tensor := values[p.name]) is not None
+        # A cache is too large to copy in each call without need.
+        if tensor.is_floating_point() or tensor._base is not None
+    }
+    outs = [torch.empty_like(result) for result in _outs(rule, out)]
+    returned = _call_operator(rule, values | updated, outs)
+    for name, copy in updated.items():
+        values[name].copy_(copy)
+    for result, copy in zip(_outs(rule, out), outs, strict=True):
+        result.copy_(copy)
+    return returned
 
 
 def traced(name: str, arguments: Sequence[Any], out: Any) -> Any:
     """Under torch.compile. What no operator can take is a break in the graph."""
-    values = _packed(_RULES[name], arguments, out)
+    rule = _RULES[name]
+    values = _packed(rule, arguments, out)
     if values is None:
-        return _untraced(name, arguments, out)
-    return _call_operator(_RULES[name], values, out)
+        return _call_whose_arguments_are_not_all_tensors_or_plain_values(name, arguments, out)
+    if _takes_gradient(rule, values, out) and torch.compiler.is_dynamo_compiling():
+        _OPERATORS._revision(REVISION)
+    returned = _call_on_copies(rule, values, out)
+    return returned if out is None else out
 
 
 def take_over(name: str, arguments: Sequence[Any], out: Any) -> Any:
@@ -65,7 +96,9 @@ def take_over(name: str, arguments: Sequence[Any], out: Any) -> Any:
     rule = _RULES[name]
     values = _packed(rule, arguments, out)
     if values is not None:
-        return _call_operator(rule, values, out)
+        _takes_gradient(rule, values, out)
+        returned = _call_operator(rule, values, _outs(rule, out))
+        return returned if out is None else out
     reason = foreign_array(rule, arguments)
     if not reason:
         _core.direct_ops[name](*arguments, out)  # which says what is wrong, if anything is

@@ -41,9 +41,16 @@ def remember(ctx: Any, rule: Rule, arguments: Sequence[Any], returned: Any) -> N
     }
 
 
+def _in_memory(grad: Any) -> Any:
+    """PyTorch's own backwards may give a gradient that is sparse, lazily 0 or lazily negated."""
+    if grad._is_zerotensor():
+        return torch.zeros(grad.shape, dtype=grad.dtype, device=grad.device)
+    return grad.resolve_neg() if grad.layout is torch.strided else grad.to_dense()
+
+
 def gradients(ctx: Any, grads: Sequence[Any]) -> dict[str, Any]:
     kept = ctx.others | dict(zip(ctx.saved_names, ctx.saved_tensors, strict=True))
-    return _gradients.gradients(ctx.rule, torch, grads, kept, ctx.needed)
+    return _gradients.gradients(ctx.rule, torch, list(map(_in_memory, grads)), kept, ctx.needed)
 
 
 def _function_of(rule: Rule) -> Any:

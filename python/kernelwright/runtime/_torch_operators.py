@@ -6,11 +6,13 @@ results before all else. An array NAME that may be a number is followed by NAME_
 parameter that an op gains comes last, and programs that were saved without it still load.
 """
 
+import hashlib
 import importlib
 import inspect
 import json
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -22,6 +24,7 @@ from ._tracing import Parameter, Rule, rules
 
 _PACKAGE = importlib.import_module(__name__.rsplit(".", 2)[0])
 NAMESPACE = _PACKAGE.__name__.replace(".", "_")
+REVISION = hashlib.sha256(Path(__file__).parents[1].joinpath("_rules.py").read_bytes()).hexdigest()
 _REQUIRED = inspect.Parameter.empty
 
 
@@ -85,12 +88,19 @@ class _Operator:
         outs = tuple(given[p.name] for p in self.outs)
         return arguments, outs[0] if len(outs) == 1 else outs or None
 
+    def _refuse_forward_mode(self) -> None:
+        """PyTorch hides a tangent from an operator, and would take that of its result for 0."""
+        if torch.autograd.forward_ad._current_level >= 0:
+            raise NotCovered(f"{self.rule.name} has no forward gradient")
+
     def run(self, *values: Any) -> Any:
+        self._refuse_forward_mode()
         arguments, out = self._call_of(values)
         returned = _core.direct_ops[self.rule.name](*arguments, out)
         return None if self.outs else returned
 
     def fake(self, *values: Any) -> Any:
+        self._refuse_forward_mode()
         if self.outs:
             return None
         like = next(value for value in values if isinstance(value, torch.Tensor))
@@ -105,7 +115,7 @@ class _Operator:
 
     def backward(self, ctx: Any, *grads: Any) -> tuple[Any, ...]:
         if reason := _gradients.why_none(self.rule):
-            never = _no_gradient(list(grads), reason)
+            never = getattr(torch.ops, NAMESPACE)._no_gradient(list(grads), reason)
             found = {name: never.expand(spec.shape) for name, spec in ctx.needed.items()}
         else:
             found = _torch_autograd.gradients(ctx, grads)
@@ -121,19 +131,36 @@ def _spelt(default: Any) -> str | None:
     return json.dumps(default) if isinstance(default, str) else repr(default)
 
 
-def _refuse(grads: Sequence[Any], reason: str) -> Any:
-    raise NotCovered(reason)
+def _no_gradient(grads: Sequence[Any], reason: str) -> Any:
+    """torch.compile traces a backward that may never run, and gives zeros to an unused result."""
+    if any(grad.any() for grad in grads):
+        raise NotCovered(reason)
+    return grads[0].new_zeros(())
 
 
-# torch.compile traces a backward whether or not it will run. As an operator, this raises only then.
-_no_gradient = torch.library.custom_op(
-    f"{NAMESPACE}::_no_gradient",
-    _refuse,
-    mutates_args=(),
-    schema="(Tensor[] grads, str reason) -> Tensor",
+def _revision(digest: str) -> Any:
+    """Does nothing but stand in a graph. PyTorch keeps compiled backwards on disk, under a key
+    that has the graph, and that would otherwise stay the same when a package's backward changes."""
+    return torch.empty(0)
+
+
+def _copy(tensor: Any) -> Any:
+    """A clone that the compiler cannot drop."""
+    return tensor.clone()
+
+
+def _define(function: Callable[..., Any], schema: str, fake: Callable[..., Any]) -> None:
+    name = f"{NAMESPACE}::{function.__name__}"
+    torch.library.custom_op(name, function, mutates_args=(), schema=schema).register_fake(fake)
+
+
+_define(_copy, "(Tensor tensor) -> Tensor", torch.empty_like)
+_define(_revision, "(str digest) -> Tensor", _revision)
+_define(
+    _no_gradient,
+    "(Tensor[] grads, str reason) -> Tensor",
+    lambda grads, reason: grads[0].new_empty(()),
 )
-_no_gradient.register_fake(lambda grads, reason: grads[0].new_empty(()))
-
 for _rule in rules().values():
     _Operator(_rule, "default")
     if any(p.written and p.optional for p in _rule.parameters):

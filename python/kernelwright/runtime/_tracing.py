@@ -152,7 +152,7 @@ def _order(shape: Sizes, leaders: Sequence[Spec], by_rank: bool) -> list[int]:
     order = list(range(len(shape)))
     for leader in leaders:
         fits = len(leader.shape) == len(shape) if by_rank else leader.shape == shape
-        long = [axis for axis in order if fits and leader.shape[axis] > 1]
+        long = [axis for axis in order if fits and not _sizes.is_short(leader.shape[axis])]
         if fits and all(leader.strides[axis] != 0 for axis in long):
             by_stride = iter(sorted(long, key=lambda axis: -abs(leader.strides[axis])))
             return [next(by_stride) if axis in long else axis for axis in order]
@@ -163,5 +163,5 @@ def _dense_strides(shape: Sizes, order: Sequence[int]) -> Sizes:
     strides, count = [1] * len(shape), 1
     for axis in reversed(order):
         strides[axis] = count
-        count = count * max(shape[axis], 1)
+        count = count if _sizes.is_short(shape[axis]) else count * shape[axis]
     return tuple(strides)

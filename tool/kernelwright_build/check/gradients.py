@@ -24,9 +24,8 @@ _TOLERANCE = 1e-5  # of the terms' sizes, far above what that step loses to roun
 
 
 @cache
-def _references(root: Path, names: tuple[str, ...]) -> SimpleNamespace:
-    ops = load_ops(root, names) if names else []
-    return SimpleNamespace(**{op.name: op.declaration for op in ops})
+def _declarations(root: Path) -> SimpleNamespace:
+    return SimpleNamespace(**{op.name: op.declaration for op in load_ops(root)})
 
 
 def _results(op: Declaration, given: Mapping[str, Any]) -> list[Any]:
@@ -55,7 +54,7 @@ def gradient_fault(op: Op, shapes: Shapes, arguments: Mapping[str, Any], seed: i
         offered |= {p.name: r for p, r in zip(declaration.results, results, strict=True)}
         try:
             found = backward.function(
-                _references(op.root, backward.calls),
+                _declarations(op.root),
                 grads[0] if len(grads) == 1 else tuple(grads),
                 *(offered[name] for name in backward.takes),
             )
@@ -65,6 +64,8 @@ def gradient_fault(op: Op, shapes: Shapes, arguments: Mapping[str, Any], seed: i
         if len(found) != len(declaration.inputs):
             wanted = ", ".join(p.name for p in declaration.inputs)
             return Fault(f"the backward gives {len(found)} gradient(s) for {wanted}")
+        if all(gradient is None for gradient in found):
+            return Fault("the backward gives no gradient")
         faults = (
             _compare(declaration, given, grads, p.name, gradient, random)
             for p, gradient in zip(declaration.inputs, found, strict=True)
