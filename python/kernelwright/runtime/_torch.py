@@ -63,12 +63,12 @@ def _call_on_copies(rule: Rule, values: dict[str, Any], out: Any) -> Any:
     """Inductor can lose the offset of a view that an operator writes to, and takes a clone of a
     view for the view. So the operator writes to memory of its own, and the graph copies it back.
     """
+    written = {p.name: values[p.name] for p in rule.parameters if p.written}
     updated = {
-        p.name: _OPERATORS._copy(tensor)
-        for p in rule.parameters
-        if p.written and (tensor := values[p.name]) is not None
-        # A cache is too large to copy in each call without need.
-        if tensor.is_floating_point() or tensor._base is not None
+        name: _OPERATORS._copy(tensor)
+        for name, tensor in written.items()
+        # A cache, which holds integers, is too large to copy in each call without need.
+        if tensor is not None and (tensor.is_floating_point() or tensor._base is not None)
     }
     outs = [torch.empty_like(result) for result in _outs(rule, out)]
     returned = _call_operator(rule, values | updated, outs)
