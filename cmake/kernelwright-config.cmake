@@ -106,6 +106,7 @@ function(kernelwright_add_package package)
     string(APPEND summary "\n   KERNELWRIGHT_SAMPLE is ON: the images lack most dtypes, and are not for a real GPU")
   endif()
   if(KERNELWRIGHT_SANITIZE)
+    set(CMAKE_STRIP true PARENT_SCOPE)  # a wheel's modules would lose the lines that reports name
     string(APPEND summary "\n   KERNELWRIGHT_SANITIZE is ON: the package is slow, and Python must preload AddressSanitizer")
   endif()
 

@@ -62,7 +62,7 @@ def slip():
     for step in (
         ["-S", FOLDER / "source", "-B", build, "-GNinja", "-DCMAKE_BUILD_TYPE=Release", *options],
         ["--build", build],
-        ["--install", build, "--prefix", FOLDER / "site"],
+        ["--install", build, "--strip", "--prefix", FOLDER / "site"],
     ):
         run("cmake", *step, LD_PRELOAD="")
 
