@@ -121,7 +121,7 @@ def bandwidth(cases: Iterator[Case]) -> None:
 def gradient_cases() -> Iterator[Case]:
     x = random(F16, 36864, 3072)
     yield from (unary("gelu", x), unary("silu", x), softmax(x), layer_norm(x), rms_norm(x))
-    layer = x[:4608].clone(), random(F16, 12288, 3072) / 64, random(F16, 12288)
+    layer = random(F16, 4608, 3072), random(F16, 12288, 3072) / 64, random(F16, 12288)
     yield Case(label("linear to 12288", layer[0]), kw.linear, functional.linear, layer)
 
 

@@ -1,5 +1,7 @@
 """The marks that tests may carry, and the settings that make Hypothesis repeatable."""
 
+import gc
+import sys
 from pathlib import Path
 
 import pytest
@@ -30,6 +32,24 @@ def pytest_configure(config):
         "xdist_group(name): runs on one worker with its group",
     ):
         config.addinivalue_line("markers", mark)
+
+
+@pytest.fixture(autouse=True)
+def _whole_gpu(request):
+    """A large test needs most of a GPU, so no library may have it in a cache before or after."""
+
+    def empty_caches():
+        if request.node.get_closest_marker("large") and request.node.get_closest_marker("gpu"):
+            import kernelwright as kw
+
+            gc.collect()
+            if "torch" in sys.modules:
+                sys.modules["torch"].cuda.empty_cache()
+            kw.runtime.empty_cache()
+
+    empty_caches()
+    yield
+    empty_caches()
 
 
 def pytest_ignore_collect(collection_path):

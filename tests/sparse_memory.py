@@ -6,7 +6,7 @@ import sys
 import kernelwright as kw
 import numpy as np
 import pytest
-from installed import GPUS, place
+from installed import place
 from kernelwright_build.check.buffers import to_numpy
 
 NO_RESERVE = 0x4000 if sys.platform == "linux" else 0
@@ -22,14 +22,6 @@ def reserve(shape, device, dtype="float16"):
     size = int(np.prod(shape)) * np.dtype(dtype).itemsize
     pages = mmap.mmap(-1, size, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | NO_RESERVE)
     return np.frombuffer(pages, dtype).reshape(shape)
-
-
-@pytest.fixture(autouse=True)
-def give_memory_back():
-    """Other test processes share the GPU."""
-    yield
-    for device in GPUS:
-        kw.runtime.empty_cache(device)
 
 
 def fetch(view):

@@ -1,5 +1,5 @@
 // One device of a backend. Its functions are called with Python's lock held, which guards it.
-// Only check(), address() and fault_record() may be called without.
+// Only check(), check_overdue(), address() and fault_record() may be called without.
 #pragma once
 
 #include <atomic>

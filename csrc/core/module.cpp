@@ -120,6 +120,7 @@ py::object export_dlpack(py::handle object, py::handle stream, bool versioned) {
 py::object trace_for_xla(std::string_view op, const py::tuple& arguments, const py::tuple& specs,
                          py::handle result_ranks, i32 dlpack_device, i32 index) {
   const Device* device = dlpack_device ? &Device::of(dlpack_device, index) : nullptr;
+  if (device) device->check_overdue();
   return taken(
       xla::trace(xla::op_named(op), arguments.ptr(), specs.ptr(), result_ranks.ptr(), device));
 }

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from installed import OPS, assert_expected, on_every_device, on_every_gpu, place
 from kernelwright_build.dtypes import ELEMENTS
-from sparse_memory import fetch, give_memory_back, random_halves, reserve, whole  # noqa: F401
+from sparse_memory import fetch, random_halves, reserve, whole
 
 pytestmark = pytest.mark.large
 

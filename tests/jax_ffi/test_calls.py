@@ -1,5 +1,7 @@
 """What a call on JAX's arrays takes, gives and refuses."""
 
+from collections import deque
+
 import kernelwright as kw
 import ml_dtypes
 import numpy as np
@@ -181,3 +183,24 @@ def test_a_fault_gives_nan_and_is_raised_by_synchronize(device):
     with pytest.raises(ValueError, match=r"^nonbonded: "):
         kw.synchronize(place)
     kw.synchronize(place)
+
+
+@on_each_platform
+def test_an_eager_calls_number_may_change_without_a_new_program(device):
+    from kernelwright.runtime._xla import compiled
+
+    x = normal(7)
+    kw.mul(x, 0.1)
+    programs = compiled.cache_info().misses
+    for number in (0.3, 5, -1e-3):
+        np.testing.assert_array_equal(kw.mul(x, number), kw.mul(np.asarray(x), number))
+    assert compiled.cache_info().misses == programs
+
+
+def test_a_numpy_array_leaves_an_eager_result_on_the_first_arrays_device():
+    x = jax.device_put(normal(3), jax.devices("cpu")[1])
+    assert kw.add(x, np.ones(3, np.float32)).device == x.device
+
+
+def test_any_sequence_of_axes_has_a_gradient():
+    assert jax.grad(lambda x: kw.sum(x, deque([1])).sum())(normal(2, 11)).min() == 1

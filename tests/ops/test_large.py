@@ -21,7 +21,7 @@ from kernelwright_build.check.buffers import to_numpy
 from kernelwright_build.check.expectation import expect
 from kernelwright_build.dtypes import ELEMENTS
 from kernelwright_build.parameters import Kind
-from sparse_memory import fetch, give_memory_back, random_halves, reserve, whole  # noqa: F401
+from sparse_memory import fetch, random_halves, reserve, whole
 
 pytestmark = pytest.mark.large
 

@@ -182,11 +182,15 @@ def test_dropped_results_are_reused_without_mixing_their_values(device):
 
 @pytest.mark.gpu
 def test_the_allocator_keeps_freed_memory_for_the_next_array(cuda_torch):
-    def address():
-        return cuda_torch.from_dlpack(kw.empty((123_456,), "f32", device="cuda")).data_ptr()
-
-    addresses = set()
-    for _ in range(20):
-        addresses.add(address())
-        kw.synchronize("cuda")
-    assert len(addresses) <= 2
+    """Asking for its address would export it, and exported memory is never used again."""
+    length, seven = 1 << 24, kw.asarray(np.float32([7]), device="cuda")
+    kw.runtime.empty_cache("cuda")
+    cuda_torch.cuda.empty_cache()
+    kw.add(
+        cuda_torch.zeros(1, device="cuda").expand(length),
+        seven,
+        out=kw.empty(length, "f32", "cuda"),
+    )
+    rival = cuda_torch.zeros(length, device="cuda")  # which would get memory that had been freed
+    assert (kw.empty(length, "f32", device="cuda").numpy() == 7).all()
+    assert not rival.any()

@@ -190,6 +190,7 @@ class Execution final : public Call {
 
 void execute(const Op& op, const ffi::Frame& frame, const ffi::Array& words, Device& device,
              Stream stream) {
+  device.check_overdue();
   Execution whole(op, frame, words, device, stream);
   const i64 members = whole.batch_size();
   if (members > 1 && whole.view_whole_batch()) return whole.run();

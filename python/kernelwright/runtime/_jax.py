@@ -25,8 +25,11 @@ def take_over(name: str, arguments: tuple[Any, ...], out: Any) -> Any:
     if any(isinstance(value, jax.core.Tracer) for value in arguments):
         results = _call_traced(rule, arguments, out)
     elif out is None and (device := _device_for_xla(rule, arguments)):
-        arguments = _with_numbers_as_t(rule, arguments)
-        arrays = [value for value in arguments if isinstance(value, jax.Array)]
+        arguments = _with_numbers_as_arrays(rule, _with_numbers_as_t(rule, arguments))
+        pairs = zip(rule.parameters, arguments, strict=True)
+        arrays = [
+            v for p, v in pairs if p.kind == "array" and isinstance(v, jax.Array | np.ndarray)
+        ]
         results = _function_for(rule, arguments, device)(*arrays)
     else:
         return _core.direct_ops[name](*arguments, out)
@@ -35,14 +38,18 @@ def take_over(name: str, arguments: tuple[Any, ...], out: Any) -> Any:
 
 def _device_for_xla(rule: Rule, arguments: Sequence[Any]) -> tuple[int, int] | None:
     """Where XLA can run a call on concrete arrays. Any other goes by DLPack."""
-    first = None
+    first, has_numpy = None, False
     for parameter, value in zip(rule.parameters, arguments, strict=True):
         if isinstance(value, jax.Array):
             _check_array(rule, parameter)
             first = value if first is None else first
         elif parameter.kind == "array" and _is_array(value):
-            return None
-    return _xla.device_of(first)
+            if parameter.written or type(value) is not np.ndarray:
+                return None
+            has_numpy = True
+    device = _xla.device_of(first)
+    # XLA would move a NumPy array to a GPU unasked.
+    return None if has_numpy and device and device[0] != _xla.HOST else device
 
 
 def _call_traced(rule: Rule, arguments: Sequence[Any], out: Any) -> list[Any]:
@@ -101,6 +108,27 @@ def _with_numbers_as_t(rule: Rule, arguments: Sequence[Any]) -> tuple[Any, ...]:
     return tuple(
         v.astype(dtype) if is_weak and dtype is not None else v
         for v, is_weak in zip(arguments, weak, strict=True)
+    )
+
+
+def _with_numbers_as_arrays(rule: Rule, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
+    """A number is compiled in, so each new one costs a program, unless an array can hold it."""
+    pairs = list(zip(rule.parameters, arguments, strict=True))
+    places = [i for i, (p, v) in enumerate(pairs) if _is_broadcast_number(p, v)]
+    arrays = (v for p, v in pairs if p.element == "T" and isinstance(v, jax.Array))
+    first = next(arrays, None) if places else None
+    if first is None or _dtype_name(first.dtype) not in ("float32", "float64"):
+        return arguments  # beside 16 bits, a number keeps 32
+    return tuple(np.asarray(v, first.dtype) if i in places else v for i, v in enumerate(arguments))
+
+
+def _is_broadcast_number(parameter: Parameter, value: Any) -> bool:
+    is_number = isinstance(value, int | float) and abs(value) < 1e38
+    return (
+        is_number
+        and parameter.element == "T"
+        and parameter.terms == ["..."]
+        and parameter.or_number
     )
 
 

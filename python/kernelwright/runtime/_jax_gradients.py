@@ -46,7 +46,7 @@ class _Call:
     specs: Sequence[Any] = field(compare=False)  # one for each parameter
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=256)
 def _jitted(call: _Call) -> Any:
     reversible = _Reversible(call)
 

@@ -104,7 +104,8 @@ def rules() -> dict[str, Rule]:
 
 def _as_tuples(value: Any) -> Any:
     value = value.tolist() if isinstance(value, np.ndarray) else value
-    return tuple(map(_as_tuples, value)) if isinstance(value, list | tuple | range) else value
+    is_list = isinstance(value, Sequence) and not isinstance(value, str | bytes)
+    return tuple(map(_as_tuples, value)) if is_list else value
 
 
 def _bind(parameters: Sequence[Parameter], given: Mapping[str, Any]) -> dict[str, Any]:

@@ -18,6 +18,7 @@ from ._sizes import Sizes
 OLDEST_JAX = "0.6"
 IS_SUPPORTED = jax.__version_info__ >= tuple(map(int, OLDEST_JAX.split(".")))
 
+HOST = 1  # DLPack's number for the CPU
 _PACKAGE = __name__.rsplit(".", 2)[0]
 _XLA_PLATFORMS = {"cpu": "cpu", "cuda": "CUDA"}  # by the name that we and JAX give the backend
 
@@ -50,7 +51,7 @@ def device_of(array: Any) -> tuple[int, int] | None:
     return _DLPACK_DEVICES[device.platform], device.local_hardware_id or 0
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=256)
 def compiled(name: str, words: bytes, results: tuple[tuple[Sizes, str], ...]) -> Callable[..., Any]:
     """A function from an op's arrays to a list of its results. `words` has its other arguments."""
 
