@@ -87,11 +87,9 @@ def test_64_bit_numbers_can_be_shuffled(run):
 
 def test_a_double_in_a_portable_body_is_caught_at_the_templates_line(tmp_path):
     clang()
-    for suffix in (".py", ".j2"):
-        original = (resources.TEMPLATES / "ops" / "elementwise" / f"exp{suffix}").read_text()
-        (tmp_path / f"exp{suffix}").write_text(
-            original.replace("return exp(x);", "return double(x);")
-        )
-    (op,) = load_ops(tmp_path)
+    for name in ("exp.py", "exp.j2", "mul.py", "mul.j2"):  # exp's backward calls mul
+        original = (resources.TEMPLATES / "ops" / "elementwise" / name).read_text()
+        (tmp_path / name).write_text(original.replace("return exp(x);", "return double(x);"))
+    (op,) = load_ops(tmp_path, ["exp"])
     with pytest.raises(AuthorError, match=r"exp\.j2:3: error: Metal has no `double`"):
         simulator.compile_source(render(op, METAL), METAL)
