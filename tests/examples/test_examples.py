@@ -9,6 +9,7 @@ import pytest
 from cli.shell import ROOT, TOOL, run
 from fakes.driver import FakeDriver
 from kernelwright_build.backends import BACKENDS
+from kernelwright_build.cli.workload import make_workload
 from kernelwright_build.dtypes import ELEMENTS
 from kernelwright_build.library import load_ops
 
@@ -50,6 +51,12 @@ def test_an_example_agrees_with_its_reference_wherever_it_runs(report, op):
         for dtype in op.dtypes(backend)
         if dtype.name in DTYPES
     }
+
+
+def test_bench_lets_indices_pick_no_more_elements_than_it_was_asked_for():
+    (op,) = (op for op in OPS if op.name == "embedding_bag")
+    arrays = make_workload(op, ELEMENTS["f32"], {}, 1 << 16).arguments
+    assert arrays["table"][arrays["ids"]].size == 1 << 16
 
 
 def test_the_readme_lists_every_file():

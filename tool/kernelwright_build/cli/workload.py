@@ -12,7 +12,7 @@ from ..check.case import Case, Operand
 from ..check.expectation import instance_of
 from ..check.generation import generate_cases
 from ..check.numbers import numpy_dtype
-from ..check.shapes import Shapes, resolve
+from ..check.shapes import Shapes, indices, resolve
 from ..check.values import draw_values
 from ..dtypes import Element
 from ..errors import AuthorError
@@ -38,10 +38,6 @@ class Workload:
 def make_workload(op: Op, dtype: Element, given: Mapping[str, Any], elements: int) -> Workload:
     """`given` holds sizes and scalar parameters. The largest array has up to `elements`."""
     declared = op.declaration
-    if not all(skeleton and skeleton.name in _LINEAR for skeleton in op.skeletons):
-        elements = min(elements, _MODERATE_ELEMENTS)
-    if any(skeleton and skeleton.name == "pairs" for skeleton in op.skeletons):
-        elements = min(elements, _PAIR_ELEMENTS)
     case, shapes = _choose_case(op, dtype, given, elements)
     arguments = dict(case.arguments)
     instance = instance_of(declared, dtype, arguments)
@@ -90,13 +86,16 @@ def _choose_case(
                 return case, shapes
         return None
 
-    best = attempt()
+    def outgrows(case: Case, shapes: Shapes) -> bool:
+        return shapes.largest > largest or _gathered(op, case, shapes) > elements
+
+    best, largest = attempt(), _largest_array(op, elements)
     for step in range(64 * len(slots)):
         name, axis = slots[step % len(slots)]
         if axes[name][axis] < _ROW or (name, axis) == slots[-1]:
             axes[name][axis] *= 2
             found = attempt()
-            if (found and found[1].largest > elements) or axes[name][axis] > elements:
+            if (found and outgrows(*found)) or axes[name][axis] > largest:
                 axes[name][axis] //= 2
             else:
                 best = found or best
@@ -104,6 +103,21 @@ def _choose_case(
         message = f"found no sizes that {op.name} accepts; give some with --set, from {list(free)}"
         raise AuthorError(message, declared.path, declared.line)
     return best
+
+
+def _largest_array(op: Op, elements: int) -> int:
+    if any(skeleton and skeleton.name == "pairs" for skeleton in op.skeletons):
+        return min(elements, _PAIR_ELEMENTS)
+    if all(skeleton and skeleton.name in _LINEAR for skeleton in op.skeletons):
+        return elements
+    return min(elements, _MODERATE_ELEMENTS)
+
+
+def _gathered(op: Op, case: Case, shapes: Shapes) -> int:
+    """Each index may pick a row of another input, and a reference holds all of those rows."""
+    counts = {p.name: math.prod(shapes.inputs[p.name]) for p in indices(op.declaration, case)}
+    rows = [math.prod(shape[1:]) for name, shape in shapes.inputs.items() if name not in counts]
+    return max(counts.values(), default=0) * max(rows, default=1)
 
 
 def _fitted(name: str, value: Any, many: bool) -> Any:
