@@ -59,6 +59,16 @@ def test_bench_lets_indices_pick_no_more_elements_than_it_was_asked_for():
     assert arrays["table"][arrays["ids"]].size == 1 << 16
 
 
+@pytest.mark.parametrize("folder", [EXAMPLES, EXAMPLES / "stencils"], ids=lambda path: path.name)
+def test_an_example_is_built_by_this_checkout_though_the_tool_is_installed(folder, tmp_path):
+    """pip's isolation hides an installed tool from Python, but not from CMake."""
+    (tmp_path / "kernelwright-config.cmake").write_text('message(FATAL_ERROR "the installed tool")')
+    options = [f"-DCMAKE_PREFIX_PATH={tmp_path}", f"-DPython_EXECUTABLE={sys.executable}"]
+    options += [f"-DKERNELWRIGHT_{backend}=OFF" for backend in ("CUDA", "HIP", "METAL")]
+    run("cmake", "-S", folder, "-B", tmp_path / "build", "-G", "Ninja", *options)
+    assert (tmp_path / "build" / "generated").is_dir()
+
+
 def test_the_readme_lists_every_file():
     readme = (EXAMPLES / "README.md").read_text()
     for path in filter(lambda path: path.is_file(), (EXAMPLES / "ops").iterdir()):
