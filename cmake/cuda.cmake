@@ -1,6 +1,8 @@
 # CUDA: nvcc compiles each op to a fatbin. CMake's own CUDA language is not enabled, since no host
 # code is CUDA and its compiler checks take longer than a small package does.
 
+include("${CMAKE_CURRENT_LIST_DIR}/python.cmake")
+
 function(kernelwright_find_cuda)
   set(install "pip install 'cuda-toolkit[nvcc,cccl,cudart,crt,nvvm]==13.0.*', or set CUDACXX")
   if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux")
@@ -12,10 +14,7 @@ function(kernelwright_find_cuda)
   elseif(NOT "$ENV{CUDACXX}" STREQUAL "")
     set(nvcc "$ENV{CUDACXX}")
   else()
-    # pip's isolation takes the environment's own packages off sys.path, and nvcc may be among them.
-    execute_process(
-      COMMAND "${Python_EXECUTABLE}" -c "import sys, sysconfig; print(*(p + '/nvidia/cu13/bin' for p in (*sys.path, sysconfig.get_path('purelib'))), sep=chr(59), end='')"
-      OUTPUT_VARIABLE from_pip)
+    kernelwright_python_paths(nvidia/cu13/bin from_pip)
     find_program(nvcc nvcc HINTS ${from_pip} "$ENV{CUDA_HOME}/bin" "$ENV{CUDA_PATH}/bin"
                  PATHS /usr/local/cuda/bin /opt/cuda/bin NO_CACHE)
   endif()

@@ -1,6 +1,8 @@
 # HIP: clang, ROCm's own or a plain one, compiles each op to a code object for each target. CMake's
 # HIP language is not enabled, since no host code is HIP and it would ask for an installed ROCm.
 
+include("${CMAKE_CURRENT_LIST_DIR}/python.cmake")
+
 function(kernelwright_find_hip)
   set(install "install ROCm 6 or later, or conda-forge's clang-20, lld and rocm-device-libs, or set HIPCXX")
   if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux")
@@ -34,12 +36,13 @@ function(_kernelwright_hip_compilers result)
   elseif(NOT "$ENV{HIPCXX}" STREQUAL "")
     set(wanted "$ENV{HIPCXX}")
   else()
-    set(rocm "$ENV{ROCM_PATH}")
-    if(rocm STREQUAL "")
-      set(rocm /opt/rocm)
+    if(NOT "$ENV{ROCM_PATH}" STREQUAL "")
+      set(wanted "$ENV{ROCM_PATH}/llvm/bin/clang++" "$ENV{ROCM_PATH}/lib/llvm/bin/amdclang++")
+    else()
+      kernelwright_python_paths(_rocm_sdk_core/lib/llvm/bin/amdclang++ wanted)
+      list(APPEND wanted /opt/rocm/llvm/bin/clang++)
     endif()
-    set(wanted "${rocm}/llvm/bin/clang++" amdclang++ clang++-22 clang++-21 clang++-20 clang++
-               clang++-19 clang++-18 clang++-17)
+    list(APPEND wanted amdclang++ clang++-22 clang++-21 clang++-20 clang++ clang++-19 clang++-18 clang++-17)
   endif()
   set(compilers "")
   foreach(name IN LISTS wanted)
@@ -63,12 +66,13 @@ function(_kernelwright_hip_command clang result)
   # Loop strength reduction gives each element of a strided run a pointer of its own: that took a
   # kernel of layer_norm from 68 registers to all 256, and spills.
   list(APPEND command -mllvm -disable-lsr)
-  # clang looks for the device libraries in an installed ROCm, but not in its own prefix.
-  file(REAL_PATH "${clang}" real)
-  cmake_path(GET real PARENT_PATH bin)
-  cmake_path(GET bin PARENT_PATH prefix)
-  if(EXISTS "${prefix}/lib/amdgcn/bitcode/ocml.bc" AND NOT CMAKE_HIP_FLAGS MATCHES "--rocm-device-lib-path")
-    list(APPEND command "--rocm-device-lib-path=${prefix}/lib/amdgcn/bitcode")
+  # clang looks for the device libraries in an installed ROCm, but not in its own prefix, where
+  # conda-forge and AMD's Python packages have them. What was found may be a script that starts it.
+  execute_process(COMMAND "${clang}" -print-resource-dir OUTPUT_VARIABLE resources OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+  find_path(bitcode ocml.bc PATHS "${resources}/../.." "${resources}/../../.." PATH_SUFFIXES amdgcn/bitcode
+            NO_DEFAULT_PATH NO_CACHE NO_CMAKE_FIND_ROOT_PATH)
+  if(bitcode AND NOT CMAKE_HIP_FLAGS MATCHES "--rocm-device-lib-path")
+    list(APPEND command "--rocm-device-lib-path=${bitcode}")
   endif()
   separate_arguments(extra NATIVE_COMMAND "${CMAKE_HIP_FLAGS}")
   set(${result} ${command} ${extra} PARENT_SCOPE)
@@ -100,20 +104,40 @@ __attribute__((global)) void trial(float* x) { *x = __ocml_exp_f32(__builtin_amd
   set(_KW_HIP_WORKS "${command};${architectures}" CACHE INTERNAL "")
 endfunction()
 
-# The targets of the GPUs in the kernel driver's topology, where 90010 stands for gfx90a.
+# Appends the target of a version such as 9.0.10, which is gfx90a, unless it is older than gfx900.
+function(_kernelwright_hip_append_target version list)
+  if(NOT version MATCHES "^([0-9]+)\\.([0-9]+)\\.([0-9]+)$")
+    message(FATAL_ERROR "HSA_OVERRIDE_GFX_VERSION: \"${version}\" is not a version such as 10.3.0")
+  elseif(CMAKE_MATCH_1 GREATER_EQUAL 9)
+    math(EXPR digits "256 + ${CMAKE_MATCH_2} * 16 + ${CMAKE_MATCH_3}" OUTPUT_FORMAT HEXADECIMAL)
+    string(SUBSTRING ${digits} 3 2 digits)
+    set(${list} ${${list}} gfx${CMAKE_MATCH_1}${digits} PARENT_SCOPE)
+  endif()
+endfunction()
+
+# The targets that the runtime will give the GPUs in the kernel driver's topology. It takes
+# HSA_OVERRIDE_GFX_VERSION_N for the Nth node that it may read, or else HSA_OVERRIDE_GFX_VERSION.
 function(_kernelwright_hip_present topology result)
   set(present "")
+  set(number 0)
   file(GLOB nodes "${topology}/*/properties")
+  list(SORT nodes COMPARE NATURAL)
   foreach(node IN LISTS nodes)
     # A container may list a GPU that it is not allowed to read about.
     execute_process(COMMAND "${CMAKE_COMMAND}" -E cat "${node}" OUTPUT_VARIABLE properties ERROR_QUIET)
-    if(properties MATCHES "gfx_target_version (9|[1-9][0-9])([0-9][0-9])([0-9][0-9])\n")
-      set(major ${CMAKE_MATCH_1})
-      math(EXPR digits "256 + ${CMAKE_MATCH_2} * 16 + ${CMAKE_MATCH_3}" OUTPUT_FORMAT HEXADECIMAL)
-      string(SUBSTRING ${digits} 3 2 digits)
-      list(APPEND present gfx${major}${digits})
+    if(properties MATCHES "gfx_target_version ([0-9]+)([0-9][0-9])([0-9][0-9])\n")
+      set(versions $ENV{HSA_OVERRIDE_GFX_VERSION_${number}} $ENV{HSA_OVERRIDE_GFX_VERSION}
+                   ${CMAKE_MATCH_1}.${CMAKE_MATCH_2}.${CMAKE_MATCH_3})
+      list(GET versions 0 version)
+      _kernelwright_hip_append_target("${version}" present)
+    endif()
+    if(NOT properties STREQUAL "")
+      math(EXPR number "${number} + 1")
     endif()
   endforeach()
+  if(NOT present AND NOT "$ENV{HSA_OVERRIDE_GFX_VERSION}" STREQUAL "")
+    _kernelwright_hip_append_target("$ENV{HSA_OVERRIDE_GFX_VERSION}" present)
+  endif()
   set(${result} "${present}" PARENT_SCOPE)
 endfunction()
 

@@ -1,5 +1,7 @@
 # Metal: xcrun compiles each op to a metallib. The one architecture of a build is its SDK.
 
+include("${CMAKE_CURRENT_LIST_DIR}/python.cmake")
+
 set(KERNELWRIGHT_METAL_CPP "" CACHE PATH "A copy of metal-cpp: the folder that holds Metal/Metal.hpp")
 
 function(kernelwright_find_metal)
@@ -53,9 +55,7 @@ function(_kernelwright_find_metal_cpp result)
     set(${result} "${named}" PARENT_SCOPE)
     return()
   endif()
-  execute_process(
-    COMMAND "${Python_EXECUTABLE}" -c "import sys; print(*(p + '/mlx/include/metal_cpp' for p in sys.path), sep=chr(59), end='')"
-    OUTPUT_VARIABLE from_pip)
+  kernelwright_python_paths(mlx/include/metal_cpp from_pip)
   find_path(found Metal/Metal.hpp PATHS ${from_pip} NO_DEFAULT_PATH NO_CACHE NO_CMAKE_FIND_ROOT_PATH)
   set(${result} "${found}" PARENT_SCOPE)
 endfunction()

@@ -111,11 +111,14 @@ struct Backend {
   // Whether a stream's work is going into a graph. Null where there are no streams.
   Status (*is_captured)(i32 device, Stream stream, bool* answer) = nullptr;
   // Calls `ended(context)` on any thread, once the graph into which a stream is being captured can
-  // run no more, or if this fails. Null if the driver cannot tell.
+  // run no more, or if this fails; never, if the driver cannot tell. Null as is_captured is.
   Status (*watch_graph)(i32 device, Stream stream, void (*ended)(void*), void* context) = nullptr;
 
   // Null unless some of the backend's devices have a copy engine.
   Status (*map_tensor)(i32 device, const Boxes* boxes, TensorMap* map) = nullptr;
+
+  // Fails for another library's memory that this driver cannot use. Null if there can be none.
+  Status (*check_memory)(Buffer buffer) = nullptr;
 
   // What went wrong where no call could report it: the backend's loss, or, once, a failure to clean
   // up. It does not call the driver. backend_module() fills this in.

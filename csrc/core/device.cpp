@@ -145,10 +145,7 @@ void Device::hold_for_graph(Ref owner, Stream stream) {
     while (!held->device.unheld_.compare_exchange_weak(held->next, held)) {
     }
   };
-  if (backend.watch_graph)
-    check(backend.watch_graph(index, stream, let_go, new Held{*this, std::move(owner), nullptr}));
-  else
-    owner.release();  // for good, since nothing will say that the graph has gone
+  check(backend.watch_graph(index, stream, let_go, new Held{*this, std::move(owner), nullptr}));
 }
 
 void Device::collect_passed() {

@@ -8,15 +8,19 @@
 //   Address                   how the driver spells a device pointer
 //   probe, describe           as in Backend
 //   image(device, op, symbol) the image to load
+//   load(image)               a module of it, on the current device
 //   prepare(launch)           what must precede a launch
-// and the constants kDlpackDevice, kDlpackHomeStream, kNotReady, kCaptureImplicit, kRelaxedCapture
-// and kEventWithoutTiming.
+//   has_user_objects()        whether an instantiated graph keeps those of its source alive
+//   kPollsEvents              whether a fence is an event, or else a flag that a callback sets
+// and the constants kDlpackDevice, kDlpackHomeStream, kCaptureImplicit, kRelaxedCapture,
+// kEventWithoutTiming, kNoDestructorSync, kMoveToGraph and, if it polls events, kNotReady.
 #pragma once
 
 #include "core/backend_module.h"
 
 #include <atomic>
 #include <map>
+#include <memory>
 #include <mutex>
 #include <utility>
 
@@ -27,6 +31,7 @@ class DriverBackend {
   using Handle = void*;
   using Address = typename Gpu::Address;
   using OnDevice = typename Gpu::OnDevice;
+  using Flag = std::atomic<bool>;
   static constexpr auto driver = Gpu::driver;
   static constexpr auto check = Gpu::check;
 
@@ -100,9 +105,7 @@ class DriverBackend {
     const std::lock_guard lock(mutex);
     Handle& module = modules[{device, image}];
     if (!module) {
-      Handle loaded = nullptr;
-      check(on->load_module(&loaded, image->begin), "loading the op's image");
-      module = loaded;
+      module = Gpu::load(*image);
       mark_used(device);
     }
     check(on->function(kernel, module, symbol),
@@ -158,19 +161,51 @@ class DriverBackend {
     const OnDevice on(device);
     *made = nullptr;
     if (is_captured(stream)) return;
-    Event event;
-    event.record(stream);
-    *made = event.release();
+    if constexpr (Gpu::kPollsEvents) {
+      Event event;
+      event.record(stream);
+      *made = event.release();
+    } else {
+      auto flag = std::make_unique<Flag>(false);
+      const auto set = [](void* flag) { *static_cast<Flag*>(flag) = true; };
+      check(on->launch_callback(stream, set, flag.get()), "queuing a callback");
+      *made = flag.release();
+    }
   }
 
-  static void poll(i32 device, void* event, bool* passed) {
-    const OnDevice on(device);
-    const Housekeeping housekeeping;
-    const auto result = on->query_event(event);
-    *passed = !Gpu::expect(result, Gpu::kNotReady);
-    if (!*passed) return;
-    check(result, "asking about an event");
-    Event{event};
+  static void poll(i32 device, void* fence, bool* passed) {
+    if constexpr (Gpu::kPollsEvents) {
+      const OnDevice on(device);
+      const Housekeeping housekeeping;
+      const auto result = on->query_event(fence);
+      *passed = !Gpu::expect(result, Gpu::kNotReady);
+      if (!*passed) return;
+      check(result, "asking about an event");
+      Event{fence};
+    } else if ((*passed = *static_cast<Flag*>(fence))) {
+      delete static_cast<Flag*>(fence);
+    }
+  }
+
+  static void watch_graph(i32 device, Stream stream, void (*ended)(void*), void* context) {
+    Handle graph = nullptr, object = nullptr;
+    try {
+      if (!Gpu::has_user_objects()) return;
+      const OnDevice on(device);
+      int status = 0;
+      check(on->capture_info(stream, &status, nullptr, &graph, nullptr, nullptr),
+            "finding a graph");
+      check(on->create_user_object(&object, context, ended, 1, Gpu::kNoDestructorSync),
+            "tying arrays to a graph");
+      check(on->give_to_graph(graph, object, 1, Gpu::kMoveToGraph), "tying arrays to a graph");
+    } catch (const Failure&) {
+      if (object)
+        clean_up(
+            [&] { check(OnDevice(device)->release_user_object(object, 1), "freeing an object"); });
+      else
+        ended(context);
+      throw;
+    }
   }
 
   static void ask_if_captured(i32 device, Stream stream, bool* answer) {
@@ -208,6 +243,7 @@ class DriverBackend {
       postponing<fence>,
       postponing<poll>,
       guarded<ask_if_captured>,
+      guarded<watch_graph>,
   };
 };
 

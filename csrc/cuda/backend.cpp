@@ -33,9 +33,13 @@ struct Cuda {
   static constexpr int kNotReady = cuda::kNotReady, kCaptureImplicit = cuda::kCaptureImplicit;
   static constexpr int kRelaxedCapture = cuda::kRelaxedCapture;
   static constexpr int kEventWithoutTiming = cuda::kEventWithoutTiming;
+  static constexpr int kNoDestructorSync = cuda::kNoDestructorSync;
+  static constexpr int kMoveToGraph = cuda::kMoveToGraph;
+  static constexpr bool kPollsEvents = true;
   static constexpr auto driver = cuda::driver;
   static constexpr auto check = cuda::check;
   static bool expect(Result result, Result answer) { return result == answer; }
+  static bool has_user_objects() { return true; }
 
   // Makes a device current for this thread, and puts back what was current before.
   class OnDevice {
@@ -99,6 +103,12 @@ struct Cuda {
     throw Failure{Code::failed, std::string("there is no CUDA image of ") + op};
   }
 
+  static Handle load(const Image& image) {
+    Handle module = nullptr;
+    check(driver().load_module(&module, image.begin), "loading the op's image");
+    return module;
+  }
+
   // A kernel's allowance only grows, since another thread or a graph may be about to need it.
   static void prepare(const Launch& work) {
     if (work.shared_bytes <= kDefaultSharedBytes) return;
@@ -112,26 +122,6 @@ struct Cuda {
     allowed = work.shared_bytes;
   }
 };
-
-void watch_graph(i32 device, Stream stream, void (*ended)(void*), void* context) {
-  Handle graph = nullptr, object = nullptr;
-  try {
-    const Cuda::OnDevice on(device);
-    int status = 0;
-    check(on->capture_info(stream, &status, nullptr, &graph, nullptr, nullptr), "finding a graph");
-    check(on->create_user_object(&object, context, ended, 1, kNoDestructorSync),
-          "tying arrays to a graph");
-    check(on->give_to_graph(graph, object, 1, kMoveToGraph), "tying arrays to a graph");
-  } catch (const Failure&) {
-    if (object)
-      clean_up([&] {
-        check(Cuda::OnDevice(device)->release_user_object(object, 1), "freeing an object");
-      });
-    else
-      ended(context);
-    throw;
-  }
-}
 
 void map_tensor(i32 device, const Boxes* boxes, TensorMap* map) {
   const Cuda::OnDevice on(device);
@@ -150,7 +140,6 @@ void map_tensor(i32 device, const Boxes* boxes, TensorMap* map) {
 
 constexpr Backend kTable = [] {
   Backend table = DriverBackend<Cuda>::kTable;
-  table.watch_graph = guarded<watch_graph>;
   table.map_tensor = guarded<map_tensor>;
   return table;
 }();

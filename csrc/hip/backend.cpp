@@ -3,7 +3,9 @@
 #include "core/driver_backend.h"
 
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
+#include <memory>
 #include <set>
 
 #include "hip/driver.h"
@@ -31,12 +33,24 @@ void check_is_built(const Properties& device) {
                     "; rebuild it with CMAKE_HIP_ARCHITECTURES=" + device.target};
 }
 
+// On RDNA the runtime counts workgroup processors, of two compute units each, unless told not to.
+int compute_units(const Properties& device) {
+  const char* mode = std::getenv("GPU_ENABLE_WGP_MODE");
+  const bool counts_pairs = !mode || std::strcmp(mode, "true") == 0 || std::atoi(mode) != 0;
+  return device.processors * (device.warp == 32 && counts_pairs ? 2 : 1);
+}
+
 struct Hip {
   using Address = hip::Address;
   static constexpr i32 kDlpackDevice = 10, kDlpackHomeStream = 0;
-  static constexpr int kNotReady = hip::kNotReady, kCaptureImplicit = hip::kCaptureImplicit;
+  static constexpr int kCaptureImplicit = hip::kCaptureImplicit;
   static constexpr int kRelaxedCapture = hip::kRelaxedCapture;
   static constexpr int kEventWithoutTiming = hip::kEventWithoutTiming;
+  static constexpr int kNoDestructorSync = hip::kNoDestructorSync;
+  static constexpr int kMoveToGraph = hip::kMoveToGraph;
+  // From ROCm 6.2 until early 2026, hipEventQuery ends a capture that has since begun on the
+  // event's stream, and reads that stream even if it has been destroyed.
+  static constexpr bool kPollsEvents = false;
   static constexpr auto driver = hip::driver;
   static constexpr auto check = hip::check;
 
@@ -45,6 +59,9 @@ struct Hip {
     if (result != 0) driver().forget_error();
     return result == answer;
   }
+
+  // Before 6.2 they go with the source graph, which its library destroys before the first replay.
+  static bool has_user_objects() { return driver().release_number >= 602; }
 
   // Makes a device current for this thread, and puts back what was current before.
   class OnDevice {
@@ -71,7 +88,7 @@ struct Hip {
     check_is_built(properties);
     std::snprintf(info->name, sizeof info->name, "%.127s", properties.name);
     std::snprintf(info->architecture, sizeof info->architecture, "%.31s", properties.target);
-    info->processors = properties.processors;
+    info->processors = compute_units(properties);
     info->warp = properties.warp;
     info->shared_bytes = 64 << 10;
     // The hardware counts a grid's threads, not its blocks, and in 32 bits.
@@ -102,14 +119,52 @@ struct Hip {
     throw Failure{Code::failed, std::string("there is no HIP image of ") + op};
   }
 
+  // Given an address in a mapped file, ROCm 6 opens that file again, by a name that it cuts at the
+  // first space. So it gets a copy, at which the module goes on pointing.
+  static Handle load(const Image& image) {
+    const auto size = static_cast<const char*>(image.end) - static_cast<const char*>(image.begin);
+    auto copy = std::make_unique<char[]>(size);
+    std::memcpy(copy.get(), image.begin, size);
+    Handle module = nullptr;
+    if (const Result error = driver().load_module(&module, copy.get())) {
+      const bool is_damaged =
+          error == kInvalidImage || error == kInvalidKernelFile || error == kInvalidSource;
+      fail(error, "loading the op's image", is_damaged ? kDamaged : "");
+    }
+    copy.release();
+    return module;
+  }
+
   // A kernel may have all of the shared memory without asking.
   static void prepare(const Launch&) {}
 };
+
+// Another copy's streams would crash ours, and its null stream is not ordered with ours.
+void check_memory(Buffer buffer) {
+  const std::vector<std::string> copies = rival_copies();
+  if (copies.empty()) return;
+  Address base = nullptr;
+  std::size_t bytes = 0;
+  const Result result = driver().find_allocation(&base, &bytes, buffer.base);
+  if (!Hip::expect(result, kNotFound)) return check(result, "finding an array's allocation");
+  std::string listed;
+  for (const std::string& path : copies) listed += (listed.empty() ? "" : " and ") + path;
+  throw Failure{Code::failed,
+                "an array belongs to another copy of the HIP runtime, of which this process has "
+                "loaded " +
+                    listed + "; import the array's library before anything else uses the GPU"};
+}
+
+constexpr Backend kTable = [] {
+  Backend table = DriverBackend<Hip>::kTable;
+  table.check_memory = guarded<check_memory>;
+  return table;
+}();
 
 }  // namespace
 }  // namespace kw::hip
 
 PyMODINIT_FUNC PyInit__hip() {
-  kw::hip::find_pytorch_copies();
-  return kw::backend_module("_hip", kw::DriverBackend<kw::hip::Hip>::kTable);
+  kw::hip::find_packaged_copies();
+  return kw::backend_module("_hip", kw::hip::kTable);
 }

@@ -6,41 +6,57 @@
 #include <link.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cstdlib>
 #include <string_view>
-#include <vector>
 
 namespace kw::hip {
 namespace {
 
-constexpr int kOldestMajor = 6;
-constexpr int kVersionsPerMajor = 10'000'000;
+constexpr int kOldestRelease = 600;
+constexpr int kVersionsPerRelease = 100'000;
+// Below a folder of sys.path: in a PyTorch that brings its own, and in AMD's rocm-sdk-core.
+constexpr const char* kPackagedCopies[] = {"/torch/lib/libamdhip64.so",
+                                           "/_rocm_sdk_core/lib/libamdhip64.so.7",
+                                           "/_rocm_sdk_core/lib/libamdhip64.so.6"};
 
 Driver functions;
-std::vector<std::string> pytorch_copies;
+std::vector<std::string> packaged_copies;
 
-// PyTorch brings its own copy of the runtime, under a name of its choosing, and its streams and
-// memory mean nothing to another copy.
-std::string loaded_copy() {
-  const char* found = "";
+// A package may bring its own copy of the runtime, under a name of its choosing, and its streams
+// and memory mean nothing to another copy.
+std::vector<std::string> loaded_copies() {
+  std::vector<std::string> found;
   dl_iterate_phdr(
       [](dl_phdr_info* library, std::size_t, void* found) {
         const std::string_view path = library->dlpi_name;
-        if (path.substr(path.rfind('/') + 1).rfind("libamdhip64", 0) != 0) return 0;
-        *static_cast<const char**>(found) = library->dlpi_name;
-        return 1;
+        if (path.substr(path.rfind('/') + 1).rfind("libamdhip64", 0) == 0)
+          static_cast<std::vector<std::string>*>(found)->emplace_back(path);
+        return 0;
       },
       &found);
   return found;
 }
 
+// How many libraries the process has ever loaded.
+u64 count_loads() {
+  u64 count = 0;
+  dl_iterate_phdr(
+      [](dl_phdr_info* library, std::size_t, void* count) {
+        *static_cast<u64*>(count) = library->dlpi_adds;
+        return 1;
+      },
+      &count);
+  return count;
+}
+
 // Where the runtime may be, best first. ROCm 5 is there only to be told apart from no ROCm at all.
 std::vector<std::string> candidates() {
-  if (std::string loaded = loaded_copy(); !loaded.empty()) return {loaded};
+  if (std::vector<std::string> loaded = loaded_copies(); !loaded.empty()) return loaded;
   const char* rocm = std::getenv("ROCM_PATH");
   const std::string name = "libamdhip64.so.";
   const std::string installed = std::string(rocm && *rocm ? rocm : "/opt/rocm") + "/lib/" + name;
-  std::vector<std::string> paths = pytorch_copies;
+  std::vector<std::string> paths = packaged_copies;
   paths.insert(paths.end(), {name + "7", name + "6", installed + "7", installed + "6", name + "5",
                              installed + "5"});
   return paths;
@@ -71,14 +87,26 @@ void open_driver() {
 
   int version = 0;
   check(functions.version(&version), "asking the runtime's version");
-  if (version / kVersionsPerMajor < kOldestMajor)
-    too_old("is from ROCm " + std::to_string(version / kVersionsPerMajor));
+  functions.release_number = version / kVersionsPerRelease;
+  if (functions.release_number < kOldestRelease)
+    too_old("is from ROCm " + std::to_string(functions.release_number / 100));
   lose_at_fork();
+}
+
+// Whether an error is a kernel's fault, for which the runtime may also end the process. ROCm 7
+// reports some under the codes of refusals, such as that of a block over its launch bounds. But it
+// then gives that code to every call.
+bool is_fatal(Result result) {
+  if (result == kIllegalAddress || result == kLaunchTimeOut || result == kAssert) return true;
+  int device = 0;
+  return (result == kLaunchFailure || result == kInvalidKernelFile || result == kInvalidSource ||
+          result == kInvalidValue) &&
+         functions.current_device(&device) == result;
 }
 
 }  // namespace
 
-void find_pytorch_copies() {
+void find_packaged_copies() {
   PyObject* folders = PySys_GetObject("path");
   if (!folders || !PyList_Check(folders)) return;
   for (Py_ssize_t i = 0; i < PyList_GET_SIZE(folders); ++i) {
@@ -87,11 +115,22 @@ void find_pytorch_copies() {
       PyErr_Clear();
       continue;
     }
-    const std::string path = PyBytes_AS_STRING(folder) + std::string("/torch/lib/libamdhip64.so");
-    if (PyBytes_GET_SIZE(folder) > 0 && access(path.c_str(), R_OK) == 0)
-      pytorch_copies.push_back(path);
+    for (const char* copy : kPackagedCopies) {
+      const std::string path = PyBytes_AS_STRING(folder) + std::string(copy);
+      if (PyBytes_GET_SIZE(folder) > 0 && access(path.c_str(), R_OK) == 0)
+        packaged_copies.push_back(path);
+    }
     Py_DECREF(folder);
   }
+}
+
+std::vector<std::string> rival_copies() {
+  static std::atomic<u64> loads_when_alone{0};
+  const u64 loads = count_loads();
+  if (loads == loads_when_alone) return {};
+  if (std::vector<std::string> loaded = loaded_copies(); loaded.size() > 1) return loaded;
+  loads_when_alone = loads;
+  return {};
 }
 
 const Driver& driver() {
@@ -99,15 +138,15 @@ const Driver& driver() {
   return functions;
 }
 
-void fail(Result result, const char* doing) {
+void fail(Result result, const char* doing, const char* advice) {
+  const bool is_lost = is_fatal(result);
   // The runtime keeps each thread's last error, which PyTorch would take for one of its own.
   functions.forget_error();
   const char* name = nullptr;
   const bool is_named = functions.error_name(result, &name) == 0 && name;
   const std::string what =
       (is_named ? name : "HIP error " + std::to_string(result)) + " while " + doing;
-  for (Result fatal : kFatalErrors)
-    if (result == fatal) throw loss(what);
+  if (is_lost) throw loss(what);
   switch (result) {
     case kOutOfMemory:
       throw Failure{Code::out_of_memory, what};
@@ -117,14 +156,15 @@ void fail(Result result, const char* doing) {
       throw Failure{Code::no_device,
                     "the HIP runtime sees no GPU; check rocminfo, HIP_VISIBLE_DEVICES and that "
                     "this user may open /dev/kfd"};
-    case kInvalidImage:
-    case kInvalidKernelFile:
-    case kInvalidSource:
-      throw Failure{Code::failed, what + kDamaged};
+    case kNotFound:
+      throw Failure{Code::no_kernel, what};
+    case kLaunchFailure:
+      throw Failure{Code::failed,
+                    what + "; a block may have no more threads than its kernel's launch bounds"};
     case kNoBinaryForGpu:
       throw Failure{Code::arch_not_built, what + "; add this GPU to CMAKE_HIP_ARCHITECTURES"};
     default:
-      throw Failure{Code::failed, what};
+      throw Failure{Code::failed, what + advice};
   }
 }
 

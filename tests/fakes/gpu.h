@@ -207,11 +207,18 @@ class Gpu {
     stream(on, device).work.push_back([event] { event.stream->run_until(event.count); });
   }
 
-  void require_memory(int device, const void* address, std::size_t bytes, const char* user) {
+  // The start and the Allocation of the one that holds these bytes, or null.
+  const auto* allocation_at(const void* address, std::size_t bytes = 1) const {
     const char* first = static_cast<const char*>(address);
     auto found = allocations_.upper_bound(first);
-    if (found == allocations_.begin() ||
-        (--found, first + bytes > found->first + found->second.bytes))
+    const bool is_held = found != allocations_.begin() &&
+                         (--found, first + bytes <= found->first + found->second.bytes);
+    return is_held ? &*found : nullptr;
+  }
+
+  void require_memory(int device, const void* address, std::size_t bytes, const char* user) {
+    const auto* found = allocation_at(address, bytes);
+    if (!found)
       misuse("%s is given %zu bytes at %p, which are in no allocation", user, bytes, address);
     if (found->second.device != device)
       misuse("%s on device %d is given memory of device %d", user, device, found->second.device);

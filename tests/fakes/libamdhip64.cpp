@@ -3,6 +3,8 @@
 //   KW_FAKE_HIP_VERSION  of the runtime (70100000)
 //   KW_FAKE_HIP_KERNELS  the simulator's kernels, if KERNELWRIGHT_SIM_KERNELS has another driver's
 //   KW_FAKE_MEMORY       bytes on each device
+//   KW_FAKE_UNITS        compute units of each device (8)
+//   KW_FAKE_THREADS      the launch bounds of every kernel (1024)
 //   KW_FAKE_DRY          1 to count the blocks of launches, and not run them
 //   KW_FAKE_SAMPLED      1 if the library was built with KERNELWRIGHT_SAMPLE
 
@@ -11,6 +13,7 @@
 
 #include <elf.h>
 
+#include <fstream>
 #include <iterator>
 #include <sstream>
 #include <string_view>
@@ -29,10 +32,11 @@ KW_HIP_FUNCTIONS(KW_DECLARE)
 
 namespace {
 
-constexpr Result kInvalidValue = 1, kInvalidConfiguration = 9, kInvalidDevice = 101;
-constexpr Result kNotFound = 500;
+constexpr Result kInvalidConfiguration = 9, kInvalidDevice = 101, kFileNotFound = 301;
+constexpr Result kNotReady = 600;
 constexpr unsigned kSharedBytes = 64 << 10;
 
+Result fault = 0;  // which ROCm 7 gives to every later call
 thread_local int current = 0;
 thread_local Result last_error = 0;
 std::map<Handle, std::string_view>& code_objects = *new std::map<Handle, std::string_view>;
@@ -60,6 +64,22 @@ void require_no_capture(const char* call, bool unless_relaxed) {
     misuse("%s while a graph is captured", call);
 }
 
+int release_number() { return fake::setting("HIP_VERSION", 70100000) / 100000; }
+
+// The file that is mapped at an address, as ROCm 6 reads its name: up to the first space.
+std::string file_at(const void* address) {
+  std::ifstream maps("/proc/self/maps");
+  for (std::string line; std::getline(maps, line);) {
+    void *begin, *end;
+    unsigned long inode;
+    char name[4096];
+    const int fields =
+        std::sscanf(line.c_str(), "%p-%p %*s %*s %*s %lu %4095s", &begin, &end, &inode, name);
+    if (fields == 4 && inode && begin <= address && address < end) return name;
+  }
+  return "";
+}
+
 // DLPack's numbers for CUDA's default streams mean nothing to ROCm 6.0.
 Handle checked(Handle stream) {
   const auto number = reinterpret_cast<std::uintptr_t>(stream);
@@ -71,13 +91,15 @@ Handle checked(Handle stream) {
 
 #define HIP_CALL()                                \
   const std::lock_guard lock(fake::ledger.mutex); \
-  if (const Result error = fake::requested_failure(__func__)) return refuse(error)
+  if (const Result error = fault ? fault : fake::requested_failure(__func__)) return refuse(error)
 
 extern "C" {
 
 // For tests, which play a caller that has a current device.
 int kw_fake_current() { return current; }
 void kw_fake_choose(int device) { current = device; }
+// Plays a kernel's fault.
+void kw_fake_fault(Result error) { fault = error; }
 
 Result hipRuntimeGetVersion(int* version) {
   HIP_CALL();
@@ -110,7 +132,9 @@ Result hipGetDevicePropertiesR0600(Properties* properties, int device) {
   std::snprintf(properties->target, sizeof properties->target, "%s", targets()[device].c_str());
   properties->warp = targets()[device].rfind("gfx9", 0) == 0 ? 64 : 32;
   properties->max_block_threads = 1024;
-  properties->processors = 8;
+  const char* mode = std::getenv("GPU_ENABLE_WGP_MODE");
+  const bool counts_pairs = properties->warp == 32 && (!mode || std::atoi(mode));
+  properties->processors = fake::setting("UNITS", 8) / (counts_pairs ? 2 : 1);
   return 0;
 }
 
@@ -138,6 +162,9 @@ Result hipDeviceSynchronize() {
 Result hipModuleLoadData(Handle* module, const void* image) {
   HIP_CALL();
   require_no_capture(__func__, true);
+  if (const std::string file = file_at(image);
+      release_number() < 700 && !file.empty() && access(file.c_str(), R_OK) != 0)
+    return refuse(kFileNotFound);
   const auto& elf = *static_cast<const Elf64_Ehdr*>(image);
   if (std::memcmp(elf.e_ident, ELFMAG, SELFMAG) || elf.e_machine != EM_AMDGPU ||
       elf.e_type != ET_DYN)
@@ -176,6 +203,7 @@ Result hipModuleLaunchKernel(Handle function, unsigned grid_x, unsigned grid_y, 
   HIP_CALL();
   if (extra || grid_x >> 31 || grid_y > 65535 || grid_z > 65535) return refuse(kInvalidValue);
   if (1ul * grid_x * block_x >> 32) return refuse(kInvalidConfiguration);
+  if (block_x * block_y * block_z > fake::setting("THREADS", 1024)) return refuse(kLaunchFailure);
   if (fake::setting("DRY", 0)) {
     fake::count_live("launched block", 1l * grid_x * grid_y * grid_z);
     return 0;
@@ -196,6 +224,15 @@ Result hipFree(Address address) {
   HIP_CALL();
   require_no_capture(__func__, true);
   gpu.release(address);
+  return 0;
+}
+
+Result hipMemGetAddressRange(Address* base, std::size_t* bytes, Address address) {
+  HIP_CALL();
+  const auto* found = gpu.allocation_at(address);
+  if (!found) return refuse(kNotFound);
+  *base = const_cast<char*>(found->first);
+  *bytes = found->second.bytes;
   return 0;
 }
 
@@ -229,9 +266,10 @@ Result hipEventRecord(Handle event, Handle stream) {
   return 0;
 }
 
+// As from ROCm 6.2 until early 2026, whatever the thread's mode of capture.
 Result hipEventQuery(Handle event) {
   HIP_CALL();
-  require_no_capture(__func__, true);
+  if (gpu.events.at(event).stream->is_captured) misuse("hipEventQuery ends its stream's capture");
   return gpu.is_ready(event) ? 0 : refuse(kNotReady);
 }
 
@@ -248,6 +286,47 @@ Result hipStreamIsCapturing(Handle stream, int* status) {
   HIP_CALL();
   if (!stream && is_capturing()) return refuse(kCaptureImplicit);
   *status = gpu.stream(checked(stream), current).is_captured;
+  return 0;
+}
+
+Result hipLaunchHostFunc(Handle handle, void (*function)(void*), void* context) {
+  HIP_CALL();
+  fake::Stream& stream = gpu.stream(checked(handle), current);
+  if (stream.is_captured) misuse("a callback would run in every replay of a graph");
+  fake::count_live("callback", 1);
+  stream.work.push_back([=] { function(context), fake::count_live("callback", -1); });
+  return 0;
+}
+
+Result hipStreamGetCaptureInfo_v2(Handle stream, int* status, unsigned long long*, Handle* graph,
+                                  const Handle**, std::size_t*) {
+  HIP_CALL();
+  *status = gpu.stream(checked(stream), current).is_captured;
+  if (*status) *graph = stream;
+  return 0;
+}
+
+Result hipUserObjectCreate(Handle* object, void* context, void (*destructor)(void*), unsigned count,
+                           unsigned flags) {
+  HIP_CALL();
+  if (count != 1 || flags != kNoDestructorSync) return refuse(kInvalidValue);
+  *object = gpu.user_objects.add({current, destructor, context});
+  return 0;
+}
+
+Result hipUserObjectRelease(Handle object, unsigned count) {
+  HIP_CALL();
+  if (count != 1 || gpu.user_objects.at(object).graph)
+    misuse("a reference that is not the caller's is released");
+  gpu.release_user_object(object);
+  return 0;
+}
+
+Result hipGraphRetainUserObject(Handle graph, Handle object, unsigned count, unsigned flags) {
+  HIP_CALL();
+  if (!graph || count != 1 || flags != kMoveToGraph) return refuse(kInvalidValue);
+  if (release_number() < 602) misuse("before ROCm 6.2 an instantiated graph keeps no user object");
+  gpu.user_objects.at(object).graph = graph;
   return 0;
 }
 

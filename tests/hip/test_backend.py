@@ -1,6 +1,8 @@
 """The real extension on a fake runtime. Each `script` runs in a process of its own."""
 
 import os
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -82,6 +84,79 @@ def test_a_full_device_is_a_memory_error_that_other_libraries_do_not_see():
         assert kw.empty(1 << 10, "f32").shape == (1 << 10,)
 
     fake_runtime().run(script, KW_FAKE_MEMORY=1 << 20)
+
+
+def test_rocm_6_loads_images_from_a_package_whose_path_has_a_space(tmp_path):
+    def script(kw, driver):
+        assert "two words" in kw.__file__
+        assert kw.add(kw.asarray(np.ones(2, "f4")), 1).numpy().tolist() == [2, 2]
+
+    runtime, site = fake_runtime(), tmp_path / "two words"
+    import kernelwright
+
+    shutil.copytree(Path(kernelwright.__file__).parent, site / "kernelwright")
+    path = f"{site}{os.pathsep}{runtime.environment['PYTHONPATH']}"
+    runtime.run(script, PYTHONPATH=path, KW_FAKE_HIP_VERSION=60342134)
+
+
+def test_a_block_over_its_launch_bounds_does_not_lose_the_gpu():
+    def script(kw, driver):
+        import os
+
+        x = kw.asarray(np.ones(2, "f4"))
+        os.environ["KW_FAKE_THREADS"] = "64"
+        with pytest.raises(RuntimeError, match=r"hipErrorLaunchFailure.*launch bounds"):
+            kw.add(x, x)
+        del os.environ["KW_FAKE_THREADS"]
+        assert driver.library.hipGetLastError() == 0
+        assert kw.add(x, x).numpy().tolist() == [2, 2]
+
+    fake_runtime().run(script)
+
+
+def test_an_error_that_every_call_gives_is_a_lost_gpu_and_no_damaged_image():
+    def script(kw, driver):
+        from reliability.children import in_child
+
+        def meet(code):
+            x = kw.asarray(np.ones(2, "f4"))
+            driver.library.kw_fake_fault(code)
+            with pytest.raises(kw.BackendUnavailable, match="the GPU was lost"):
+                kw.add(x, x)
+
+        for code in (1, 218, 300, 719):
+            in_child(meet, code)
+
+    fake_runtime().run(script)
+
+
+def test_only_an_error_while_loading_means_a_damaged_image():
+    def script(kw, driver):
+        x = kw.asarray(np.ones(2, "f4"))
+        for function in ("hipModuleLoadData", "hipModuleLaunchKernel"):
+            for code in (200, 218, 300):
+                driver.fail(function, code)
+                with pytest.raises(RuntimeError, match="hipErrorInvalid") as raised:
+                    kw.add(x, x)
+                assert ("damaged" in str(raised.value)) == (function == "hipModuleLoadData")
+        driver.fail("hipModuleGetFunction", 500)
+        with pytest.raises(RuntimeError, match="hipErrorNotFound while finding the kernel sum_"):
+            kw.sum(x)
+        assert kw.add(x, x).numpy().tolist() == [2, 2]
+
+    fake_runtime().run(script)
+
+
+def test_plans_see_every_compute_unit_of_rdna():
+    def script(kw, driver):
+        kw.sum(kw.empty(1 << 24, "f32"))  # which takes some blocks for each
+        print(driver.live()["launched block"])
+
+    def blocks(**settings):
+        return int(fake_runtime(32).attempt(script, KW_FAKE_DRY=1, **settings).stdout)
+
+    by_units = {"GPU_ENABLE_WGP_MODE": 0}
+    assert blocks() == blocks(**by_units) > blocks(**by_units, KW_FAKE_UNITS=4)
 
 
 @pytest.fixture(scope="module")

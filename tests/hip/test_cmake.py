@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+import sys
 
 import pytest
 from hip.code_objects import CMAKE, compiled, configure
@@ -25,6 +26,11 @@ def choose(folder, wanted, *versions):
     return subprocess.run(["cmake", *options, "-P", script], capture_output=True, text=True)
 
 
+@pytest.fixture(autouse=True)
+def _no_override(monkeypatch):
+    monkeypatch.delenv("HSA_OVERRIDE_GFX_VERSION", raising=False)
+
+
 @pytest.mark.parametrize(
     ("wanted", "versions", "chosen"),
     [
@@ -38,6 +44,52 @@ def choose(folder, wanted, *versions):
 )
 def test_targets_are_those_asked_for_or_present(tmp_path, wanted, versions, chosen):
     assert choose(tmp_path, wanted, *versions).stderr.strip() == chosen
+
+
+@pytest.mark.parametrize(
+    ("wanted", "versions", "overrides", "chosen"),
+    [
+        ("native", (0, 100301), {"": "10.3.0"}, "gfx1030"),
+        ("", (), {"": "9.0.10"}, "gfx90a"),
+        (
+            "",
+            (0, 110003, 100306, 120001),
+            {"_1": "11.0.0", "_2": "10.3.0"},
+            "gfx1100;gfx1030;gfx1201",
+        ),
+        ("", (*[0] * 9, 110003, 100306), {"": "11.0.0", "_10": "10.3.0"}, "gfx1100;gfx1030"),
+        ("gfx942", (0, 100301), {"": "10.3.0"}, "gfx942"),
+    ],
+)
+def test_native_is_what_the_runtime_is_told(
+    tmp_path, monkeypatch, wanted, versions, overrides, chosen
+):
+    for node, version in overrides.items():
+        monkeypatch.setenv(f"HSA_OVERRIDE_GFX_VERSION{node}", version)
+    assert choose(tmp_path, wanted, *versions).stderr.strip() == chosen
+
+
+def test_an_override_that_is_no_version_is_named(tmp_path, monkeypatch):
+    monkeypatch.setenv("HSA_OVERRIDE_GFX_VERSION", "gfx1030")
+    assert 'HSA_OVERRIDE_GFX_VERSION: "gfx1030"' in choose(tmp_path, "", 0, 100301).stderr
+
+
+def test_the_compiler_of_amds_python_package_is_found_with_its_device_libraries(
+    tmp_path, monkeypatch
+):
+    real, llvm = llvm_tool("clang++"), tmp_path / "site/_rocm_sdk_core/lib/llvm"
+    for folder in ("bin", "lib/clang/20"):
+        (llvm / folder).mkdir(parents=True)
+    (llvm / "amdgcn").symlink_to(next(real.resolve().parents[1].glob("**/amdgcn/bitcode")).parent)
+    clang = llvm / "bin/amdclang++"
+    clang.write_text(f'#!/bin/sh\nexec "{real}" -resource-dir="{llvm}/lib/clang/20" "$@"\n')
+    clang.chmod(0o755)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"))
+    monkeypatch.delenv("ROCM_PATH", raising=False)
+    sources = {"op": f"{KERNEL} k(int* x) {{}}"}
+    compiled(tmp_path, sources, ["gfx942"], f"-DPython_EXECUTABLE={sys.executable}")
+    rules = (tmp_path / "build/build.ninja").read_text()
+    assert f"{clang} " in rules and f"--rocm-device-lib-path={llvm}/amdgcn/bitcode" in rules
 
 
 @pytest.mark.parametrize("wanted", ["sm_90", "gfx803", "942", "gfx942,gfx1100"])

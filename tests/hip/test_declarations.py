@@ -65,8 +65,8 @@ def test_functions_constants_and_properties_are_as_rocm_declares_them(major):
 
 def test_a_wrong_parameter_constant_or_offset_would_be_noticed():
     wrong = OURS.replace("hipMalloc, (Address*, std::size_t)", "hipMalloc, (Address*, unsigned)")
-    wrong = wrong.replace("hipErrorNotReady, 600", "hipErrorNotReady, 601")
+    wrong = wrong.replace("hipErrorNotFound, 500", "hipErrorNotFound, 501")
     wrong = wrong.replace("unused_256[52]", "unused_256[48]")
     found = complaints(wrong, hip_headers(7))
-    for name in ("hipMalloc", "hipErrorNotReady", "warpSize"):
+    for name in ("hipMalloc", "hipErrorNotFound", "warpSize"):
         assert f": {name} differs" in found

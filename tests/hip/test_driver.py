@@ -8,6 +8,7 @@ import subprocess
 import sys
 
 import pytest
+from cli.shell import ROOT, run
 from fakes.driver import require_backend
 from hip.fake_runtime import fake_runtime
 from hip.rocm import real_runtime
@@ -81,12 +82,30 @@ def test_a_copy_that_another_library_has_loaded_is_preferred(tmp_path, name):
     assert fake_state(before)[0] is None
 
 
-def test_the_copy_in_a_pytorch_that_is_not_yet_imported_is_preferred(tmp_path):
-    (tmp_path / "torch").mkdir()
-    theirs = install_fake(tmp_path / "torch", "libamdhip64.so")
+@pytest.mark.parametrize(
+    ("package", "name"), [("torch", "libamdhip64.so"), ("_rocm_sdk_core", "libamdhip64.so.7")]
+)
+def test_the_copy_in_a_package_that_is_not_yet_imported_is_preferred(tmp_path, package, name):
+    (tmp_path / package).mkdir()
+    theirs = install_fake(tmp_path / package, name)
     before = f"import sys; sys.path[:0] = [None, {str(tmp_path)!r}]; kw.backends()\n"
     before += f"assert {theirs!r} in open('/proc/self/maps').read() and 'torch' not in sys.modules"
     assert fake_state(before)[0] is None
+
+
+def test_a_runtime_that_another_library_loads_later_is_used(rocm):
+    theirs = install_fake(rocm, "libamdhip64-1a2b3c4d.so.6")
+    before = "assert kw.backends()['hip'].reason == 'no_driver'\n"
+    before += f"ctypes.CDLL({theirs!r}); assert kw.empty(1, 'f32', 'hip').device == 'hip:0'"
+    assert fake_state(before, ROCM_PATH=rocm, LD_LIBRARY_PATH="")[0] is None
+
+
+def test_the_doctor_finds_the_runtime_of_amds_python_package(rocm):
+    (rocm / "_rocm_sdk_core").mkdir()
+    install_fake(rocm / "_rocm_sdk_core", "libamdhip64.so.7")
+    script = "from kernelwright_build.cli.drivers import survey; print(survey('hip').driver)"
+    path = f"{rocm}{os.pathsep}{ROOT / 'tool'}"
+    assert run(sys.executable, "-c", script, PYTHONPATH=path, ROCM_PATH=rocm).stdout == "HIP 7.1\n"
 
 
 def test_neither_importing_nor_a_cpu_op_opens_the_runtime():

@@ -1,5 +1,7 @@
 """Other libraries' ROCm arrays are used in place, on those libraries' current streams."""
 
+import shutil
+
 import numpy as np
 import pytest
 from hip.fake_runtime import fake_runtime
@@ -74,10 +76,72 @@ def test_plain_dlpack_is_asked_for_rocms_default_stream_and_kept_until_the_work_
         memory = weakref.ref(x.values)
         del x
         kw.empty(1, "f32")  # asks whether the work is done, which it is not
-        assert driver.calls()["hipEventQuery"] > 0
         assert memory() is not None
         assert driver.library.hipGetLastError() == 0
         assert y.numpy().tolist() == [2, 4, 6]
-        assert (memory(), driver.live()["event"]) == (None, 0)
+        assert (memory(), driver.live()["callback"]) == (None, 0)
 
     fake_runtime().run(script)
+
+
+def test_an_array_that_awaits_a_stream_does_not_end_that_streams_capture():
+    def script(kw, driver):
+        import weakref
+
+        from fakes.foreign import Library
+        from hip.stand_ins import DeviceArray
+
+        library, plain = Library(kw, driver), DeviceArray([1, 2, 3])
+        x, memory = library.wrap(kw.asarray(np.ones(3, "f4"))), weakref.ref(plain.values)
+        y = kw.add(x, plain)
+        del plain
+        with library.capturing():
+            z = kw.add(y, y).memory
+        assert memory() is not None
+        library.end_graph()
+        kw.empty(1, "f32")  # finds that the work is done, and does not wait
+        assert (memory(), driver.calls()["hipDeviceSynchronize"]) == (None, 0)
+        assert z.numpy().tolist() == [4, 6, 8]
+
+    fake_runtime().run(script)
+
+
+def test_a_graph_keeps_its_arrays_for_good_where_a_replay_outlives_its_user_objects():
+    def script(kw, driver):
+        import weakref
+
+        from fakes.foreign import Library
+
+        library, ours = Library(kw, driver), kw.asarray(np.ones(3, "f4"))
+        with library.capturing():
+            kw.add(library.wrap(kw.empty(3, "f32")), ours)
+        kept = weakref.ref(ours)
+        del ours
+        library.end_graph()
+        kw.synchronize()
+        assert kept() is not None
+
+    fake_runtime().run(script, KW_FAKE_HIP_VERSION=60140093)
+
+
+@libraries
+def test_an_array_of_a_second_copy_of_the_runtime_is_refused(library, tmp_path):
+    def script(kw, driver, library, copy):
+        import ctypes
+
+        from hip.stand_ins import array_type, current
+
+        known, theirs = map(array_type(library), [[1, 2, 3]] * 2)
+        assert kw.asarray(kw.add(known, 1)).numpy().tolist() == [2, 3, 4]
+        assert driver.calls()["hipMemGetAddressRange"] == 0
+        ctypes.CDLL(copy)
+        theirs.values, current.stream = np.ones(3, "f4"), 0x1230  # neither is the first copy's
+        for use in (lambda: kw.add(theirs, 1), lambda: kw.asarray(theirs)):
+            with pytest.raises(RuntimeError, match=f"another copy of the HIP runtime.*{copy}"):
+                use()
+        current.stream = 0
+        assert kw.asarray(kw.add(known, 2)).numpy().tolist() == [3, 4, 5]
+        assert driver.library.hipGetLastError() == 0
+
+    copy = shutil.copy(fake_runtime().environment["KW_FAKE_LIBRARY"], tmp_path / "libamdhip64.so")
+    fake_runtime().run(script, library, str(copy))

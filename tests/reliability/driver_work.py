@@ -26,6 +26,8 @@ ONLY_AFTER_ERRORS = {
     "cuGetErrorName",
     "hipDrvGetErrorName",
     "hipGetLastError",
+    "hipUserObjectRelease",
+    "hipMemGetAddressRange",  # or after a second copy of the runtime is loaded
 }
 HOPPER_CALLS = {"cuFuncSetAttribute", "cuTensorMapEncodeTiled", "cuTensorMapEncodeIm2col"}
 
@@ -47,9 +49,8 @@ def with_streams(driver, device):
             doubled = kw.add(library.wrap(total), total).memory  # on two streams
             doubled.__dlpack__(stream=library.stream)  # so that it is freed, and not cached
             assert doubled.numpy() == 2 * SPLIT
-            if device.startswith("cuda"):  # only there does a graph ever let go of its arrays
-                with library.capturing():
-                    kw.add(library.wrap(total), 1)
+            with library.capturing():
+                kw.add(library.wrap(total), 1)
         finally:
             library.end_graph()
             library.drop_all()
@@ -125,7 +126,8 @@ def fail_each_call(driver, device, prepare, functions):
     reader, writer = os.pipe()
     in_child(count, writer)
     calls, at_rest = json.loads(os.read(reader, 1 << 16))
-    assert not {"allocation", "event", "capture mode", "command_buffer", "pool"} & set(at_rest)
+    passing = {"allocation", "event", "callback", "capture mode", "command_buffer", "pool"}
+    assert not passing & set(at_rest)
     assert functions <= set(calls), f"the work never calls {functions - set(calls)}"
     for function in sorted(functions):
         for skipped in range(calls[function]):

@@ -37,7 +37,7 @@ def test_so_is_each_call_that_only_hoppers_kernels_need(build):
 
 @on_drivers("cuda", "hip")
 def test_an_op_that_fails_half_way_still_protects_what_its_first_kernel_reads(build):
-    def script(kw, driver, launch, order):
+    def script(kw, driver, launch, order, fence):
         from fakes.foreign import Library, Plain
 
         values = np.ones(40_000, "f4")
@@ -50,13 +50,16 @@ def test_an_op_that_fails_half_way_still_protects_what_its_first_kernel_reads(bu
         driver.fail(launch, 999, skipped=1)
         with pytest.raises(RuntimeError, match="launching"):
             kw.sum(Plain(theirs.memory))
-        assert driver.live()["event"] == 1  # the fence until which the array is kept
+        assert driver.live()[fence] == 1  # until which the array is kept
         kw.synchronize()
-        assert driver.live()["event"] == 0
+        assert driver.live()[fence] == 0
 
     gpu = build()
-    names = {"cuda": ("cuLaunchKernel", "cuStreamWaitEvent")}
-    gpu.run(script, *names.get(gpu.backend, ("hipModuleLaunchKernel", "hipStreamWaitEvent")))
+    names = {
+        "cuda": ("cuLaunchKernel", "cuStreamWaitEvent", "event"),
+        "hip": ("hipModuleLaunchKernel", "hipStreamWaitEvent", "callback"),
+    }
+    gpu.run(script, *names[gpu.backend])
 
 
 @on_drivers()

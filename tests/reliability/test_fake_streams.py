@@ -9,8 +9,8 @@ from fakes.every_driver import on_drivers
 
 
 @on_drivers("cuda", "hip")
-def test_a_graph_keeps_its_arrays_and_workspaces_and_on_cuda_lets_go_when_it_ends(build):
-    def script(kw, driver, backend):
+def test_a_graph_keeps_its_arrays_and_workspaces_and_lets_go_when_it_ends(build):
+    def script(kw, driver):
         from fakes.foreign import Library
 
         def allocations():
@@ -26,10 +26,9 @@ def test_a_graph_keeps_its_arrays_and_workspaces_and_on_cuda_lets_go_when_it_end
         assert allocations() == 5  # two inputs, two results and a workspace
         library.end_graph()
         assert total.numpy() == 80_000
-        assert allocations() == (1 if backend == "cuda" else 5)
+        assert allocations() == 1
 
-    gpu = build()
-    gpu.run(script, gpu.backend)
+    build().run(script)
 
 
 @on_drivers("cuda", "hip")

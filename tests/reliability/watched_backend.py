@@ -38,7 +38,7 @@ class Watcher:
         watch = _function(library, "watch", c_void_p, c_void_p, c_int, c_bool, c_bool)
         table = watch(unwrap(_cuda.table, _CAPSULE), processors, is_exact, is_dry)
         _cuda.table = wrap(table, _CAPSULE, None)
-        _backends._probe.cache_clear()
+        _backends._probes.clear()
         self._take_launched = _function(library, "take_launched", c_char_p)
         self.allocated_bytes = _function(library, "allocated_bytes", c_size_t)
         self._hide_copy_engine = _function(library, "hide_copy_engine", None, c_bool)

@@ -82,6 +82,8 @@ void view_dlpack(const dlpack::Tensor& tensor, View& view) {
   if (!tensor.data) fail(ErrorKind::type, "has no memory: it is a fake or a lazy array");
   if (view.device->address(view.data) & (size_of(view.dtype) - 1))
     fail(ErrorKind::type, "is misaligned: its address is not a multiple of its element's size");
+  if (const auto check_memory = view.device->backend.check_memory)
+    view.device->check(check_memory(view.data));
 }
 
 // The capsule is read and not taken, so its producer lets go of the array when it is dropped.

@@ -50,9 +50,17 @@ if hasattr(os, "register_at_fork"):
     )
 
 
-@cache
+_probes: dict[str, _Probe] = {}
+
+
 def _probe(name: str) -> _Probe:
-    """The backend as it was at its first use."""
+    """The backend as it was at its first use, but another library may bring a missing driver."""
+    if name not in _probes or _probes[name].reason == "no_driver":
+        _probes[name] = _start(name)
+    return _probes[name]
+
+
+def _start(name: str) -> _Probe:
     row = manifest()["backends"][name]
     if not row["compiled"]:
         detail = f"this build has no {name} kernels; rebuild with KERNELWRIGHT_{name.upper()}=ON"

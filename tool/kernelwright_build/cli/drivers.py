@@ -68,8 +68,13 @@ def _cuda() -> _Driver:
 
 
 def _hip() -> _Driver:
-    folders = ("", f"{os.environ.get('ROCM_PATH') or '/opt/rocm'}/lib/")
-    return _Driver("hip", [f"{f}libamdhip64.so.{major}" for f in folders for major in (7, 6)])
+    """In the order of csrc/hip/driver.cpp, so that a package in this process has the same copy."""
+    names = [f"libamdhip64.so.{major}" for major in (7, 6)]
+    packaged = ["torch/lib/libamdhip64.so", *(f"_rocm_sdk_core/lib/{name}" for name in names)]
+    paths = [f"{folder}/{copy}" for folder in sys.path if folder for copy in packaged]
+    rocm = os.environ.get("ROCM_PATH") or "/opt/rocm"
+    installed = [f"{rocm}/lib/{name}" for name in names]
+    return _Driver("hip", [*filter(os.path.exists, paths), *names, *installed])
 
 
 def survey(backend: str) -> Survey:
