@@ -121,9 +121,9 @@ def library(gpu):
     return simulator.compile_source(source_for(backend), backend, architecture=gpu)
 
 
-def run(gpu, dtype, *, copied=512, waits=True, lanes=64):
+def run(gpu, dtype, *, copied=512, waits=True, lanes=64, scales=(1, 1)):
     """Two matrices of small integers, whose products every dtype holds, and the results."""
-    pair = np.random.default_rng(0).integers(-3, 4, (2, 16, 16))
+    pair = np.random.default_rng(0).integers(-3, 4, (2, 16, 16)) * np.reshape(scales, (2, 1, 1))
     out = np.zeros((6, 16, 16), np.float64 if dtype == "f64" else np.float32)
     settings = np.array([copied, waits, lanes], np.int32)
     launch(
@@ -144,6 +144,13 @@ def test_products_in_every_orientation_and_what_follows_from_one(gpu, dtype):
     np.testing.assert_array_equal(out[:5], [x @ y, x @ y.T, x.T @ y, x.T @ y.T, x @ y @ y])
     rows = 1000 * (x @ y).sum(1) + (x @ y).max(1)
     np.testing.assert_array_equal(out[5], np.tile(rows[:, None], 16))
+
+
+@pytest.mark.parametrize(("dtype", "least"), [("f16", 2.0**-24), ("bf16", 2.0**-133)])
+def test_gfx90a_keeps_subnormal_operands(dtype, least):
+    for scales in [(least, 1024), (1024, least)]:
+        x, y, out = run("gfx90a", dtype, scales=scales)
+        np.testing.assert_array_equal(out[0], x @ y)
 
 
 @pytest.mark.parametrize("gpu", ["sm_80", "gfx942"])

@@ -5,6 +5,7 @@
 template <class V, int COUNT>
 struct Registers {
   V of[COUNT];
+  V operator[](int i) const { return of[i]; }
 };
 typedef Registers<float, 4> KwSimFloat4;
 typedef Registers<float, 8> KwSimFloat8;
@@ -19,8 +20,10 @@ typedef Registers<double, 4> KwSimDouble4;
     return c;                                                                          \
   }
 #if defined(__GFX9__)
+#ifndef __gfx90a__  // whose own flush subnormal numbers, and so must not be used
 KW_DEFINE(mfma_f32_16x16x16f16, mfma_16x16x16, f16, KwSimFloat4, Registers<_Float16, 4>)
 KW_DEFINE(mfma_f32_16x16x16bf16_1k, mfma_16x16x16, bf16, KwSimFloat4, Registers<short, 4>)
+#endif
 KW_DEFINE(mfma_f32_16x16x4f32, mfma_f32_16x16x4, f32, KwSimFloat4, float)
 KW_DEFINE(mfma_f64_16x16x4f64, mfma_f64_16x16x4, f64, KwSimDouble4, double)
 #elif defined(__GFX11__)

@@ -26,8 +26,24 @@ FUNCTION void assign(C& c, Vector sums) {
 
 #if defined(__gfx90a__) || defined(__gfx942__) || defined(__gfx950__)
 #define KW_HALVES K = 16, RUN = 4, A_DEPTH = 4
+#ifdef __gfx90a__
+// Its 16-bit MFMA flushes subnormal numbers, which in f16 start at 6e-5. The f32 one keeps them,
+// at a quarter of the rate. A test of the operands before each instruction made kernels spill.
+FUNCTION float widened(_Float16 x) { return x; }
+FUNCTION float widened(short bits) { return as_float(u32(bits) << 16); }  // of a bf16
+
+template <class Vector>
+FUNCTION Registers<float, 4> multiply_widened(Vector a, Vector b, Registers<float, 4> sums) {
+  UNROLL for (int d = 0; d < 4; ++d)
+    sums = __builtin_amdgcn_mfma_f32_16x16x4f32(widened(a[d]), widened(b[d]), sums, 0, 0, 0);
+  return sums;
+}
+#define KW_F16 multiply_widened
+#define KW_BF16 multiply_widened
+#else
 #define KW_F16(a, b, c) __builtin_amdgcn_mfma_f32_16x16x16f16(a, b, c, 0, 0, 0)
 #define KW_BF16(a, b, c) __builtin_amdgcn_mfma_f32_16x16x16bf16_1k(a, b, c, 0, 0, 0)
+#endif
 
 template <class E>
 struct Unit<E, 4> {

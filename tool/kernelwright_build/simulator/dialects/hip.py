@@ -8,7 +8,7 @@ from ..dialect import Dialect, Target
 from ..lowering import declare_shared, kernel_table, with_checks
 from ..toolchain import compile_object, kernel_flags
 
-_WAVES = {"gfx942": 64, "gfx1100": 32, "gfx1201": 32, "gfx1030": 32}
+_WAVES = {"gfx942": 64, "gfx90a": 64, "gfx1100": 32, "gfx1201": 32, "gfx1030": 32}
 
 
 def host_text(source: Source) -> str:
