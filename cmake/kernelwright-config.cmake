@@ -26,6 +26,7 @@ set(KERNELWRIGHT_DTYPES all CACHE STRING "The dtypes to build")
 option(KERNELWRIGHT_SAMPLE "Compile GPU kernels in a sample of dtypes, to test without a GPU" OFF)
 option(KERNELWRIGHT_SANITIZE "Put AddressSanitizer and UBSan in all code for the host" OFF)
 
+include("${CMAKE_CURRENT_LIST_DIR}/python.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/sanitizers.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/modules.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/images.cmake")
@@ -56,14 +57,13 @@ endmacro()
 
 # Runs the tool, and has the build run it again when any of its inputs changes.
 function(_kernelwright_generate package ops_dir output backend_options)
-  get_filename_component(tool_parent "${KERNELWRIGHT_TOOL}" DIRECTORY)
+  kernelwright_render_python("${KERNELWRIGHT_TOOL}" python)
   file(GLOB_RECURSE inputs CONFIGURE_DEPENDS "${ops_dir}/*" "${KERNELWRIGHT_ROOT}/templates/*"
        "${KERNELWRIGHT_ROOT}/python/*.py" "${KERNELWRIGHT_TOOL}/*.py")
   list(FILTER inputs EXCLUDE REGEX "__pycache__")
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${inputs})
   execute_process(
-    COMMAND "${CMAKE_COMMAND}" -E env --modify "PYTHONPATH=path_list_prepend:${tool_parent}"
-            "${Python_EXECUTABLE}" -m kernelwright_build.generate
+    COMMAND ${python} -m kernelwright_build.generate
             --package "${package}" --ops-dir "${ops_dir}" --output "${output}"
             "--ops=${KERNELWRIGHT_OPS}" "--dtypes=${KERNELWRIGHT_DTYPES}" ${backend_options}
     RESULT_VARIABLE failed)

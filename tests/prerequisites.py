@@ -1,6 +1,11 @@
 """What a test does when this machine lacks a compiler or a package, and how much is tested."""
 
+import importlib.util
 import os
+import subprocess
+import sys
+import tempfile
+from functools import cache
 
 import pytest
 
@@ -9,10 +14,31 @@ FULL = os.environ.get("KERNELWRIGHT_TEST_FULL") == "1"
 SAMPLE = os.environ.get("KERNELWRIGHT_TEST_SAMPLE") == "1"
 # Whether it was built with KERNELWRIGHT_SANITIZE, and the tests were started by sanitized.py.
 SANITIZED = os.environ.get("KERNELWRIGHT_TEST_SANITIZED") == "1"
+STRICT = os.environ.get("KERNELWRIGHT_TEST_STRICT") == "1"
 
 
 def missing(reason):
     """Skips the test; where everything is meant to be installed, fails it."""
-    if os.environ.get("KERNELWRIGHT_TEST_STRICT") == "1":
+    if STRICT:
         pytest.fail(reason)
     pytest.skip(reason, allow_module_level=True)
+
+
+def installed(*modules):
+    for module in modules:
+        if importlib.util.find_spec(module) is None:
+            missing(f"{module} is not installed")
+
+
+def package_index():
+    """For a test that fills a new environment. In a strict run pip's own failure will do."""
+    if not STRICT and not _pip_can_download():
+        missing("pip can reach no package index")
+
+
+@cache
+def _pip_can_download():
+    with tempfile.TemporaryDirectory() as folder:
+        command = [sys.executable, "-m", "pip", "download", "--no-deps", "--dest", folder]
+        command += ["--retries=0", "--timeout=15", "build", "hatchling", "scikit-build-core"]
+        return subprocess.run(command, capture_output=True).returncode == 0

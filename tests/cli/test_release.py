@@ -96,6 +96,7 @@ def other_python():
 
 def test_a_second_python_recompiles_no_device_code(wheel):
     other, minor = other_python()
+    prerequisites.package_index()
     before = {path: path.stat().st_mtime_ns for pattern in DEVICE_CODE for path in images(pattern)}
     release(other, (FOLDER / "venv").relative_to(ROOT))
     assert len(before) == 7

@@ -45,6 +45,7 @@ class Terminal:
 @pytest.fixture(scope="module")
 def followed():
     """The terminal afterwards, and each output that the page shows beside the real one."""
+    prerequisites.package_index()
     terminal = Terminal(copy_checkout(emptied("tutorial") / "with spaces" / "kernelwright"))
     shown, output = [], ""
     for language, text in _BLOCK.findall((ROOT / "docs" / "tutorial.md").read_text()):
