@@ -24,8 +24,8 @@ SETTINGS = {
     "iphoneos": {"KW_FAKE_IOS": "1", "KW_FAKE_SYSTEM": "17", "KW_FAKE_FAMILY": "6"},
     "iphonesimulator": {"KW_FAKE_IOS": "1", "KW_FAKE_SYSTEM": "17", "KW_FAKE_FAMILY": "2"},
 }
-# These between them have every skeleton, and what differs in the simulator is in the skeletons.
-WITHOUT_SHUFFLES = ("copy", "softmax", "sum")
+# What differs in the simulator, which has no shuffles and half the threadgroup memory, is in these.
+WITHOUT_SHUFFLES = ("copy", "softmax", "sum", "attention", "nonbonded")
 
 
 @cache

@@ -16,6 +16,6 @@ def test_an_op_agrees_with_its_reference(op):
     fake_system(("macosx", "iphoneos")[OPS.index(op) % 2]).assert_suite_passes(op)
 
 
-@pytest.mark.parametrize("op", OPS if prerequisites.FULL else WITHOUT_SHUFFLES[1:])
+@pytest.mark.parametrize("op", OPS if prerequisites.FULL else WITHOUT_SHUFFLES)
 def test_an_op_agrees_with_its_reference_in_the_ios_simulator(op):
     fake_system("iphonesimulator").assert_suite_passes(op)

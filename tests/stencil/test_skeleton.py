@@ -39,6 +39,15 @@ def test_fields_of_other_widths_agree_too(built, dtype):
     assert [str(outcome) for outcome in outcomes if not outcome.passed] == []
 
 
+def test_tiles_fit_in_the_ios_simulators_threadgroup_memory(built):
+    (op,) = built.ops(["diffusion2d"], ["f32"])
+    environment = built.simulate("metal", [op], warp=1)
+    outcomes = simulator.check_simulated(
+        built.package.__name__, [(op, ELEMENTS["f32"])], "metal", environment, orders=["forward"]
+    )
+    assert [outcome.passed for outcome in outcomes] == [True], outcomes[0]
+
+
 def test_a_cell_has_the_same_bits_whichever_kernel_computes_it(built):
     script = """
 import numpy as np, kernelwright_stencils as stencils

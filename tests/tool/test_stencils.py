@@ -96,6 +96,16 @@ def test_tiles_shrink_until_the_most_fields_fit_in_metals_shared_memory(tmp_path
         assert len(names) * patch.planes * (patch.threads * patch.rows + patch.ring) * 8 <= 32768
 
 
+def test_and_until_fewer_fit_in_half_of_that(tmp_path):
+    names = [f"a{index}" for index in range(6)]
+    signature = ", ".join(["T[l, m, n]"] * len(names)) + " -> T[l, m, n]"
+    op = load(tmp_path, "", signature, ", ".join(f"{name}: Tensor" for name in names))
+    body = " + ".join(f"{name}(0, -1, -1) + {name}(0, 1, 1)" for name in names)
+    patches = stage_stencil(op.declaration, "false", "", body).patches(4, is_small=True)
+    for patch, size in zip(patches.values(), (16, 4, 4), strict=True):
+        assert len(names) * patch.planes * (patch.threads * patch.rows + patch.ring) * size <= 16352
+
+
 def test_the_checker_and_the_bench_find_large_staggered_grids():
     (op,) = load_ops(Path(__file__).parents[2] / "examples" / "stencils" / "ops", ["acoustic3d"])
     f32 = ELEMENTS["f32"]

@@ -1,11 +1,13 @@
 """Chooses how much of a stencil a GPU thread takes, within its registers and shared memory."""
 
+import itertools
 from collections.abc import Collection
 from typing import NamedTuple
 
 from .errors import AuthorError
 
 _SHARED_BYTES = 32 * 1024  # Metal's
+_SMALL_SHARED_BYTES = 16352  # the iOS simulator's
 # Of registers for windows and offsets. Two blocks fit on a processor if a thread has 128 in all,
 # and the compiler has to be told so only once there are many.
 _MOST_WORDS, _MANY_WORDS = 85, 50
@@ -50,7 +52,7 @@ def halo_of(reaches: Collection[Reach]) -> tuple[int, ...]:
 
 
 def choose_patches(
-    reaches: Collection[Reach], results: int, rank: int, element_bytes: int
+    reaches: Collection[Reach], results: int, rank: int, element_bytes: int, is_small: bool
 ) -> dict[str, Patch]:
     """For each kernel of stencil/gpu.j2. Narrower elements are counted as 4 bytes."""
     up, down, left, right = halo_of(reaches)
@@ -61,13 +63,15 @@ def choose_patches(
         """The first that fits, with room in its ring for a tile of `across` threads."""
         sides = -(-left // columns) + -(-right // columns)
         options = [(*shape, 256, across) for shape in (*shapes, (1, 1))]
-        for planes, rows, threads, width in (*options, *((1, 1, *last) for last in _LAST_RESORTS)):
+        options += [(1, 1, *last) for last in _LAST_RESORTS]
+        rooms = [_SMALL_SHARED_BYTES] * is_small + [_SHARED_BYTES]
+        for room, (planes, rows, threads, width) in itertools.product(rooms, options):
             height = threads // width * rows if rank == 3 else 1
             ring = (up + down) * (width + sides) + height * sides
             patch = Patch(planes, rows, threads, ring, 0)
             words = results * (rows + 2) + sum(_words(r, patch, columns, size) for r in reaches)
             tiles = shared * planes * (threads * rows + ring) * columns * size
-            if tiles <= _SHARED_BYTES and (words <= _MOST_WORDS or planes * rows == 1):
+            if tiles <= room and (words <= _MOST_WORDS or planes * rows == 1):
                 return patch._replace(resident=2 * (_MANY_WORDS < words <= _MOST_WORDS))
         raise AuthorError(f"the neighbours of {shared} fields do not fit in shared memory")
 

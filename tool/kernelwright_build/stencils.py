@@ -68,10 +68,13 @@ class Stencil:
         index = [line[:3] for line in self.lines].index((tap.field, plane, row))
         return index, column - self.lines[index].first
 
-    def patches(self, element_bytes: int) -> dict[str, Patch]:
-        """For each GPU kernel, given the size of the widest field's elements."""
+    def patches(self, element_bytes: int, is_small: bool = False) -> dict[str, Patch]:
+        """For each GPU kernel, given the size of the widest field's elements.
+
+        A small patch is for the iOS simulator, which has half of Metal's shared memory.
+        """
         return choose_patches(
-            list(self.reaches.values()), self.results, len(self.places), element_bytes
+            list(self.reaches.values()), self.results, len(self.places), element_bytes, is_small
         )
 
     @property
@@ -79,7 +82,8 @@ class Stencil:
         """The fields of StencilFacts in stencil/plan.h."""
         steps = [step for tap in self.body.taps for step in tap.offset]
         radius = max(map(abs, [0, *steps, *(limit.step for limit in self.body.limits)]))
-        patches = [n for size in (4, 8) for patch in self.patches(size).values() for n in patch[:4]]
+        kinds = self.patches(4), self.patches(8), self.patches(4, is_small=True)
+        patches = [n for kind in kinds for patch in kind.values() for n in patch[:4]]
         return [radius, *self.periodic, *self.halo, self.warm_up, *patches]
 
 

@@ -91,7 +91,9 @@ void plan_map(Call& call) {
     loop.simplify(output);
   }
   if (call.on_cpu()) return plan_map_on_cpu(call, loop);
-  if (const int axis = transposed_axis(loop)) return plan_tiled_map(call, loop, axis);
+  // The iOS simulator, whose warps have one lane, has no room for a tile.
+  if (const int axis = transposed_axis(loop); axis && call.device_info().warp > 1)
+    return plan_tiled_map(call, loop, axis);
 
   const int vector = vector_length(call);
   const i64 count = loop.count();

@@ -3,7 +3,8 @@
 enum {
   MOST_PAIR_ARRAYS = 24,
   GPU_SWEEP_THREADS = 512,
-  GPU_LINE_THREADS = 128,  // of the kernels that sort atoms, and add up energies
+  SMALL_SWEEP_THREADS = 128,  // for the iOS simulator, whose warps have one lane: it has only 16 KB
+  GPU_LINE_THREADS = 128,     // of the kernels that sort atoms, and add up energies
   MOST_NEAR_THREADS = 512,
   HELD = 2,           // atoms of one thread of a sweep
   MOST_OWN_BITS = 6,  // a block of a sweep has up to 2^6 atoms

@@ -117,7 +117,8 @@ class PairPlan {
       ++bits;
     const i64 blocks = divide_up(atoms_, call_.on_cpu() ? int(CPU_OWN) : HELD << bits);
     for (layout_.step = 0; layout_.step < roles_.passes; ++layout_.step)
-      launch("sweep", blocks, GPU_SWEEP_THREADS);
+      launch("sweep", blocks,
+             call_.device_info().warp == 1 ? SMALL_SWEEP_THREADS : GPU_SWEEP_THREADS);
   }
 
   void near_pairs() {

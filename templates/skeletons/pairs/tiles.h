@@ -3,10 +3,12 @@
 // with a bit for each of its own.
 
 enum {
-  TILE = sizeof(Atom) <= 8 * sizeof(acc) ? 512
-  : sizeof(Atom) <= 16 * sizeof(acc)     ? 256
-                                         : 128,
-  MOST_KEPT = 1536,
+  kw_shrink = int(SWEEP_THREADS) == int(SMALL_SWEEP_THREADS) ? 4 : 1,
+  TILE = (sizeof(Atom) <= 8 * sizeof(acc)    ? 512
+          : sizeof(Atom) <= 16 * sizeof(acc) ? 256
+                                             : 128) /
+      kw_shrink,
+  MOST_KEPT = 1536 / kw_shrink,
   EXCLUSIONS_AT_ONCE = SWEEP_THREADS > 1 ? 8 : 1,
 };
 

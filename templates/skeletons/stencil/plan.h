@@ -18,7 +18,7 @@ struct StencilFacts {
   int warm_up;
   struct Patch {
     int planes, rows, threads, ring;
-  } patches[2][3];  // for fields of up to 4 bytes and of 8, and for each of kStencilKernels
+  } patches[3][3];  // for fields of up to 4 bytes, of 8, and in the iOS simulator; for each kernel
 };
 
 template <int ARRAYS>
@@ -135,7 +135,8 @@ void plan_stencil(Call& call) {
     aligned &= plain && has_whole_vectors(call, k, layout.fields[k], vector);
   }
   const int kernel = !aligned + !plain;
-  const StencilFacts::Patch& patch = facts.patches[vector == 2][kernel];
+  const StencilFacts::Patch& patch =
+      facts.patches[call.device_info().warp == 1 ? 2 : vector == 2][kernel];
   choose_tile(layout, facts, patch, aligned ? vector : 1, aligned ? 16 : 16 / vector);
 
   // A long march has less to set up and reads fewer planes twice. On a short one, neighbouring

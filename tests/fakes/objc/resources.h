@@ -13,7 +13,7 @@ struct Size {
 };
 
 inline bool is_ios() { return setting("IOS", 0); }
-inline Word max_shared_bytes() { return setting("SHARED_BYTES", 32 << 10); }
+inline Word max_shared_bytes() { return setting("FAMILY", 7) < 4 ? 16352 : 32 << 10; }
 
 struct Buffer : Object {
   Buffer(Word length, Storage storage, bool is_tracked)

@@ -42,7 +42,8 @@ def compile_source(
     """The library, in the cache, that holds the kernels of one op's rendered source."""
     dialect = dialect_of(backend)
     target = dialect.target(warp, sanitize, architecture)
-    limits = f'extern "C" const KwSimDevice kw_sim_device{{{target.warp}, {dialect.shared_bytes}}};'
+    shared_bytes = dialect.shared_bytes[target.warp]
+    limits = f'extern "C" const KwSimDevice kw_sim_device{{{target.warp}, {shared_bytes}}};'
     device = compile_object(f'#include "sim/simulator.h"\n{limits}\n', HOST_FLAGS)
     inputs = [*dialect.compile(source, target), device, runtime_library(sanitize=sanitize)]
     return link_library("kernels.so", inputs, link_flags(sanitize))

@@ -73,7 +73,7 @@ def _module(backend: Backend, warp: int, sanitize: bool) -> Path:
         f"-DKW_SIM_BACKEND={backend.name}",
         f"-DKW_SIM_DLPACK_DEVICE={backend.dlpack_devices[0]}",
         f"-DKW_SIM_WARP={warp}",
-        f"-DKW_SIM_SHARED_BYTES={dialect_of(backend).shared_bytes}",
+        f"-DKW_SIM_SHARED_BYTES={dialect_of(backend).shared_bytes[warp]}",
         "-fvisibility=hidden",
     ]
     unit = compile_files([resources.CSRC / "sim" / "module.cpp"], flags)

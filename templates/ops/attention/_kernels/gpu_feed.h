@@ -7,14 +7,14 @@ enum {
   ROWS = IS_FEW ? int(GPU_FEW_ROWS) : KW_GPU_ROWS(sizeof(T), HAS_ASYNC_COPY),
   SLICE = KW_GPU_COLUMNS(sizeof(T), HAS_ASYNC_COPY),
   STEP = IS_FEW ? int(GPU_FEW_KEYS) : KW_GPU_KEYS(sizeof(T)),
-  LINE_VECTORS = 8,
+  LINE_VECTORS = WARP == 1 ? 16 / VECTOR : 8,  // the iOS simulator has half the shared memory
   LINE = LINE_VECTORS * VECTOR,
 };
 
 // A line's vectors are permuted, so that those of lines that are read together are in different
 // banks. The pattern repeats every 16 lines.
 FUNCTION int place_in_chunk(int line, int place) {
-  return line * LINE + (place ^ ((line ^ (line >> 3 & 1)) & 7) * VECTOR);
+  return line * LINE + (place ^ ((line ^ (line >> 3 & 1)) & (LINE_VECTORS - 1)) * VECTOR);
 }
 
 // 16 lines of a chunk, or as many as the matrix unit's depth, for load_fragment.

@@ -23,4 +23,4 @@ def _compile(source: Source, target: Target) -> list[Path]:
 
 
 # Both have the shared memory of an A100, and sm_90 lacks what only sm_90a has.
-DIALECT = Dialect({"sm_80": 32, "sm_90": 32}, shared_bytes=163 << 10, compile=_compile)
+DIALECT = Dialect({"sm_80": 32, "sm_90": 32}, shared_bytes={32: 163 << 10}, compile=_compile)

@@ -26,4 +26,4 @@ def _compile(source: Source, target: Target) -> list[Path]:
     return [compile_object(host_text(source) + kernel_table(source), host_flags(target))]
 
 
-DIALECT = Dialect(_WAVES, shared_bytes=64 << 10, compile=_compile)
+DIALECT = Dialect(_WAVES, shared_bytes={64: 64 << 10, 32: 64 << 10}, compile=_compile)
