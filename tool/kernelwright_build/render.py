@@ -69,6 +69,7 @@ class Kernel:
     threads: str  # a C++ constant: the most threads that a block may have
     resident: int = 0  # if not 0, registers are rationed so that a processor holds this many blocks
     cluster: int = 1  # neighbouring blocks that run together, on sm_90a
+    in_place: bool = False  # a buffer that it reads may be one that it writes
 
 
 @dataclass(frozen=True)
@@ -137,7 +138,9 @@ def render(op: Op, backend: Backend, *, for_compiler: bool = True) -> Source:
         ) -> Kernel:
             symbol = f"{op.name}_{name}_{instance.name}" if typed else f"{op.name}_{name}"
             namespace = f"for_{instance.name}"
-            kernel = Kernel(symbol, namespace, buffers, values, str(threads), resident, cluster)
+            kernel = Kernel(
+                symbol, namespace, buffers, values, str(threads), resident, cluster, op.in_place
+            )
             if everywhere:
                 kernels.append(kernel)
             return kernel
