@@ -117,6 +117,10 @@ struct Backend {
   // Null unless some of the backend's devices have a copy engine.
   Status (*map_tensor)(i32 device, const Boxes* boxes, TensorMap* map) = nullptr;
 
+  // By how many bytes an allocation would overfill a device that pages instead of failing, counting
+  // other libraries' memory. Null for any other.
+  std::size_t (*overcommitment)(i32 device, std::size_t bytes) = nullptr;
+
   // Fails for another library's memory that this driver cannot use. Null if there can be none.
   Status (*check_memory)(Buffer buffer) = nullptr;
 

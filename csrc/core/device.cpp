@@ -86,6 +86,7 @@ Device::Block Device::allocate(std::size_t wanted) {
     return block;
   }
   if (aside_.size() >= kMostAsideBlocks || aside_bytes_ >= kMostAsideBytes) release_aside();
+  if (backend.overcommitment) trim_cache(block.bytes);
   Status status = backend.allocate(index, block.bytes, &block.base);
   if (status.code == Code::out_of_memory) {
     empty_cache();
@@ -95,6 +96,18 @@ Device::Block Device::allocate(std::size_t wanted) {
     fail(ErrorKind::memory, name + " has no room for " + std::to_string(wanted) + " more bytes");
   check(status);
   return block;
+}
+
+// Gives up cached blocks, the largest first, until an allocation of so many bytes would fit.
+void Device::trim_cache(std::size_t bytes) {
+  const std::size_t excess = cache_.empty() ? 0 : backend.overcommitment(index, bytes);
+  if (excess == 0) return;
+  for (std::size_t freed = 0; freed < excess && !cache_.empty();) {
+    const auto largest = cache_.extract(std::prev(cache_.end()));
+    release({largest.mapped(), largest.key()});
+    freed += largest.key();
+  }
+  if (backend.overcommitment(index, bytes) > 0) wait();  // for work that still holds them
 }
 
 void Device::recycle(Block block) {

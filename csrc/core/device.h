@@ -74,6 +74,7 @@ class Device {
   void collect_passed();
   void release(Block block) { backend.release(index, block.base); }
   void release_aside();
+  void trim_cache(std::size_t bytes);
 
   struct Retired {
     void* fence;

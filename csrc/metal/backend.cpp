@@ -50,6 +50,10 @@ void allocate(i32, std::size_t bytes, void** base) {
   *base = gpu().device.allocate(bytes).release();
 }
 
+std::size_t overcommitment(i32, std::size_t bytes) {
+  return why_lost ? 0 : gpu().device.overcommitment(bytes);
+}
+
 void release(i32, void* base) {
   const Pool pool;
   object_of({base, 0})->release();
@@ -103,15 +107,19 @@ void poll(i32, void* batch, bool* passed) {
   *passed = gpu().queue.is_done(reinterpret_cast<u64>(batch));
 }
 
-constexpr Backend kBackend = {
-    /*is_host=*/false,
-    /*opaque_buffers=*/true,
-    /*dlpack_device=*/8,
-    /*dlpack_home_stream=*/0, guarded<probe>,    guarded<describe>, guarded<load>,
-    guarded<launch>,          guarded<allocate>, guarded<release>,  host_address,
-    guarded<upload>,          guarded<download>, guarded<wait>,     guarded<order>,
-    guarded<fence>,           guarded<poll>,
-};
+constexpr Backend kBackend = [] {
+  Backend table = {
+      /*is_host=*/false,
+      /*opaque_buffers=*/true,
+      /*dlpack_device=*/8,
+      /*dlpack_home_stream=*/0, guarded<probe>,    guarded<describe>, guarded<load>,
+      guarded<launch>,          guarded<allocate>, guarded<release>,  host_address,
+      guarded<upload>,          guarded<download>, guarded<wait>,     guarded<order>,
+      guarded<fence>,           guarded<poll>,
+  };
+  table.overcommitment = overcommitment;
+  return table;
+}();
 
 }  // namespace
 }  // namespace kw::metal

@@ -9,7 +9,7 @@ namespace kw::metal {
 namespace {
 
 constexpr bool kMac = std::string_view(KW_METAL_SDK) == "macosx";
-constexpr int kOldestSystem = kMac ? 14 : 17;
+constexpr int kOldestSystem = kMac ? 14 : 17, kOldestVirtualSystem = 15;
 // Apple6, the A13, is the first family that shuffles.
 constexpr int kOldestFamily = kSimulator ? 2 : 6, kNewestFamily = 10;
 constexpr std::size_t kMaxValueBytes = 4096;  // for setBytes
@@ -25,6 +25,16 @@ int family_of(MTL::Device* device) {
   return family;
 }
 
+bool has_system(int major) {
+  return NS::ProcessInfo::processInfo()->isOperatingSystemAtLeastVersion({major, 0, 0});
+}
+
+// A virtual machine on Apple silicon says Apple5, and passes its kernels on to its host's GPU.
+bool is_virtual(MTL::Device* device) {
+  return kMac && family_of(device) >= 5 &&
+         text_of(device->name()).find("Paravirtual") != std::string::npos;
+}
+
 // Over SSH there may be no default device, and before iOS 18 there is no list.
 std::vector<Owned<MTL::Device>> candidates() {
   std::vector<Owned<MTL::Device>> devices;
@@ -36,7 +46,7 @@ std::vector<Owned<MTL::Device>> candidates() {
 }
 
 Owned<MTL::Device> find_device() {
-  if (!NS::ProcessInfo::processInfo()->isOperatingSystemAtLeastVersion({kOldestSystem, 0, 0})) {
+  if (!has_system(kOldestSystem)) {
     throw Failure{Code::driver_too_old, std::string("Metal kernels need ") +
                                             (kMac ? "macOS " : "iOS ") +
                                             std::to_string(kOldestSystem) + " or later"};
@@ -48,6 +58,10 @@ Owned<MTL::Device> find_device() {
   }
   for (Owned<MTL::Device>& device : devices) {
     if (family_of(device.get()) >= kOldestFamily) return std::move(device);
+    if (!is_virtual(device.get())) continue;
+    if (has_system(kOldestVirtualSystem)) return std::move(device);
+    throw Failure{Code::driver_too_old, "in a virtual machine Metal kernels need macOS " +
+                                            std::to_string(kOldestVirtualSystem) + " or later"};
   }
   throw Failure{Code::arch_not_built,
                 text_of(devices[0]->name()) + " is not in the GPU family Apple" +
@@ -60,7 +74,10 @@ Device::Device()
     : handle_(find_device()),
       max_block_(handle_->maxThreadsPerThreadgroup()),
       max_shared_bytes_(handle_->maxThreadgroupMemoryLength()),
-      max_buffer_bytes_(handle_->maxBufferLength()) {}
+      max_buffer_bytes_(handle_->maxBufferLength()),
+      working_set_bytes_(handle_->recommendedMaxWorkingSetSize()) {
+  if (working_set_bytes_ == 0) working_set_bytes_ = max_buffer_bytes_;  // a virtual GPU may not say
+}
 
 void Device::describe(DeviceInfo* info) const {
   std::snprintf(info->name, sizeof info->name, "%s", text_of(handle_->name()).c_str());
@@ -83,6 +100,11 @@ Owned<MTL::Buffer> Device::allocate(std::size_t bytes) const {
   if (!buffer)
     throw Failure{Code::out_of_memory, "Metal has no room for " + std::to_string(bytes) + " bytes"};
   return buffer;
+}
+
+std::size_t Device::overcommitment(std::size_t bytes) const {
+  return std::max<std::size_t>(handle_->currentAllocatedSize() + bytes, working_set_bytes_) -
+         working_set_bytes_;
 }
 
 MTL::Library* Device::library(const char* op) {

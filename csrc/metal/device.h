@@ -29,6 +29,8 @@ class Device {
   MTL::Device* handle() const { return handle_.get(); }
   void describe(DeviceInfo* info) const;
   Owned<MTL::Buffer> allocate(std::size_t bytes) const;
+  // As in Backend.
+  std::size_t overcommitment(std::size_t bytes) const;
   // Made once, and kept.
   const Pipeline& pipeline(const char* op, const char* symbol);
   // Metal aborts, or skips the work without a word, where a launch passes a limit.
@@ -39,7 +41,7 @@ class Device {
 
   Owned<MTL::Device> handle_;
   MTL::Size max_block_;
-  std::size_t max_shared_bytes_, max_buffer_bytes_;
+  std::size_t max_shared_bytes_, max_buffer_bytes_, working_set_bytes_;
   std::mutex mutex_;  // for the two caches
   std::map<const Image*, Owned<MTL::Library>> libraries_;
   std::map<std::pair<MTL::Library*, std::string>, Pipeline> pipelines_;

@@ -6,8 +6,10 @@
 //   KW_FAKE_FAMILY                 the N of the GPU family AppleN; 0 for another maker's (7)
 //   KW_FAKE_DEFAULT_DEVICE         0 for none, as over SSH (1)
 //   KW_FAKE_DEVICES                in the list of all (1)
-//   KW_FAKE_MEMORY                 bytes in all buffers; one may have half of that
-//   KW_FAKE_SHARED_BYTES           of threadgroup memory
+//   KW_FAKE_MEMORY                 bytes; one buffer may have half, and all are paged beyond it
+//   KW_FAKE_WORKING_SET            the bytes that it recommends (three quarters of those)
+//   KW_FAKE_SWAP                   bytes beyond the memory, after which a buffer is refused
+//   KW_FAKE_VIRTUAL                1 to be a virtual machine's GPU (0)
 //   KW_FAKE_LANES                  in every pipeline's SIMD groups (32)
 //   KW_FAKE_PIPELINE_THREADS       the most that any pipeline allows in a block
 //   KW_FAKE_PIPELINE_SHARED_BYTES  that every pipeline says it declares (0)
@@ -29,13 +31,18 @@ struct Device : Object {
 
   Word receive(Message& message) override {
     if (message == "respondsToSelector:") return true;
-    if (message == "name") return Pool::autorelease(new String("Fake GPU"));
+    if (message == "name") {
+      const bool is_virtual = setting("VIRTUAL", 0);
+      return Pool::autorelease(new String(is_virtual ? "Apple Paravirtual device" : "Fake GPU"));
+    }
     if (message == "supportsFamily:") {
       const long family = message.next() - 1000;
       return family >= 1 && family <= setting("FAMILY", 7);
     }
     if (message == "maxThreadgroupMemoryLength") return max_shared_bytes();
     if (message == "maxBufferLength") return memory() / 2;
+    if (message == "recommendedMaxWorkingSetSize") return setting("WORKING_SET", memory() / 4 * 3);
+    if (message == "currentAllocatedSize") return Buffer::used;
     if (message == "newCommandQueue") return message.failure ? 0 : Word(new Queue);
     if (message == "newFence") return message.failure ? 0 : Word(new Fence);
     if (message == "newBufferWithLength:options:") return new_buffer(message);
@@ -60,7 +67,7 @@ struct Device : Object {
     const auto storage = Storage(options >> 4 & 15);
     if (storage == kManaged && is_ios()) misuse("iOS has no managed storage");
     if (length == 0 || length > memory() / 2) misuse("a buffer of %lu bytes", length);
-    if (message.failure || Buffer::used + length > memory()) return 0;
+    if (message.failure || Buffer::used + length > memory() + setting("SWAP", 64l << 30)) return 0;
     return Word(new Buffer(length, storage, /*is_tracked=*/(options >> 8 & 3) != 1));
   }
 };
@@ -169,6 +176,11 @@ Word kw_fake_buffer(Word length, bool is_private, char** memory) {
   auto* buffer = new Buffer(length, is_private ? kPrivate : kShared, /*is_tracked=*/false);
   *memory = buffer->memory;
   return Word(buffer);
+}
+
+Word kw_fake_allocated() {
+  LOCKED();
+  return Buffer::used;
 }
 
 char* kw_fake_memory(void* buffer) {

@@ -6,10 +6,12 @@ from metal.fake_system import fake_system
 
 pytestmark = pytest.mark.xdist_group("fake_metal")
 
+VIRTUAL = {"KW_FAKE_VIRTUAL": 1, "KW_FAKE_FAMILY": 5}
+
 
 def metal_runs(kw, driver):
     assert kw.backend() == "metal"
-    assert kw.backends()["metal"].detail.startswith("Fake GPU (apple")
+    assert kw.backends()["metal"].detail.startswith(("Fake GPU (apple", "Apple Paravirtual device"))
     x = kw.asarray(np.arange(5, dtype="f4"))
     assert x.device == "metal:0"
     assert kw.sum(x).numpy() == 10
@@ -21,6 +23,7 @@ def metal_runs(kw, driver):
         ("macosx", {"KW_FAKE_DEFAULT_DEVICE": 0}),
         ("macosx", {"KW_FAKE_DEVICES": 0}),
         ("macosx", {"KW_FAKE_SYSTEM": 14, "KW_FAKE_FAMILY": 11}),
+        ("macosx", VIRTUAL | {"KW_FAKE_SYSTEM": 15}),
         ("iphoneos", {}),
         ("iphonesimulator", {"KW_FAKE_LANES": 4}),
     ],
@@ -45,6 +48,9 @@ def test_importing_and_cpu_ops_do_not_start_the_gpu():
         ("macosx", {"KW_FAKE_FAMILY": 0}, "arch_not_built", "an M1 or later"),
         ("iphoneos", {"KW_FAKE_FAMILY": 5}, "arch_not_built", "Apple6"),
         ("macosx", {"KW_FAKE_SYSTEM": 13}, "driver_too_old", "macOS 14"),
+        ("macosx", VIRTUAL | {"KW_FAKE_SYSTEM": 14}, "driver_too_old", "need macOS 15"),
+        ("macosx", VIRTUAL | {"KW_FAKE_FAMILY": 0}, "arch_not_built", "an M1 or later"),
+        ("macosx", {"KW_FAKE_FAMILY": 5}, "arch_not_built", "an M1 or later"),
         ("iphoneos", {"KW_FAKE_SYSTEM": 16}, "driver_too_old", "iOS 17"),
     ],
 )
@@ -136,7 +142,31 @@ def test_memory_that_cannot_be_had_is_a_memory_error():
         held.pop()
         assert kw.empty(120_000, "f32").shape == (120_000,)
 
-    fake_system("iphoneos").run(check, KW_FAKE_MEMORY=1 << 20)
+    fake_system("iphoneos").run(check, KW_FAKE_MEMORY=1 << 20, KW_FAKE_SWAP=0)
+
+
+@pytest.mark.parametrize(("recommended", "limit"), [(3 << 18, 3 << 18), (0, 1 << 19)])
+def test_the_cache_is_trimmed_before_the_machine_would_swap(recommended, limit):
+    def check(kw, driver, limit):
+        import ctypes
+
+        from metal.other_libraries import Buffers
+
+        allocated = driver.library.kw_fake_allocated
+        allocated.restype = ctypes.c_size_t
+        Buffers(driver).holding(np.zeros(100_000, "u1"))  # another library's counts too
+        x = kw.asarray(np.ones(32_768, "f4"))
+        for size in range(1000, x.size, 500):  # each result is dropped with its work still queued
+            kw.add(x[:size], 1)
+            assert allocated() <= limit
+        assert allocated() > limit - 2 * 4 * x.size, "more was given up than had to be"
+
+        held = [kw.add(x, n) for n in range(12)]  # what is in use may pass the limit
+        assert allocated() > 1 << 20
+        assert [y.numpy()[-1] for y in held] == list(range(1, 13))
+
+    settings = {"KW_FAKE_MEMORY": 1 << 20, "KW_FAKE_WORKING_SET": recommended}
+    fake_system("macosx").run(check, limit, **settings)
 
 
 def test_f64_is_not_covered_and_is_never_narrowed():

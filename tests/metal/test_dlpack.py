@@ -49,6 +49,34 @@ def test_an_op_on_mlx_arrays_gives_an_mlx_array_that_is_ready():
     fake_system("macosx").run(check)
 
 
+def test_a_library_that_is_too_old_for_metal_is_told_which_version_it_takes():
+    def check(kw, driver):
+        import torch
+        from metal.other_libraries import Buffers, mlx, torch_on_mps
+
+        buffers = Buffers(driver)
+        mx = mlx(buffers)
+        del mx.from_dlpack
+        mx.array.__dlpack__ = lambda self: None  # as it was, with no keywords
+        with pytest.raises(TypeError, match=r"x cannot be shared.*MLX 0\.32 or later"):
+            kw.exp(mx.array(None))
+
+        def cannot_pack(tensor):
+            raise RuntimeError("Cannot pack tensors on mps:0")
+
+        x = torch_on_mps(buffers, offset_in_data=True)[0]([1, 2])
+        torch.Tensor.is_mps = True
+        assert kw.add(x, 1).tolist() == [2, 3]
+        for version, export in [("2.9.1", torch._C._to_dlpack), ("2.8.0", cannot_pack)]:
+            torch.__version__, torch._C._to_dlpack = version, export
+            with pytest.raises(TypeError, match=rf"x is on mps.*PyTorch 2\.10 or later.*{version}"):
+                kw.exp(x)
+        with pytest.raises(BufferError, match=r"PyTorch 2\.10 or later"):
+            torch.from_dlpack(kw.empty(4, "f32")[1:])
+
+    fake_system("macosx").run(check)
+
+
 def test_an_exported_array_is_ready_and_its_memory_is_not_used_again():
     """The other library may drop it while its own queue still reads it."""
 

@@ -30,7 +30,7 @@ def test_on_a_full_device(build):
             assert kw.empty(100_000, "f32").size == 100_000
         assert total.numpy() == 40_000
 
-    build().run(script, KW_FAKE_MEMORY=1 << 20)
+    build().run(script, KW_FAKE_MEMORY=1 << 20, KW_FAKE_SWAP=0)
 
 
 @pytest.mark.unsanitized("it limits the address space")

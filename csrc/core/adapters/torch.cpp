@@ -42,7 +42,11 @@ class TorchAdapter final : public Adapter {
     refuse_hidden_state(tensor);
     try {
       view_memory(tensor, view);
-      if (view.device->backend.opaque_buffers) separate_offset(tensor, view);
+      if (view.device->backend.opaque_buffers) {
+        if (!exchange_ && invoke(hook("tensor_refusal").get(), tensor).get() != Py_None)
+          fail(ErrorKind::type, "");  // this version is too old, as the refusal will say
+        separate_offset(tensor, view);
+      }
       refuse_offset_from_null(tensor, view);
     } catch (Error& error) {
       if (error.kind != ErrorKind::type) throw;

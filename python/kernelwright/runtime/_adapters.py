@@ -55,6 +55,11 @@ class Mlx(DLPack):
 
     writable = False  # its copies share its memory, and work that is yet to be evaluated reads it
 
+    def export(self, array: Any, stream: int | None) -> object:
+        if not hasattr(sys.modules["mlx.core"], "from_dlpack"):  # which came with Metal's buffers
+            raise TypeError("that needs MLX 0.32 or later")
+        return super().export(array, stream)
+
 
 class CuPy(DLPack):
     has_streams = True

@@ -12,6 +12,7 @@ from . import _core
 from ._backends import find_device
 from ._dtypes import numpy_dtype
 from ._strides import Dims, as_dims, check_size, indexed, numpy_at, reach, reshaped
+from ._unreadable import torch_loses_metal_offsets
 
 # It aborts the process on a negative stride, and DLPack gives a producer no other way to know it.
 _TORCH_IMPORTER = "torch.utils.dlpack"
@@ -152,12 +153,16 @@ class Array(_core.ArrayBase):
             raise BufferError(f"an Array is shared where it is, on {layout.device}, and not copied")
         if not (versioned or layout.writable):
             raise BufferError("a read-only Array needs DLPack 1.0, which can say that it is")
-        if (
-            _steps_backwards(layout)
-            and sys._getframe(1).f_globals.get("__name__") == _TORCH_IMPORTER
-        ):
-            raise BufferError("PyTorch cannot take an Array with a negative stride; copy it first")
+        if sys._getframe(1).f_globals.get("__name__") == _TORCH_IMPORTER:
+            _refuse_what_torch_misreads(layout)
         return _core.export_dlpack(self, stream, versioned)
+
+
+def _refuse_what_torch_misreads(layout: _Layout) -> None:
+    if _steps_backwards(layout):
+        raise BufferError("PyTorch cannot take an Array with a negative stride; copy it first")
+    if layout.device.startswith("metal") and torch_loses_metal_offsets():
+        raise BufferError("an Array on Metal needs PyTorch 2.10 or later")
 
 
 def _steps_backwards(layout: _Layout) -> bool:

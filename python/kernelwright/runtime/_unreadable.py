@@ -22,9 +22,16 @@ def holds_masked(values: object) -> bool:
     return any(issubclass(kind, list | tuple) for kind in kinds) and any(map(holds_masked, values))
 
 
+def torch_loses_metal_offsets() -> bool:
+    """Before 2.10, its DLPack lacks Metal, or else a view's offset in its buffer."""
+    return tuple(map(int, sys.modules["torch"].__version__.split(".")[:2])) < (2, 10)
+
+
 def tensor_refusal(tensor: Any) -> str | None:
     """Why a tensor's memory could not be read, where PyTorch's own error would not say."""
     torch = sys.modules["torch"]
+    if tensor.is_mps and torch_loses_metal_offsets():
+        return f"is on mps, which needs PyTorch 2.10 or later, and this is {torch.__version__}"
     if tensor.is_nested:
         return "is a nested tensor; pass its .to_padded_tensor()"
     if tensor.is_quantized:
