@@ -20,6 +20,13 @@ EXAMPLE = ROOT / "examples" / "stencils"
 BUILD = ROOT / "build" / "tests" / "stencils"
 # The library's own build tries every instruction-set level and GPU compiler on diffusion3d.
 SELECTION = [] if prerequisites.FULL else ["--dtypes", "f32", "-DKERNELWRIGHT_CPU_ARCHITECTURES="]
+# Open MPI otherwise refuses root, and more ranks than cores: versions 4 and 5 each have a setting.
+OPEN_MPI = [
+    "OMPI_ALLOW_RUN_AS_ROOT=1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1",
+    "OMPI_MCA_rmaps_base_oversubscribe=1",
+    "PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe",
+]
 
 
 @pytest.hookimpl(tryfirst=True)  # xdist reads the groups in its own hook
@@ -68,4 +75,13 @@ def mpiexec():
     program = shutil.which("mpiexec", path=Path(sys.executable).parent) or shutil.which("mpiexec")
     if not (program and importlib.util.find_spec("mpi4py")):
         prerequisites.missing("mpiexec or mpi4py is not installed")
-    return lambda ranks: ["timeout", "60", program, "-n", str(ranks), sys.executable]
+    return lambda ranks: [
+        "env",
+        *OPEN_MPI,
+        "timeout",
+        "60",
+        program,
+        "-n",
+        str(ranks),
+        sys.executable,
+    ]
