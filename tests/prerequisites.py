@@ -40,5 +40,7 @@ def package_index():
 def _pip_can_download():
     with tempfile.TemporaryDirectory() as folder:
         command = [sys.executable, "-m", "pip", "download", "--no-deps", "--dest", folder]
-        command += ["--retries=0", "--timeout=15", "build", "hatchling", "scikit-build-core"]
-        return subprocess.run(command, capture_output=True).returncode == 0
+        command += ["--retries=1", "--timeout=15", "hatchling"]
+        done = subprocess.run(command, capture_output=True, text=True)
+    # Without its index pip may still find this one package, in a local folder of wheels.
+    return done.returncode == 0 and "Retrying" not in done.stderr
