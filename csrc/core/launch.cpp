@@ -222,6 +222,10 @@ std::size_t Call::pack_scalars() {
       writer.add_per_axis(argument.entries);
     if (kind == Kind::padding) writer.add_per_axis(argument.after);
   }
+  if (op.find_constants) {
+    double constants[kMaxArguments];
+    std::for_each_n(constants, op.find_constants(*this, constants), add_real);
+  }
   return writer.size();
 }
 

@@ -76,8 +76,9 @@ struct Op {
   bool in_place;     // a result may be an input's identical view
   bool is_loop;      // its work is in proportion to its largest array
   void (*find_shapes)(Call&);
-  u32 declared;               // what T may be, with a bit for each DType
-  u32 dtypes[kBackendCount];  // what it may be in this build
+  int (*find_constants)(const Call&, double*);  // gives how many it wrote; null if there are none
+  u32 declared;                                 // what T may be, with a bit for each DType
+  u32 dtypes[kBackendCount];                    // what it may be in this build
   void (*plans[kBackendCount])(Call&);
   List<Fault> faults;
 

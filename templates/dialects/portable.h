@@ -9,6 +9,20 @@ FUNCTION auto min(A a, B b) -> decltype(a + b) {
   return ((a < b) | (a != a)) ? a : b;
 }
 
+// `condition ? a : b` for floating numbers. A CPU's compiler turns a chain of ?: into branches,
+// which keep it from vectorising a loop and from moving work out of one, so there this blends bits.
+template <class A, class B>
+FUNCTION auto choose(bool condition, A a, B b) -> decltype(a + b) {
+#if defined(KW_CHOOSES_BY_BITS)
+  typedef decltype(a + b) Real;
+  typedef decltype(as_bits(Real())) Bits;
+  const Bits yes = as_bits(Real(a)), no = as_bits(Real(b));
+  return __builtin_bit_cast(Real, no ^ ((yes ^ no) & -Bits(condition)));
+#else
+  return condition ? a : b;
+#endif
+}
+
 // To two ulps, where x and the result are normal numbers, 0 or infinite. A dialect that has a
 // quicker way for f32 overloads these.
 template <class A>

@@ -15,3 +15,7 @@ template <class A>
 FUNCTION A warp_min(A value) {
   return -warp_max(-value);
 }
+
+#if !defined(KW_HAS_WARP_ANY)
+FUNCTION bool warp_any(bool condition) { return warp_max(int(condition)); }
+#endif

@@ -91,3 +91,21 @@ def test_a_mistake_is_explained_at_the_authors_line(function, signature, options
         op(signature, **options)(function)
     assert raised.value.path == Path(__file__)
     assert "op(signature" in Path(__file__).read_text().splitlines()[raised.value.line - 1]
+
+
+@pytest.mark.parametrize(
+    ("constants", "message"),
+    [
+        ({"h": "h * h"}, "'h' is not a new name"),
+        ({"result": "h"}, "a result has the name of a parameter, a constant"),
+        ({"rate": "later", "later": "h"}, "later is no number that is known"),
+        ({"rate": "x * h"}, "x is no number that is known"),
+        ({"rate": "sqrt(h, h)"}, "is no number that is known"),
+        ({"rate": "h *"}, "cannot read the expression"),
+    ],
+)
+def test_a_constant_is_made_of_numbers_that_come_before_it(constants, message):
+    def step(x: Tensor, h: float): ...
+
+    with pytest.raises(AuthorError, match=message):
+        op("T[n] -> T[n]", constants=constants)(step)

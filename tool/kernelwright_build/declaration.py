@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from .backwards import Backward, read_backward
+from .constants import Constant, read_constants
 from .dtypes import ELEMENTS, FLOATS, Element, float_named
 from .errors import AuthorError
 from .expressions import Expression, Scope
@@ -58,6 +59,7 @@ class Declaration:
     dtypes: tuple[Element, ...]
     symbols: Mapping[str, bool]  # each named size, and whether it is a run of sizes
     derived: Mapping[str, Expression]
+    constants: tuple[Constant, ...]
     requirements: tuple[Requirement, ...]
     shapes: tuple[Expression, ...]  # one for each result
     order: str | None
@@ -117,6 +119,7 @@ def op(
     domain: tuple[float, float] | Mapping[str, tuple[float, float]] | None = None,
     samples: Sequence[Mapping[str, Any]] = (),
     backward: Callable[..., Any] | None = None,
+    constants: Mapping[str, str] | None = None,
 ) -> Callable[[Callable[..., Any]], Declaration]:
     """Declare an op. The function gives its name, parameters, documentation and reference.
 
@@ -130,6 +133,7 @@ def op(
     domain: the range that the checker draws values from, for all arrays or by name.
     samples: calls for the checker to make: each maps names of sizes and parameters to values.
     backward: gives the inputs' gradients, as `backward(ops, grad, ...)`, by calling other ops.
+    constants: further numbers for the body, each worked out from the parameters in f64.
     """
     caller = sys._getframe(1)  # inspect.stack() would search every module for each frame
     path, line = Path(caller.f_code.co_filename), caller.f_lineno
@@ -154,6 +158,7 @@ def op(
                 dtypes=_read_dtypes(dtypes),
                 symbols=scope.symbols,
                 derived=derived,
+                constants=read_constants(constants or {}, scope),
                 requirements=tuple(
                     Requirement(text, message, scope.parse(text, "number"))
                     for text, message in (requires or {}).items()
@@ -234,9 +239,10 @@ def _derive(
 
 def _check(op: Declaration) -> None:
     names = [parameter.name for parameter in (*op.parameters, *op.results)]
-    if len(set(names)) != len(names):
-        raise AuthorError("a result has the name of a parameter or of another result")
-    if len(names) > MAX_ARGUMENTS or len(op.symbols) > MAX_SYMBOLS:
+    everything = [*names, *(constant.parameter.name for constant in op.constants)]
+    if len(set(everything)) != len(everything):
+        raise AuthorError("a result has the name of a parameter, a constant or another result")
+    if len(everything) > MAX_ARGUMENTS or len(op.symbols) > MAX_SYMBOLS:
         raise AuthorError(f"an op has at most {MAX_ARGUMENTS} arguments and {MAX_SYMBOLS} sizes")
     if not op.outputs:
         raise AuthorError("an op needs a result or an InPlace parameter")

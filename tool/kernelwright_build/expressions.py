@@ -69,18 +69,22 @@ class Scope:
     """The names that an op's expressions may use: its parameters and its named sizes."""
 
     def __init__(self, parameters: tuple[Parameter, ...], symbols: Mapping[str, bool]) -> None:
-        self._parameters = {p.name: (index, p) for index, p in enumerate(parameters)}
+        self.parameters = {p.name: (index, p) for index, p in enumerate(parameters)}
         self.symbols = dict(symbols)  # name -> whether it is a run of sizes
 
     def shape(self, terms: tuple[Term, ...]) -> Expression:
         """The shape that a result's pattern spells."""
         return self.parse(f"[{', '.join(map(str, terms))}]", "sizes")
 
-    def parse(self, text: str, wanted: Type | None = None) -> Expression:
+    @staticmethod
+    def syntax(text: str) -> ast.expr:
         try:
-            node = ast.parse(text.strip(), mode="eval").body
+            return ast.parse(text.strip(), mode="eval").body
         except SyntaxError as error:
             raise AuthorError(f"cannot read the expression {text!r}: {error.msg}") from None
+
+    def parse(self, text: str, wanted: Type | None = None) -> Expression:
+        node = self.syntax(text)
         return self._typed(node, wanted) if wanted else self._visit(node)
 
     def _typed(self, node: ast.expr, wanted: Type) -> Expression:
@@ -92,7 +96,7 @@ class Scope:
         return found
 
     def _kind_of(self, node: ast.expr) -> Kind | None:
-        known = isinstance(node, ast.Name) and self._parameters.get(node.id)
+        known = isinstance(node, ast.Name) and self.parameters.get(node.id)
         return known[1].kind if known else None
 
     def _visit(self, node: ast.expr) -> Expression:
@@ -103,7 +107,7 @@ class Scope:
                 return self._name(BROADCAST)
             case ast.Name(id=name):
                 return self._name(name)
-            case ast.Attribute(value=ast.Name(id=name), attr=part) if name in self._parameters:
+            case ast.Attribute(value=ast.Name(id=name), attr=part) if name in self.parameters:
                 return self._attribute(name, part)
             case ast.Compare(ast.Name(id=name), [ast.Is() | ast.IsNot()], [ast.Constant(None)]):
                 return self._is_none(name, isinstance(node.ops[0], ast.Is))
@@ -169,15 +173,15 @@ class Scope:
             if self.symbols[name]:
                 return Expression("sizes", cpp, python)
             return Expression("number", f"{cpp}[0]", python)
-        if name in self._parameters and self._parameters[name][1].kind in _PARAMETER_TYPES:
-            index, parameter = self._parameters[name]
+        if name in self.parameters and self.parameters[name][1].kind in _PARAMETER_TYPES:
+            index, parameter = self.parameters[name]
             found, field = _PARAMETER_TYPES[parameter.kind]
             return Expression(found, f"call.arguments[{index}].{field}", name)
         known = ", ".join(self.symbols) or "none"
         raise AuthorError(f"unknown shape name {name!r}; the inputs name these sizes: {known}")
 
     def _attribute(self, name: str, part: str) -> Expression:
-        index, parameter = self._parameters[name]
+        index, parameter = self.parameters[name]
         argument = f"call.arguments[{index}]"
         if parameter.kind is Kind.array and part == "shape":
             return Expression("sizes", f"{argument}.view.shape", f"({name} or ())")
@@ -187,8 +191,8 @@ class Scope:
         raise AuthorError(f"{name} has no {part!r}; there are array.shape, padding.before, .after")
 
     def _is_none(self, name: str, wanted: bool) -> Expression:
-        if name not in self._parameters or not self._parameters[name][1].may_be_absent:
+        if name not in self.parameters or not self.parameters[name][1].may_be_absent:
             raise AuthorError(f"{name} is never None")
-        given = f"call.arguments[{self._parameters[name][0]}].given"
+        given = f"call.arguments[{self.parameters[name][0]}].given"
         python = f"({name} is {'' if wanted else 'not '}None)"
         return Expression("number", f"i64{{{'!' * wanted}{given}}}", python)

@@ -62,7 +62,7 @@ class _LaunchScope(Scope):
 
     def _visit(self, node: ast.expr) -> Expression:
         match node:
-            case ast.Name(id="warp") if "warp" not in (*self.symbols, *self._parameters):
+            case ast.Name(id="warp") if "warp" not in (*self.symbols, *self.parameters):
                 return Expression("number", "i64{call.device_info().warp}", "")
             case ast.Call(ast.Name(id="ceil_div"), [a, b], []):
                 floor = ast.BinOp(ast.UnaryOp(ast.USub(), a), ast.FloorDiv(), b)

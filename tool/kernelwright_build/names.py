@@ -123,6 +123,7 @@ def check_names(op: Declaration, skeletons: Collection[str]) -> None:
 
 def _variables(op: Declaration) -> Iterator[tuple[str, str]]:
     yield from (("parameter", parameter.name) for parameter in op.parameters)
+    yield from (("constant", constant.parameter.name) for constant in op.constants)
     yield from (("result", result.name) for result in op.results)
     yield from (("size", name) for name in op.symbols if name.isidentifier())
 

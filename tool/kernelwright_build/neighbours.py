@@ -15,14 +15,15 @@ from .source_map import MARK, strip_marks
 MOST_RADIUS = 4
 AXES = "xyz"
 
-# Each is made of its argument one cell behind, here and one cell ahead, along one axis.
+# Each is made of its argument one cell behind, here and one cell ahead, along one axis. Halving
+# comes first, so that a sum overflows only if the result does.
 _FORMULAS = {
     "forward": "({ahead} - {here})",
     "backward": "({here} - {behind})",
-    "central": "(({ahead} - {behind}) * 0.5)",
+    "central": "({ahead} * 0.5 - {behind} * 0.5)",
     "second": "(({ahead} - {here}) - ({here} - {behind}))",
-    "mean_ahead": "(({here} + {ahead}) * 0.5)",
-    "mean_behind": "(({behind} + {here}) * 0.5)",
+    "mean_ahead": "({here} * 0.5 + {ahead} * 0.5)",
+    "mean_behind": "({behind} * 0.5 + {here} * 0.5)",
     "harmonic_ahead": "(2.0 / (1.0 / {here} + 1.0 / {ahead}))",
     "harmonic_behind": "(2.0 / (1.0 / {behind} + 1.0 / {here}))",
 }
@@ -89,6 +90,7 @@ class _Rewriter:
         for name, kind, value in self._constants():
             self._definitions.setdefault(name, []).append((kind, value))
         scalars = [p.name for p in op.parameters if p.kind is not Kind.array]
+        scalars += [constant.parameter.name for constant in op.constants]
         for at, word in enumerate(self._words):
             if word in (*self._fields, *scalars) and self._is_given_a_value(at):
                 raise self._mistake(at, f"{word} is a parameter; a variable needs another name")

@@ -6,6 +6,7 @@ from kernelwright_build import Tensor, op
     "T[nx, ny, nz], T[fx, ny, nz], T[nx, fy, nz], T[nx, ny, fz]"
     " -> T[nx, ny, nz], T[fx, ny, nz], T[nx, fy, nz], T[nx, ny, fz]",
     dtypes=("f32", "f64"),
+    constants={"push": "dt / (density * h)", "stiffness": "dt * modulus / h"},
     requires={
         "fx == nx + 1 and fy == ny + 1 and fz == nz + 1": (
             "each velocity must be one longer than p along its own axis"

@@ -5,6 +5,7 @@ from kernelwright_build import Tensor, op
 @op(
     "T[nx, ny], T[nx, ny] -> T[nx, ny]",
     dtypes=("f32", "f64"),
+    constants={"rate": "dt / h**2"},
     domain={"t": (-2, 2), "conductivity": (0.1, 1), "dt": (0.01, 0.1), "h": (0.7, 1.5)},
 )
 def diffusion2d(

@@ -7,6 +7,7 @@ WEIGHTS = (-205 / 72, 8 / 5, -1 / 5, 8 / 315, -1 / 560)  # of a second derivativ
 @op(
     "T[nx, ny, nz], T[nx, ny, nz], T[nx, ny, nz] -> T[nx, ny, nz]",
     dtypes=("f32", "f64"),
+    constants={"pace": "dt / h"},
     domain={"speed": (0.5, 1), "dt": (0.05, 0.3), "h": (0.7, 1.5)},
 )
 def wave25(

@@ -5,8 +5,8 @@
 constexpr float ROUNDER = 12582912.0f;
 
 // x * 2^n in two steps, so that results may overflow or be subnormal.
-FUNCTION float scale_by_power(float x, float rounded) {
-  const i32 n = i32(as_bits(rounded) - as_bits(ROUNDER));
+FUNCTION float scale_by_power(float x, float rounded, int more = 0) {
+  const i32 n = i32(as_bits(rounded) - as_bits(ROUNDER)) + more;
   const i32 half = n >> 1;
   return as_float(as_bits(x) + (u32(half) << 23)) * as_float(u32(n - half + 127) << 23);
 }
@@ -34,22 +34,23 @@ FUNCTION float exp2(float x) {
   return x > -151.0f ? y : (x != x ? x : 0.0f);
 }
 
-FUNCTION float exp(float x) {
+// exp(x) * 2^n, which need not be subnormal where exp(x) is.
+FUNCTION float exp_times_power(float x, int n) {
   const float held = x > -104.0f ? (x < 89.0f ? x : 89.0f) : 0.0f;
   const float rounded = held * 1.44269504f + ROUNDER;
-  const float n = rounded - ROUNDER;
-  const float r = held - n * 0.693359375f + n * 2.12194440e-4f;  // ln 2, with an exact first part
+  const float k = rounded - ROUNDER;
+  const float r = held - k * 0.693359375f + k * 2.12194440e-4f;  // ln 2, with an exact first part
   float p = 0.00138145592f;
   p = p * r + 0.0083687352f;
   p = p * r + 0.041668389f;
   p = p * r + 0.166665211f;
   p = p * r + 0.49999994f;
   p = p * r + 1;
-  const float y = scale_by_power(p * r + 1, rounded);
+  const float y = scale_by_power(p * r + 1, rounded, n);
   return x > -104.0f ? y : (x != x ? x : 0.0f);
 }
 
-FUNCTION double exp(double x) {
+FUNCTION double exp_times_power(double x, int more) {
   constexpr double rounder = 6755399441055744.0;
   const double held = x > -746.0 ? (x < 710.0 ? x : 710.0) : 0.0;
   const double n = held * 1.4426950408889634 + rounder - rounder;
@@ -70,9 +71,12 @@ FUNCTION double exp(double x) {
   const double half = n * 0.5 + rounder;
   const double rest = n - (half - rounder) + rounder;
   const double y = (p * r + 1) * as_double((as_bits(half) + 1023) << 52) *
-                   as_double((as_bits(rest) + 1023) << 52);
+                   as_double((as_bits(rest) + 1023 + more) << 52);
   return x > -746.0 ? y : (x != x ? x : 0.0);
 }
+
+FUNCTION float exp(float x) { return exp_times_power(x, 0); }
+FUNCTION double exp(double x) { return exp_times_power(x, 0); }
 
 FUNCTION float log(float x) {
   const bool subnormal = x < 1.17549435e-38f;

@@ -13,7 +13,17 @@ def _terms(
     return size + abs(dt * lam * ci) * around
 
 
-@op("T[nx, ny, nz], T[nx, ny, nz] -> T[nx, ny, nz]", error=Bound(1, 6, scale=_terms))
+@op(
+    "T[nx, ny, nz], T[nx, ny, nz] -> T[nx, ny, nz]",
+    constants={
+        "finest": "min(abs(dx), abs(dy), abs(dz))",
+        # dt * lam / finest**2 may be out of f32's range, so it comes as two factors.
+        "root": "sqrt(abs(dt)) * sqrt(abs(lam)) / finest",
+        "signed_root": "copysign(root, dt * lam)",
+        **{f"weight_{axis}": f"(finest / d{axis}) ** 2" for axis in "xyz"},
+    },
+    error=Bound(1, 6, scale=_terms),
+)
 def diffusion3d(
     t: Tensor,
     ci: Tensor,

@@ -90,7 +90,11 @@ def _call(
     function: Callable[..., Any], op: Declaration, dtype: Element, arguments: Mapping[str, Any]
 ) -> tuple[dict[str, Any], Any]:
     """Calls with the numbers that a kernel sees, widened. Gives the arguments and the result."""
-    given = {p.name: _as_seen(p, arguments.get(p.name, p.default), dtype) for p in op.parameters}
+    given = {p.name: arguments.get(p.name, p.default) for p in op.parameters}
+    unrounded = {name for constant in op.constants for name in constant.uses}
+    for p in op.parameters:
+        if p.name not in unrounded or p.kind is Kind.array:
+            given[p.name] = _as_seen(p, given[p.name], dtype)
     positional = [given[p.name] for p in op.parameters if not p.keyword_only]
     keywords = {p.name: given[p.name] for p in op.parameters if p.keyword_only}
     with np.errstate(all="ignore"):
