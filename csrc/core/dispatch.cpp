@@ -171,12 +171,16 @@ class Dispatch final : public Call {
     }
   }
 
-  // Equal shapes are not enough to pair elements off: [n, m] and [m, n] may be equal too.
-  bool same_terms(int a, int b) const {
-    const List<Term>&first = op.parameters[a].terms, &second = op.parameters[b].terms;
-    if (arguments[a].view.shape.size() <= 1) return true;
-    return std::equal(first.begin(), first.end(), second.begin(), second.end(),
-                      [](const Term& x, const Term& y) { return x.value == y.value; });
+  // Equal shapes are not enough to pair elements off: [n, m] and [m, n] may be equal too, and so
+  // may [n] and [m].
+  bool same_terms(int a, int b) const { return long_terms(a) == long_terms(b); }
+
+  // The names in an array's pattern that stand for more than one element.
+  Dims long_terms(int index) const {
+    Dims names;
+    for (const Term& term : op.parameters[index].terms)
+      if (sizes::product(sizes_of(term)) > 1) names.push_back(term.value);
+    return names;
   }
 
   Dims declared_shape(int index) const {

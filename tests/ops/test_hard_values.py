@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 from extremes import extremes, largest
 from installed import OPS, assert_agrees, for_instances, on_skeleton
-from kernelwright_build.check.numbers import rounded, widened
+from kernelwright_build.check.expectation import expect
+from kernelwright_build.check.numbers import bits, rounded, widened
 from kernelwright_build.parameters import Kind
 
 UNARY = ["exp", "tanh", "sigmoid", "relu", "silu", "gelu", "copy"]
@@ -84,12 +85,31 @@ def test_norms_survive_a_mean_that_dwarfs_the_spread(op, dtype, device, width):
     assert_agrees(op, dtype, device, x=x)
 
 
-@for_instances(NORMS)
-@pytest.mark.parametrize("width", [33, 4096, 20_001])
-def test_norms_are_right_whenever_the_variance_fits_acc(op, dtype, device, width):
-    size = min(largest(dtype), largest(dtype.acc) ** 0.5) * 0.9
-    x = rounded(size * np.random.default_rng(0).uniform(-1, 1, (3, width)), dtype)
-    assert widened(assert_agrees(op, dtype, device, x=x)).std() > 0.9
+@for_instances(["layer_norm"], ["f32"])
+@pytest.mark.parametrize("columns", [[0], [0, 1, 2, 2048, -1], [77]])
+def test_outliers_cost_the_rest_of_their_row_no_digits(op, dtype, device, columns):
+    x = np.random.default_rng(0).normal(size=(1, 4096)).astype(np.float32)
+    x[0, columns] = 1e5
+    wide = x.astype(np.float64)
+    exact = (wide - wide.mean()) / np.sqrt(wide.var() + 1e-5)
+    np.testing.assert_allclose(assert_agrees(op, dtype, device, x=x), exact, rtol=6e-7)
+
+
+@for_instances(["layer_norm"], ["f32"])
+def test_layer_norms_bound_refuses_the_error_of_a_pivot_that_is_an_outlier(op, dtype, device):
+    x = np.random.default_rng(0).normal(size=(1, 4096)).astype(np.float32)
+    x[0, 0] = 1e5
+    (expectation,) = expect(op.declaration, dtype, {"x": x})
+    assert (expectation.allowed < 1e-5 * abs(expectation.exact)).all()
+
+
+@for_instances(["layer_norm"])
+@pytest.mark.parametrize("width", [3, 100, 4097, 20_001])
+def test_layer_norm_tells_equal_values_from_those_one_place_apart(op, dtype, device, width):
+    x = rounded(np.tile([[0.1], [3e4], [largest(dtype) / 3], [largest(dtype)]], (2, width)), dtype)
+    bits(x)[4:, width // 2] -= 1
+    got = widened(assert_agrees(op, dtype, device, x=x))
+    assert (got[:4] == 0).all() and (got[4:, width // 2] < 0).all()
 
 
 @for_instances(NORMS)

@@ -138,6 +138,7 @@ def _check_has_plan(op: Declaration) -> None:
 
 
 _LOOP = ("walk/layout.h", "walk/locate.h", "operands/{kind}_headers.j2")
+_TOTALS = ("teams/total.h", "teams/{kind}.h")
 _KERNEL = ("{kind}.j2", "layout.h", "indices.h", "elements.h")
 
 SKELETONS = {
@@ -149,18 +150,16 @@ SKELETONS = {
         Skeleton(
             "rows",
             "plan_rows",
-            (*_LOOP, "teams/{kind}.h", "rows/layout.h", "rows/reductions.h"),
+            (*_LOOP, *_TOTALS, "rows/layout.h", "rows/reductions.h"),
             _check_rows,
             tells_plan=True,
             in_place=True,
         ),
-        Skeleton(
-            "reduce", "plan_reduce", (*_LOOP, "teams/{kind}.h", "reduce/layout.h"), _check_reduce
-        ),
+        Skeleton("reduce", "plan_reduce", (*_LOOP, *_TOTALS, "reduce/layout.h"), _check_reduce),
         Skeleton(
             "gemm",
             "plan_gemm",
-            (*_LOOP, "gemm/layout.h", "gemm/{kind}_headers.j2"),
+            (*_LOOP, "wide.h", "gemm/layout.h", "gemm/{kind}_headers.j2"),
             _check_gemm,
             tells_plan=True,
             heavy=True,
@@ -184,7 +183,7 @@ SKELETONS = {
         Skeleton(
             "window",
             "plan_window",
-            (*_LOOP, "window/layout.h", "window/clip.h"),
+            (*_LOOP, *_TOTALS, "window/layout.h", "window/clip.h"),
             _check_window,
             keeps_order=True,
         ),
@@ -194,6 +193,6 @@ SKELETONS = {
             (*_LOOP[:2], *(f"kernel/{name}" for name in _KERNEL)),
             _check_kernel,
         ),
-        Skeleton("kernels", "", (*_LOOP, "teams/{kind}.h"), _check_has_plan, heavy=True),
+        Skeleton("kernels", "", (*_LOOP, *_TOTALS, "wide.h"), _check_has_plan, heavy=True),
     )
 }

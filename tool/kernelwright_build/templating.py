@@ -12,7 +12,7 @@ from jinja2.bccache import Bucket
 
 from . import resources
 from .errors import AuthorError
-from .source_map import MarkOrigins, c_string
+from .source_map import MarkOrigins, c_string, strip_marks
 
 
 def read_text(path: Path) -> str:
@@ -66,7 +66,7 @@ def make_environment(folders: Sequence[Path], *, mark_origins: bool) -> jinja2.E
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters["c_string"] = c_string
+    environment.filters.update(c_string=c_string, strip_marks=strip_marks)
     return environment
 
 

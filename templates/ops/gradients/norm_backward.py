@@ -1,4 +1,5 @@
 import numpy as np
+from _standardise import standardise
 from kernelwright_build import Bound, Scaled, Tensor, op
 
 
@@ -15,11 +16,7 @@ def norm_backward(
 ) -> Scaled:
     """Give the gradient of x in layer_norm, or in rms_norm unless `centred`, and the terms whose
     sum over the rows is the weight's."""
-    if centred:
-        x = x - x[..., :1]
-        x = x - _mean(x)
-    inverse = 1 / np.sqrt(np.sum(x / x.shape[-1] * x, -1, keepdims=True) + eps)
-    y = x * inverse
+    y, inverse, _, _ = standardise(x, eps, centred)
     scaled = grad if weight is None else grad * weight
     x_grad = inverse * (scaled - (_mean(scaled) if centred else 0) - y * _mean(scaled * y))
 

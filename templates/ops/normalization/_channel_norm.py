@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 import numpy as np
+from _standardise import centring_error
 from kernelwright_build import Tensor
 
 # Whole vectors in either memory order; many splits; more channels than a tile; and no space.
@@ -18,26 +19,6 @@ SAMPLES: list[dict[str, Any]] = [
 def group_rows(x: Tensor, groups: int) -> Tensor:
     """One row for each group of each sample."""
     return x.reshape(len(x) * groups, math.prod(x.shape[1:]) // groups)
-
-
-def centred(rows: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """The rows less their means; and the means and the variances, as columns."""
-    first = np.sum(rows[:, :1], 1, keepdims=True)
-    pivot = np.where(np.isfinite(first), first, 0)
-    width = np.float64(rows.shape[1])
-    offset = np.sum(rows - pivot, 1, keepdims=True) / width
-    gaps = rows - pivot - offset
-    variance = np.sum(gaps / width * gaps, 1, keepdims=True) if width else offset
-    return gaps, pivot + offset, variance
-
-
-def normalised(rows: Tensor, eps: float) -> Tensor:
-    gaps, _, variance = centred(rows)
-    return gaps / np.sqrt(variance + eps)
-
-
-def largest_in(rows: Tensor) -> Tensor:
-    return np.broadcast_to(np.max(abs(rows), 1, keepdims=True, initial=0), rows.shape)
 
 
 def by_channel(values: Tensor | None, x: Tensor, default: float = 0) -> Tensor:
@@ -56,5 +37,4 @@ def scaled_terms(x: Tensor, weight: Tensor | None, bias: Tensor | None) -> Tenso
 def group_terms(
     x: Tensor, groups: int, weight: Tensor | None, bias: Tensor | None, eps: float, *_: object
 ) -> Tensor:
-    largest = largest_in(normalised(group_rows(x, groups), eps))
-    return scaled_terms(largest.reshape(x.shape), weight, bias)
+    return scaled_terms(centring_error(group_rows(x, groups), eps).reshape(x.shape), weight, bias)

@@ -1,7 +1,8 @@
 import math
 
 import numpy as np
-from _channel_norm import SAMPLES, centred, largest_in, normalised, scaled, scaled_terms
+from _channel_norm import SAMPLES, scaled, scaled_terms
+from _standardise import centring_error, standardise
 from kernelwright_build import Bound, Tensor, op
 
 
@@ -17,10 +18,10 @@ def _terms(
     x: Tensor, weight: Tensor | None, bias: Tensor | None, eps: float
 ) -> tuple[Tensor, Tensor, Tensor]:
     rows = _channel_rows(x)
-    gaps, _, variance = centred(rows)
-    widest = np.max(abs(gaps), 1, initial=0)
-    largest = _shaped_like(x, largest_in(normalised(rows, eps)))
-    return scaled_terms(largest, weight, bias), widest, widest * np.sqrt(variance[:, 0])
+    y, inverse, _, variance = standardise(rows, eps)
+    widest = np.max(abs(y) / inverse, 1, initial=0)
+    sizes = _shaped_like(x, centring_error(rows, eps))
+    return scaled_terms(sizes, weight, bias), widest, widest * np.sqrt(variance[:, 0])
 
 
 @op(
@@ -33,7 +34,5 @@ def batch_norm_training(
     x: Tensor, weight: Tensor | None = None, bias: Tensor | None = None, eps: float = 1e-5
 ) -> tuple[Tensor, Tensor, Tensor]:
     """Normalise each channel by the batch's own mean and biased variance, and give those too."""
-    rows = _channel_rows(x)
-    _, mean, variance = centred(rows)
-    y = scaled(_shaped_like(x, normalised(rows, eps)), weight, bias)
-    return y, mean[:, 0], variance[:, 0]
+    y, _, mean, variance = standardise(_channel_rows(x), eps)
+    return scaled(_shaped_like(x, y), weight, bias), mean[:, 0], variance[:, 0]

@@ -2,7 +2,5 @@
 
 void plan(Call& call) {
   const i64 group = call.array("x").shape[1] / call.argument("groups").integer;
-  NormPlan norm(call, group, /*over_batch=*/false);
-  norm.measure();
-  norm.apply();
+  NormPlan(call, group, /*over_batch=*/false).normalise();
 }

@@ -1,5 +1,6 @@
 from _activation import Activation, activate
-from _channel_norm import SAMPLES, group_rows, group_terms, normalised, scaled
+from _channel_norm import SAMPLES, group_rows, group_terms, scaled
+from _standardise import standardise
 from kernelwright_build import Bound, Tensor, op
 
 
@@ -19,5 +20,5 @@ def group_norm(
     activation: Activation = None,
 ) -> Tensor:
     """Bring each sample's groups of channels to mean 0 and variance 1, then scale and shift."""
-    y = normalised(group_rows(x, groups), eps).reshape(x.shape)
+    y = standardise(group_rows(x, groups), eps).y.reshape(x.shape)
     return activate(scaled(y, weight, bias), activation)

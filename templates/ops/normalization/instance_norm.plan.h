@@ -1,7 +1,3 @@
 #include "normalization/_channels/plan.h"
 
-void plan(Call& call) {
-  NormPlan norm(call, /*group=*/1, /*over_batch=*/false);
-  norm.measure();
-  norm.apply();
-}
+void plan(Call& call) { NormPlan(call, /*group=*/1, /*over_batch=*/false).normalise(); }

@@ -1,4 +1,5 @@
-from _channel_norm import SAMPLES, group_rows, group_terms, normalised, scaled
+from _channel_norm import SAMPLES, group_rows, group_terms, scaled
+from _standardise import standardise
 from kernelwright_build import Bound, Tensor, op
 
 
@@ -12,5 +13,5 @@ def instance_norm(
     x: Tensor, weight: Tensor | None = None, bias: Tensor | None = None, eps: float = 1e-5
 ) -> Tensor:
     """Bring each channel of each sample to mean 0 and variance 1, then scale and shift it."""
-    y = normalised(group_rows(x, x.shape[1] or 1), eps).reshape(x.shape)
+    y = standardise(group_rows(x, x.shape[1] or 1), eps).y.reshape(x.shape)
     return scaled(y, weight, bias)

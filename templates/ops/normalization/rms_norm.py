@@ -1,4 +1,5 @@
 import numpy as np
+from _standardise import standardise
 from kernelwright_build import Bound, Ops, Tensor, op
 
 
@@ -9,5 +10,5 @@ def _backward(ops: Ops, grad: Tensor, x: Tensor, weight: Tensor | None, eps: flo
 @op("T[..., n], T|acc[n] -> T[..., n]", error=Bound(relative=12, absolute=0), backward=_backward)
 def rms_norm(x: Tensor, weight: Tensor | None = None, eps: float = 1e-6) -> Tensor:
     """Divide each row (the last axis) by its root mean square, then scale it."""
-    y = x / np.sqrt(np.sum(x / x.shape[-1] * x, -1, keepdims=True) + eps)
+    y = standardise(x, eps, centred=False).y
     return np.asarray(y if weight is None else y * weight)

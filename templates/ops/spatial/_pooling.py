@@ -28,6 +28,7 @@ SAMPLES: list[dict[str, Any]] = [
     {"b": 3, "c": 3, "space": (11, 10), "kernel_size": (2, 7), "stride": 3, "ceil_mode": True},
     {"b": 1, "c": 2, "space": (600,), "kernel_size": 4, "stride": 2, "padding": ((3, 0),)},
     {"b": 1, "c": 264, "space": (4,), "kernel_size": 2, "dilation": 5, "padding": 2, "stride": 1},
+    {"b": 2, "c": 3, "space": (21, 40), "kernel_size": (9, 31), "stride": 7, "padding": 4},
     {"b": 2, "c": 5, "space": (3, 4, 5, 4), "kernel_size": 2, "padding": 1, "ceil_mode": True},
 ]
 

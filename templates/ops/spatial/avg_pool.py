@@ -6,7 +6,9 @@ from kernelwright_build import Bound, Padding, PerAxis, Tensor, op
 
 
 def _window_sums(x: Tensor, *parameters: Any) -> Tensor:
-    return np.asarray(sum(taps(abs(x), *parameters[:-1], pad=0, beyond=0)))
+    """The sum of a window's sizes, or of as many as are ever added one after another."""
+    total = sum(taps(abs(x), *parameters[:-1], pad=0, beyond=0))
+    return np.minimum(total, 256 * avg_pool(abs(x), *parameters))
 
 
 @op(

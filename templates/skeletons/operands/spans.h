@@ -77,3 +77,10 @@ template <class E, class A>
 FUNCTION void write_one(E* to, A value) {
   *to = E(value);
 }
+
+template <class A>
+FUNCTION bool all_finite(const A* values, int count) {
+  int others = 0;
+  _Pragma("omp simd reduction(| : others)") for (int j = 0; j < count; ++j) others |= !isfinite(values[j]);
+  return !others;
+}

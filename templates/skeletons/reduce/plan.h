@@ -72,7 +72,7 @@ class ReducePlan {
     launch_filling(is_line   ? "line"
                    : aligned ? "along"
                              : "along_single",
-                   divide_up(kept_.count(), layout_.teams), team * batch * run, 32);
+                   divide_up(kept_.count(), layout_.teams), team * batch * run, 32, kLongestChain);
   }
 
   void on_gpu_across() {
@@ -84,7 +84,7 @@ class ReducePlan {
     set_team(power_up_to(divide_up(reduced_.count(), (runs >> 15 ? 16 : 4) * batch),
                          REDUCE_THREADS / power_up_to(runs, 32)));
     launch_filling(aligned ? "across" : "across_single", divide_up(runs, layout_.teams),
-                   batch << layout_.team_shift, 12);
+                   batch << layout_.team_shift, 12, kLongestChain / batch);
   }
 
   bool is_aligned(const typename Loop<ARRAYS>::Axis& line, const Loop<ARRAYS>& outer,
@@ -123,14 +123,14 @@ class ReducePlan {
   }
 
   // Splits fill the device, and keep each thread's chain of roundings short.
-  void launch_filling(const char* kernel, i64 groups, i64 step, i64 blocks_each) {
-    constexpr i64 kFewestSteps = 2, kMostSteps = 128;
+  void launch_filling(const char* kernel, i64 groups, i64 step, i64 blocks_each, i64 most_steps) {
+    constexpr i64 kFewestSteps = 2;
     const i64 processors = call_.device_info().processors,
               steps = divide_up(reduced_.count(), step);
     const i64 to_fill = groups >= 4 * processors
                             ? 1
                             : std::min(blocks_each * processors / groups, steps / kFewestSteps);
-    launch_split(kernel, groups, step, std::max(to_fill, divide_up(steps, kMostSteps)));
+    launch_split(kernel, groups, step, std::max(to_fill, divide_up(steps, most_steps)));
   }
 
   // Splits `reduced` into about `wanted` parts of whole steps.
@@ -144,7 +144,8 @@ class ReducePlan {
     const i64 parts = layout_.parts = splits * (kept_.count() / results);
     const int threads = call_.on_cpu() ? 1 : REDUCE_THREADS;
     const Buffer partials =
-        parts == 1 ? Buffer{} : call_.workspace(parts * results * size_of(acc_of(call_.dtype)));
+        parts == 1 ? Buffer{}
+                   : call_.workspace(parts * results * kMostCopies * size_of(acc_of(call_.dtype)));
     call_.launch_blocks(kernel, groups * splits, threads, layout_, &partials);
     if (parts == 1) return;
     if (call_.on_cpu())
@@ -155,6 +156,8 @@ class ReducePlan {
     call_.launch_blocks("merge", divide_up(results, layout_.teams), threads, layout_, &partials);
   }
 
+  static constexpr int kLongestChain = 128;  // of merges into one total of a GPU's thread
+  static constexpr int kMostCopies = 2;      // of a total: see teams/total.h
   static constexpr int kInputs = ARRAYS - 1;
   Call& call_;
   Loop<ARRAYS> kept_, reduced_;

@@ -41,11 +41,11 @@ struct RowMin {
   static FUNCTION A step(A total, A term, A share) { return min(total, term); }
 };
 
-// A sum over column 0 alone.
+// A sum over column 0 alone. Adding -0 changes no number, not even the sign of a zero.
 template <class A>
 struct RowFirst {
   enum { WHOLE_ROW = 0 };
-  static FUNCTION A identity() { return 0; }
+  static FUNCTION A identity() { return -A(0); }
   static FUNCTION A merge(A a, A b) { return a + b; }
   static FUNCTION A step(A total, A term, A share) { return term; }
 };
@@ -62,12 +62,20 @@ struct RowVisit {
   A term;                        // this element's, in this pass
   bool holds;                    // whether `kept` lasts from pass to pass
   A kept[KEPT];
+  bool skips;  // this pass has a condition, which does not hold
 };
 
 template <int STAGE, class A, int PASS, int PASSES, int KEPT, class V>
 FUNCTION A reduction(LOCAL RowVisit<A, PASS, PASSES, KEPT>& visit, V term) {
-  if (STAGE == PASS) visit.term = term;
+  if (STAGE == PASS) visit.term = term, visit.skips = false;
   return visit.found.of[STAGE];
+}
+
+template <int STAGE, class A, int PASS, int PASSES, int KEPT, class V>
+FUNCTION A reduction(LOCAL RowVisit<A, PASS, PASSES, KEPT>& visit, V term, bool is_wanted) {
+  const A found = reduction<STAGE>(visit, term);
+  if (STAGE == PASS) visit.skips = !is_wanted;
+  return choose(is_wanted, found, 0);
 }
 
 template <int STAGE, int SLOT, class A, int PASS, int PASSES, int KEPT, class V>

@@ -72,3 +72,28 @@ struct Cascade {
     return value;
   }
 };
+
+// Has reduce(totals, factor) find `count` plain totals, and then their scaled copies if one of those
+// is not finite. Gives the number of copies that it made. R is a Totals.
+template <class R, class A, int LENGTH, class Reduce>
+FUNCTION int sum_copies(A (*totals)[LENGTH], int count, Reduce reduce) {
+  for (int copy = 0;; ++copy) {
+    reduce(totals[copy], R::factor(copy));
+    if (copy + 1 == R::COPIES || all_finite(totals[copy], count)) return copy + 1;
+  }
+}
+
+template <class R, class A, int LENGTH>
+FUNCTION Scaled<A> settled_at(const A (*totals)[LENGTH], int copies, int j) {
+  typename R::Total total;
+  total.of[R::COPIES - 1] = totals[copies - 1][j];
+  total.of[0] = totals[0][j];
+  return R::settled(total);
+}
+
+template <class R, class A, int LENGTH>
+FUNCTION typename R::Total total_at(const A (*totals)[LENGTH], int copies, int j) {
+  typename R::Total total = R::of(totals[0][j]);
+  if (R::COPIES > 1 && copies > 1) total.of[R::COPIES - 1] = totals[R::COPIES - 1][j];
+  return total;
+}

@@ -3,13 +3,31 @@
 
 enum { MOST_WARPS = 512 / WARP };  // in a team
 
-// A team of neighbouring threads: a power of two up to a warp, or the whole block in whole warps.
+template <class A>
+FUNCTION A of_partner(A value, int mask) {
+  return shuffle_xor(value, mask);
+}
+
+template <class A, int N>
+FUNCTION Total<A, N> of_partner(Total<A, N> total, int mask) {
+  UNROLL for (int c = 0; c < N; ++c) total.of[c] = shuffle_xor(total.of[c], mask);
+  return total;
+}
+
+// A team of neighbouring lanes, whose number is a power of two up to a warp.
+template <class R, class A>
+FUNCTION A merge_lanes(A value, int team) {
+  UNROLL for (int mask = WARP / 2; mask > 0; mask /= 2) {
+    if (mask < team) value = R::merge(value, of_partner(value, mask));
+  }
+  return value;
+}
+
+// The same, or a team that is the whole block in whole warps.
 // `scratch` has a value for each warp, and is in use until the next barrier.
 template <class R, class A>
 FUNCTION A merge_along(A value, int team, int thread_index, SHARED A* scratch) {
-  UNROLL for (int mask = WARP / 2; mask > 0; mask /= 2) {
-    if (mask < team) value = R::merge(value, shuffle_xor(value, mask));
-  }
+  value = merge_lanes<R>(value, team);
   if (team <= WARP) return value;
   if (thread_index % WARP == 0) scratch[thread_index / WARP] = value;
   barrier();
@@ -26,8 +44,9 @@ FUNCTION A merge_along(A value, int team, int thread_index, SHARED A* scratch) {
     }
     return value;
   }
-  value = thread_index % MOST_WARPS < warps ? scratch[thread_index % MOST_WARPS] : R::identity();
-  UNROLL for (int mask = MOST_WARPS / 2; mask > 0; mask /= 2) value = R::merge(value, shuffle_xor(value, mask));
+  value = R::identity();
+  if (thread_index % MOST_WARPS < warps) value = scratch[thread_index % MOST_WARPS];
+  UNROLL for (int mask = MOST_WARPS / 2; mask > 0; mask /= 2) value = R::merge(value, of_partner(value, mask));
   return value;
 }
 
@@ -56,3 +75,32 @@ FUNCTION A merge_across(A value, int teams, int threads, int thread_index, SHARE
   const Values<A, 1> values = {{value}};
   return merge_across<R>(values, teams, threads, thread_index, scratch).of[0];
 }
+
+// Merges a thread's own values as a tree, each of whose nodes takes 64, so that rounding grows only
+// with the logarithm of their number.
+template <class R, class A>
+struct Cascade {
+  enum { LEVELS = 4 };
+  A levels[LEVELS];
+  u32 count;
+
+  FUNCTION Cascade() : count(0) {
+    UNROLL for (int level = 0; level < LEVELS; ++level) levels[level] = R::identity();
+  }
+
+  FUNCTION void add(A value) {
+    levels[0] = R::merge(levels[0], value);
+    if (++count % 64) return;
+    UNROLL for (int level = 1; level < LEVELS; ++level) {
+      if (count % (1u << 6 * level)) continue;
+      levels[level] = R::merge(levels[level], levels[level - 1]);
+      levels[level - 1] = R::identity();
+    }
+  }
+
+  FUNCTION A merged() const {
+    A value = levels[0];
+    UNROLL for (int level = 1; level < LEVELS; ++level) value = R::merge(levels[level], value);
+    return value;
+  }
+};

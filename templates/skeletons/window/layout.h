@@ -1,7 +1,8 @@
 enum {
   POOL_AXES = 4,
   POOL_THREADS = 128,
-  POOL_SPAN = 256,  // results that the CPU makes at a time
+  POOL_SPAN = 256,       // results that the CPU makes at a time
+  POOL_MOST_TAPS = 256,  // that a GPU's thread merges one after another; a power of two
 };
 
 enum { SOURCE, TARGET };  // the arrays of an Offsets<2>
@@ -28,6 +29,7 @@ struct PoolLayout {
   i32 repeats;        // the samples, or unless `across` the bundles, that a thread takes in turn
   Extent row_spans;   // on the CPU
   i32 across;         // bundles come before places, since channels are the fastest axis
+  i32 team_shift;     // for a large window, the logarithm of the lanes that share it
   i32 rank;
   Offsets<2> plane_step, sample_step;
   PoolAxis axes[POOL_AXES];  // the last space axis first

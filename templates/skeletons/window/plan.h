@@ -78,6 +78,17 @@ inline void plan_window_on_gpu(Call& call, PoolLayout& layout, i64 places, const
   call.launch_blocks(kernel, divide_up(layout.count, POOL_THREADS), POOL_THREADS, layout);
 }
 
+inline void plan_large_windows(Call& call, PoolLayout& layout, i64 places) {
+  const i64 results = layout.samples * layout.planes * places;
+  const DeviceInfo& device = call.device_info();
+  const bool fills_device = results >= 1024 * device.processors;
+  const i64 lanes = divide_up(layout.axes[0].taps, fills_device ? 32 : 4);
+  layout.team_shift = ceiling_log2(power_up_to(lanes, device.warp));
+  layout.bundles = extent_of(layout.planes);
+  layout.count = results << layout.team_shift;
+  call.launch_blocks("large", divide_up(layout.count, POOL_THREADS), POOL_THREADS, layout);
+}
+
 template <int ARRAYS>
 void plan_window(Call& call) {
   PoolLayout layout = {};
@@ -87,11 +98,12 @@ void plan_window(Call& call) {
   for (int i : {0, 1}) outer.add({x.shape[i], {{x.strides[i], y.strides[i]}}});
   outer.simplify(SOURCE);
   const auto planes = outer.take(0), samples = outer.take(0);
-  i64 places = 1;
+  i64 places = 1, taps = 1;  // the most that are inside the input
   for (int a = 0; a < layout.rank; ++a) {
     const PoolAxis& axis = layout.axes[a];
     if (axis.size > 1 || axis.places.size > 1) others.add({axis.size, axis.step});
     places *= axis.places.size;
+    taps *= std::min(axis.taps, axis.size);
   }
   layout.planes = planes.size;
   layout.samples = samples.size;
@@ -99,6 +111,7 @@ void plan_window(Call& call) {
   layout.sample_step = samples.step;
   layout.across = others.rank == 0 || pace(planes, SOURCE) < pace(others.axes[0], SOURCE);
   if (call.on_cpu()) return plan_window_on_cpu(call, layout, places);
+  if (taps > POOL_MOST_TAPS) return plan_large_windows(call, layout, places);
 
   const int vector = vector_length(call);
   others.add(samples);

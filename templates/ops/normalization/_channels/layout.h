@@ -9,25 +9,22 @@
 enum {
   NORM_THREADS = 256,
   NORM_RESIDENT = 3,  // blocks on a GPU's processor, as the kernels ration their registers
+  NORM_BATCH = 8,     // loads that a thread starts together, where a team takes a whole set
   NORM_TILE = 256,    // the most channels in a tile
   NORM_SPAN = 2048    // the most positions in a CPU task that goes along them
 };
 
-// The workspace starts with these for each set. The mean is CENTRE + REMAINDER, which has more
-// digits than one number, for data whose mean dwarfs its spread.
-enum { CENTRE, REMAINDER, VARIANCE, SET_STATISTICS };
+// The workspace has a record of so many numbers for each set, its Statistics, and then one of
+// Moments for each [sample][channel][split].
+enum { NORM_RECORD = 4 };
 
-// Then come these, as [sample][channel][split]. SUM is measured from the set's pivot. SPREAD is the
-// squared distances from the split's own mean, each divided by the size of the set, so that it
-// overflows only if the variance does.
-enum { COUNT, SUM, SPREAD, PARTIAL_MOMENTS };
-
-// What a walk keeps track of: two arrays, and the index along the axis that threads march on.
-enum { X, Y, MARCHED, TRACKS };
+// What a walk keeps track of: two arrays, and one index. In `starts` that is along the axis that
+// threads march on, and in `set` it is the channel.
+enum { X, Y, COUNTED, TRACKS };
 
 struct NormLayout {
   i64 first_block, blocks;
-  i64 sets, set_size;
+  i64 sets;
   i64 channels;
   Extent group, groups;  // the channels in a group, and the groups in a sample
   Offsets<TRACKS> sample_step, channel_step;
@@ -35,9 +32,10 @@ struct NormLayout {
   Extent tiles, splits;
   i32 tile_channels;
   i32 across;  // runs lie across the channels, and not along the positions
-  i32 team;    // the starts in a split; in a GPU's merge, the threads that share a set
+  i32 team;    // the starts in a split; or the threads that take a whole set
   i32 steps;   // the most that a thread takes
   Offsets<TRACKS> step;
   i64 march_size;
   Walk<TRACKS> starts;  // in one channel of one sample; on the CPU, every position
+  Walk<TRACKS> set;     // the elements of one
 };

@@ -19,7 +19,10 @@ class NormPlan {
     layout_.group = extent_of(group);
     layout_.groups = extent_of(layout_.channels / group);
     layout_.sets = samples_ * layout_.groups.size;
-    layout_.set_size = group * positions_.count();
+    Loop<TRACKS> set = positions_;
+    set.add({group, {{x.strides[1], y.strides[1], 1}}});
+    set.simplify(X);
+    set.fill(layout_.set);
     layout_.sample_step = samples_ > 1 ? axis(0).step : Offsets<TRACKS>{};
     layout_.channel_step = layout_.channels > 1 ? axis(1).step : Offsets<TRACKS>{};
     layout_.weight_step = step_of("weight");
@@ -36,18 +39,23 @@ class NormPlan {
     for (i64& step : positions_.axes[0].step.of) step *= run_;
   }
 
-  // Finds each set's statistics.
-  void measure() {
+  // Finds each set's statistics, and writes y.
+  void normalise() {
+    // The workspace has a record for each set, and at least one for each channel of a sample.
+    const i64 record = NORM_RECORD * size_of(acc_of(call_.dtype)), size = layout_.set.count;
+    if (2 * (1 + layout_.group.size) * record > size * size_of(call_.dtype))
+      return launch_teams("whole", divide_up(size, NORM_BATCH));
+
     // The merge has least to read if all blocks run at once. Failing that, they have to be short,
     // or the last ones would leave most of the device idle.
     cut(/*fewest_steps=*/8, /*most_steps=*/256);
     if (layout_.blocks > wave()) cut(/*fewest_steps=*/8, /*most_steps=*/32);
     const i64 parts = layout_.group.size * layout_.splits.size;
-    workspace_ = call_.workspace(layout_.sets * (SET_STATISTICS + parts * PARTIAL_MOMENTS) *
-                                 size_of(acc_of(call_.dtype)));
+    workspace_ = call_.workspace(layout_.sets * (1 + parts) * record);
     launch(run_ > 1 ? "measure_vectors" : "measure", layout_.blocks);
-    layout_.team = call_.on_cpu() ? 1 : team_of(divide_up(parts, 4));
-    launch("merge", divide_up(layout_.sets, NORM_THREADS / layout_.team));
+    // Its team may have to read the set again.
+    launch_teams("merge", std::max(divide_up(parts, 4), size / 256));
+    apply();
   }
 
   // Writes y.
@@ -108,7 +116,7 @@ class NormPlan {
     for (int i = 1; i < others.rank; ++i)
       if (length(best) < std::min(steps, length(i))) best = i;
     auto marched = others.take(best);
-    marched.step.of[MARCHED] = 1;
+    marched.step.of[COUNTED] = 1;
     const auto times = [&](i64 factor) {
       return Offsets<TRACKS>{{marched.step.of[X] * factor, marched.step.of[Y] * factor, factor}};
     };
@@ -143,6 +151,11 @@ class NormPlan {
     layout_.team = layout_.across ? kTaskElements / NORM_TILE : i64{NORM_SPAN};
     const i64 positions = std::clamp<i64>(positions_.count(), 1, layout_.team);
     layout_.tile_channels = i32(std::min<i64>(kTaskElements / positions, NORM_TILE));
+  }
+
+  void launch_teams(const char* kernel, i64 threads) {
+    layout_.team = call_.on_cpu() ? 1 : team_of(threads);
+    launch(kernel, divide_up(layout_.sets, NORM_THREADS / layout_.team));
   }
 
   void launch(const char* kernel, i64 blocks) {

@@ -14,8 +14,8 @@ FUNCTION Seat seat_of(int thread_index, Part part, PARAMETER NormLayout& layout)
   if (seat.channel >= part.channels || part.first + seat.lane >= part.end) return seat;
   seat.start = origin_of(part.sample, part.first_channel + seat.channel, layout) +
                locate(layout.starts, part.first + seat.lane);
-  const int stride = int(layout.step.of[MARCHED]);
-  const int left = int(min(layout.march_size - seat.start.of[MARCHED], i64(layout.steps * stride)));
+  const int stride = int(layout.step.of[COUNTED]);
+  const int left = int(min(layout.march_size - seat.start.of[COUNTED], i64(layout.steps * stride)));
   seat.steps = u32(left + stride - 1) / u32(stride);
   return seat;
 }
