@@ -1,5 +1,7 @@
 """attention gives what PyTorch gives in f64, on every device."""
 
+from dataclasses import replace
+
 import kernelwright as kw
 import numpy as np
 import pytest
@@ -11,8 +13,9 @@ from attention.problems import (
     pytorchs_result,
     random_problem,
 )
-from installed import for_instances
-from kernelwright_build.check.numbers import rounded
+from extremes import largest
+from installed import assert_expected, for_instances
+from kernelwright_build.check.numbers import rounded, widened
 from kernelwright_build.dtypes import ELEMENTS
 from ml_dtypes import finfo
 from prerequisites import FULL
@@ -94,7 +97,7 @@ def test_nan_and_infinities_reach_the_rows_that_they_do_in_pytorch(op, dtype, de
         ("mask", (0, 0), np.nan),
     ]:
         arguments = problem.arguments(dtype)
-        arguments["mask"][:, 200] = 0
+        arguments["mask"][:, [200, -2]] = 0
         arguments[name][index] = value
         got = assert_agrees(dtype, device, arguments).astype(np.float64)
         assert not np.isfinite(got).all()
@@ -108,6 +111,65 @@ def test_a_later_key_that_is_nan_stays_hidden_from_a_causal_query(op, dtype, dev
     after = attend(device, arguments)
     assert (after[:, :, :50] == before[:, :, :50]).all()
     assert np.isnan(after[:, :, 50:].astype(np.float64)).all()
+
+
+@everywhere
+@pytest.mark.parametrize("junk", [np.nan, np.inf])
+def test_a_later_value_reaches_only_the_causal_queries_that_see_it(op, dtype, device, junk):
+    arguments = Problem(1, 2, 1, 70, 70, 64, causal=True).arguments(dtype)
+    before = attend(device, arguments)
+    arguments["v"][0, 0, 50, 3] = junk
+    after = attend(device, arguments)
+    assert_expected(op, dtype, arguments, after)
+    assert (~np.isfinite(widened(after))).sum() == 2 * 20
+    assert device != "cpu" or (after[:, :, :50] == before[:, :, :50]).all()
+
+
+@everywhere
+@on_both
+def test_unfilled_slots_of_a_cache_have_no_effect(op, dtype, device, problem):
+    arguments = problem.arguments(dtype)
+    arguments["mask"][:, 200:] = arguments["mask"][0] = -np.inf
+    clean = attend(device, arguments)
+    for junk in np.nan, -np.inf, largest(dtype):
+        dirty = arguments | {name: arguments[name].copy() for name in "kv"}
+        dirty["k"][:, :, 200:] = dirty["v"][:, :, 200:] = junk
+        got = attend(device, dirty)
+        assert_near_pytorch(got, dtype, arguments)
+        assert device != "cpu" or got.tobytes() == clean.tobytes()
+
+
+@for_instances(["attention"], ["bf16", "f32"])
+@on_both
+@pytest.mark.parametrize("masked", [False, True])
+def test_scores_and_sums_may_overflow_on_the_way(op, dtype, device, problem, masked):
+    plain = replace(problem, mask=problem.mask if masked else None).arguments(dtype)
+    q, k, v = (widened(plain[name]) for name in "qkv")
+    for changed, scale in [
+        ({"v": largest(dtype) * np.minimum(abs(v), 1)}, None),
+        ({"q": q * 1e20, "k": k * 1e19}, 1e-37 / 400),
+    ]:
+        arguments = plain | {name: rounded(x, dtype) for name, x in changed.items()}
+        assert np.isfinite(
+            widened(assert_agrees(dtype, device, arguments | {"scale": scale}))
+        ).all()
+
+    # Scores near 1e50, and then near -1e50: all the weight goes to key 7.
+    arguments = plain | {"q": rounded(np.full_like(q, 1e25), dtype)}
+    if masked:
+        arguments["mask"][:, 7] = 0
+    for others, best in (1e25, 2e25), (-2e25, -1e25):
+        k[:], k[:, :, 7] = others, best
+        got = attend(device, arguments | {"k": rounded(k, dtype)})
+        assert (got == plain["v"][0, 0, 7]).all()
+
+
+@for_instances(["attention"], ["f32"])
+def test_a_weight_near_the_least_normal_number_still_counts(op, dtype, device):
+    arguments = Problem(1, 1, 1, 40, 2, 8, mask=(2,)).arguments(dtype)
+    arguments["q"][:], arguments["mask"][:] = 0, [0, -80]
+    arguments["v"][0, 0] = [[0], [1e30]]
+    np.testing.assert_allclose(attend(device, arguments), 1e30 * np.exp(-80), rtol=2e-5)
 
 
 @everywhere

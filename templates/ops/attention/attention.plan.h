@@ -18,13 +18,18 @@ inline void launch_pieces(Planner& planner, const char* kernel, int threads, i64
   AttentionLayout& layout = planner.layout;
   layout.schedule.slot_parts = parts;
   i64 blocks = layout.schedule.tiles;
-  const i64 pieces = std::max<i64>(std::min(wanted / blocks, layout.keys / kLeastKeys), 1);
+  // Roundings of like terms add up in line, so a long row is cut even if the device is full, as far
+  // as that takes no more workspace than the keys take memory.
+  const i64 most_keys = std::max<i64>(size_of(planner.call.dtype) == 2 ? 1 << 16 : 1 << 13,
+                                      layout.queries * layout.group.size);
+  const i64 pieces = std::max({std::min(wanted / blocks, layout.keys / kLeastKeys),
+                               divide_up(layout.keys, most_keys), i64{1}});
   if (pieces * parts > 1 && !planner.causal) {
     const i64 share = divide_up(steps, pieces);
     blocks = planner.cut(blocks, divide_up(steps, share) * share, share);
   }
   planner.call.launch_blocks(kernel, blocks, threads, layout, &planner.workspace);
-  planner.merge();
+  planner.finish();
 }
 
 void plan(Call& call) {

@@ -14,12 +14,21 @@ def _scores(q: Tensor, k: Tensor, mask: Tensor | None, scale: float | None) -> T
     return np.asarray(products * factor + (0 if mask is None else mask))
 
 
-def _weights(
+def _seen_scores(
     q: Tensor, k: Tensor, mask: Tensor | None, causal: bool, scale: float | None
 ) -> Tensor:
-    scores = _scores(q, k, mask, scale)
-    if causal:
-        scores = np.where(np.tri(q.shape[2], k.shape[2]) > 0, scores, -np.inf)
+    """-inf for a hidden key."""
+    seen = np.tri(q.shape[2], k.shape[2], dtype=bool) if causal else True
+    seen = seen if mask is None else seen & (mask != -np.inf)
+    return np.where(seen, _scores(q, k, mask, scale), -np.inf)
+
+
+def _finite(v: Tensor) -> Tensor:
+    return np.where(np.isfinite(v), v, 0)
+
+
+def _weights(q: Tensor, k: Tensor, *others: Any) -> Tensor:
+    scores = _seen_scores(q, k, *others)
     top = np.max(scores, -1, keepdims=True, initial=-np.inf)
     powers = np.exp(scores - np.where(top == -np.inf, 0, top))
     return np.asarray(powers / np.where(top == -np.inf, 1, np.sum(powers, -1, keepdims=True)))
@@ -29,7 +38,7 @@ def _spread_by_scores(
     q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None, causal: bool, scale: float | None
 ) -> Tensor:
     """A score's absolute error is its weight's relative error, in the sum and in its divisor."""
-    weights, values = _weights(q, k, mask, causal, scale), abs(_for_each_head(q, v))
+    weights, values = _weights(q, k, mask, causal, scale), abs(_for_each_head(q, _finite(v)))
     terms = _scores(abs(q), abs(k), None if mask is None else abs(mask), scale and abs(scale))
     errors = np.where(weights > 0, weights * (1 + terms), 0)
     return np.asarray(errors @ values + np.sum(errors, -1, keepdims=True) * (weights @ values))
@@ -39,7 +48,7 @@ def _weighted_values(q: Tensor, k: Tensor, v: Tensor, *others: Any) -> Tensor:
     """Matrix units take weights in T. In f16, those under 2^-14 of the largest are subnormal."""
     weights = _weights(q, k, *others)
     floor = np.max(weights, -1, keepdims=True, initial=0) * 2.0**-14
-    return np.asarray(np.maximum(weights, floor) @ abs(_for_each_head(q, v)))
+    return np.asarray(np.maximum(weights, floor) @ abs(_for_each_head(q, _finite(v))))
 
 
 _MASK_SIZES = "[1, 1, 1, 1, *mask.shape][-4:]"
@@ -84,7 +93,14 @@ def attention(
     """Compute `softmax(scale * q @ k.T + mask) @ v` on [batch, head, token, width] arrays.
 
     `scale` defaults to `1 / sqrt(width)`. With `causal`, query i sees only the keys j <= i.
-    Neighbouring heads of q share a head of k and v, if those have fewer. A query that sees no key
+    Neighbouring heads of q share a head of k and v, if those have fewer. A key that `causal` or a
+    mask of -inf hides has no effect, whatever it or its value holds. A query that sees no key
     gives 0.
     """
-    return np.asarray(_weights(q, k, mask, causal, scale) @ _for_each_head(q, v))
+    weights, v = _weights(q, k, mask, causal, scale), _for_each_head(q, v)
+    result = weights @ _finite(v)
+    if not np.isfinite(v).all():
+        seen = _seen_scores(q, k, mask, causal, scale) != -np.inf
+        for special, places in (np.inf, v == np.inf), (-np.inf, v == -np.inf), (np.nan, v != v):
+            result += np.where(seen @ places, special, 0)
+    return np.asarray(result)

@@ -18,12 +18,18 @@ struct alignas(64) Line {
   acc of[LANES];
 };
 
+FUNCTION Register unless_hidden(acc number, Register weights) {
+  typedef decltype(weights < weights) Bits;
+  return (Register)((Bits)(number - Register{}) & ((Bits)weights != (Bits)-Register{}));
+}
+
 struct Factor {
   const acc* numbers;
   i64 line_stride, depth_stride;
 };
 
-template <int LINES>
+// If SKIPS, a lane of b that is -0 adds nothing, whatever it meets.
+template <int LINES, bool SKIPS>
 FUNCTION void multiply_lines(Line* to, const Line* fade, Factor a, const Line* b, int depth,
                              int lane) {
   Register sums[LINES][2] = {};
@@ -31,8 +37,8 @@ FUNCTION void multiply_lines(Line* to, const Line* fade, Factor a, const Line* b
     const Register* lanes = (const Register*)(b[d].of + lane);
     _Pragma("GCC unroll 8") for (int i = 0; i < LINES; ++i) {
       const acc number = a.numbers[i * a.line_stride];
-      sums[i][0] += number * lanes[0];
-      sums[i][1] += number * lanes[1];
+      sums[i][0] += (SKIPS ? unless_hidden(number, lanes[0]) : number - Register{}) * lanes[0];
+      sums[i][1] += (SKIPS ? unless_hidden(number, lanes[1]) : number - Register{}) * lanes[1];
     }
   }
   _Pragma("GCC unroll 16") for (int i = 0; i < 2 * LINES; ++i) {
@@ -43,6 +49,7 @@ FUNCTION void multiply_lines(Line* to, const Line* fade, Factor a, const Line* b
 }
 
 // to = to * fade + a b in the first `lanes`, or just a b if there is no `fade`.
+template <bool SKIPS = false>
 __attribute__((noinline)) void multiply(Line* to, const Line* fade, Factor a, const Line* b,
                                         int lines, int depth, int lanes) {
   for (int lane = 0; lane < lanes; lane += 2 * REGISTER_LANES) {
@@ -51,8 +58,8 @@ __attribute__((noinline)) void multiply(Line* to, const Line* fade, Factor a, co
     };
     int i = 0;
     for (; i + HELD_LINES <= lines; i += HELD_LINES)
-      multiply_lines<HELD_LINES>(to + i, fade, from(i), b, depth, lane);
-    for (; i < lines; ++i) multiply_lines<1>(to + i, fade, from(i), b, depth, lane);
+      multiply_lines<HELD_LINES, SKIPS>(to + i, fade, from(i), b, depth, lane);
+    for (; i < lines; ++i) multiply_lines<1, SKIPS>(to + i, fade, from(i), b, depth, lane);
   }
 }
 

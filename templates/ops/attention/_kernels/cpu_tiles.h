@@ -1,3 +1,15 @@
+// Weights are 2^48 times too large, which cancels in the end. So neither they nor their products
+// are subnormal, which would cost some processors a hundred cycles each.
+FUNCTION acc raised(acc score, acc origin) { return exp_times_power(score - origin, 48); }
+
+// The same, but that a hidden key's weight is -0.
+FUNCTION acc raised_or_hidden(acc score, acc origin) {
+  return choose(score == -infinity(), -acc(0), raised(score, origin));
+}
+FUNCTION bool is_hidden(acc weight) { return as_bits(weight) == as_bits(-acc(0)); }
+
+FUNCTION acc masked(acc score, acc mask) { return choose(mask == -infinity(), mask, score + mask); }
+
 struct Task {
   const Arrays& arrays;
   acc* partials;
@@ -42,6 +54,9 @@ struct Task {
 
   void deliver(int row, acc* sums, acc top, acc total) const {
     const int width = layout.value_width;
+    acc size = 0;
+    _Pragma("omp simd reduction(+ : size)") for (int j = 0; j < width; ++j) size += abs(sums[j]);
+    if (layout.doubts) total = marked_total(total, size, layout);
     if (piece.slot >= 0) {
       acc* to = partials + slot_offset(layout.schedule, piece.slot, row);
     SIMD for (int j = 0; j < layout.schedule.columns; ++j) to[j] = j < width ? sums[j] : 0;
@@ -49,7 +64,7 @@ struct Task {
       to[layout.schedule.columns + 1] = total;
       return;
     }
-    const acc inverse = inverse_of_total(total);
+    const acc inverse = inverse_of_total(total, layout);
     SIMD for (int j = 0; j < width; ++j) sums[j] *= inverse;
     scatter(sums, width, arrays.result + offset_of(layout.result, piece.batch, piece.head, piece.first_query + row, 0), layout.result.column);
   }
@@ -57,7 +72,10 @@ struct Task {
 
 enum { WIDENED = is_same_type<T, acc> ? MAX_WIDTH : CPU_KEYS * MAX_WIDTH };
 
-__attribute__((noinline)) void attend_by_lanes(const Task& task) {
+// A hidden key or value that is not finite spoils the sums, and then this gives false. Run again with
+// SKIPS_HIDDEN, it gives the bits that any finite one would have.
+template <bool SKIPS_HIDDEN>
+__attribute__((noinline)) bool attend_by_lanes(const Task& task) {
   const AttentionLayout& layout = task.layout;
   const int rows = task.rows(), width = layout.width, value_width = layout.value_width;
   Line queries[MAX_WIDTH], sums[MAX_WIDTH], scores[CPU_KEYS] = {}, top, total = {};
@@ -79,7 +97,7 @@ __attribute__((noinline)) void attend_by_lanes(const Task& task) {
     }
     for (int row = 0; layout.masked && row < rows; ++row) {
       const acc* mask = task.mask(row, key, keys, buffer);
-      for (int j = 0; j < keys; ++j) scores[j].of[row] += mask[j];
+      for (int j = 0; j < keys; ++j) scores[j].of[row] = SKIPS_HIDDEN ? masked(scores[j].of[row], mask[j]) : scores[j].of[row] + mask[j];
     }
     for (int row = 0; row < rows && task.seen(row, key, keys) < keys; ++row)
       for (int j = task.seen(row, key, keys); j < keys; ++j) scores[j].of[row] = -infinity();
@@ -90,20 +108,22 @@ __attribute__((noinline)) void attend_by_lanes(const Task& task) {
     }
     SIMD for (int i = 0; i < LANES; ++i) origin.of[i] = origin_for(top.of[i]);
     for (int j = 0; j < keys; ++j) {
-      SIMD for (int i = 0; i < LANES; ++i) added.of[i] += scores[j].of[i] = exp(scores[j].of[i] - origin.of[i]);
+      SIMD for (int i = 0; i < LANES; ++i) added.of[i] += scores[j].of[i] = SKIPS_HIDDEN ? raised_or_hidden(scores[j].of[i], origin.of[i]) : raised(scores[j].of[i], origin.of[i]);
     }
     SIMD for (int i = 0; i < LANES; ++i) {
       fade.of[i] = exp(fade.of[i] - origin.of[i]);
       total.of[i] = total.of[i] * fade.of[i] + added.of[i];
     }
     const Factor v = task.tokens(task.arrays.v, layout.v, key, keys, value_width, buffer);
-    multiply(sums, &fade, {v.numbers, v.depth_stride, v.line_stride}, scores, value_width, keys, rows);
+    multiply<SKIPS_HIDDEN>(sums, &fade, {v.numbers, v.depth_stride, v.line_stride}, scores, value_width, keys, rows);
   }
+  if (!SKIPS_HIDDEN && (layout.masked || task.causal) && !all_finite(sums[0].of, value_width * LANES)) return false;
 
   for (int row = 0; row < rows; ++row) {
     for (int c = 0; c < value_width; ++c) buffer[c] = sums[c].of[row];
     task.deliver(row, buffer, top.of[row], total.of[row]);
   }
+  return true;
 }
 
 // Too few queries to fill the lanes, which follow the width instead.
@@ -134,12 +154,12 @@ __attribute__((noinline)) void attend_by_rows(const Task& task) {
       acc *own = scores[row], higher = top[row], more = 0;
       if (layout.masked) {
         const acc* mask = task.mask(row, key, keys, buffer);
-        SIMD for (int j = 0; j < keys; ++j) own[j] += mask[j];
+        SIMD for (int j = 0; j < keys; ++j) own[j] = masked(own[j], mask[j]);
       }
       for (int j = task.seen(row, key, keys); j < keys; ++j) own[j] = -infinity();
       for (int j = 0; j < keys; ++j) higher = max(higher, own[j]);
       const acc origin = origin_for(higher);
-      _Pragma("omp simd reduction(+ : more)") for (int j = 0; j < keys; ++j) more += own[j] = exp(own[j] - origin);
+      _Pragma("omp simd reduction(+ : more)") for (int j = 0; j < keys; ++j) more += own[j] = raised_or_hidden(own[j], origin);
       fade[row] = exp(top[row] - origin);
       top[row] = higher;
       total[row] = total[row] * fade[row] + more;
@@ -148,6 +168,7 @@ __attribute__((noinline)) void attend_by_rows(const Task& task) {
       const acc* v = token(task.arrays.v, layout.v, key + j, value_width);
       for (int row = 0; row < rows; ++row) {
         const acc weight = scores[row][j];
+        if (is_hidden(weight)) continue;
         SIMD for (int c = 0; c < value_width; ++c) added[row][c] += weight * v[c];
       }
     }

@@ -114,6 +114,14 @@ FUNCTION void add_values(LOCAL Rows& rows, LOCAL const Scores& weights, u32 chun
   }
 }
 
+FUNCTION void mark_rows(LOCAL Rows& own, PARAMETER AttentionLayout& layout) {
+  UNROLL for (int r = 0; r < OWN_ROWS; ++r) {
+    acc size = 0;
+    UNROLL for (int j = 0; j < Sums::OWN_COLUMNS; ++j) size += abs(entry(own.sums, r, j));
+    own.total[r] = marked_total(own.total[r], size, layout);
+  }
+}
+
 FUNCTION void store_partials(LOCAL Rows& own, GLOBAL acc* partials, PARAMETER Schedule& schedule, acc unit, int rows, int lane) {
   UNROLL for (int r = 0; r < OWN_ROWS; ++r) {
     const acc total = matrix_row_sum<T>(own.total[r]);
@@ -129,7 +137,7 @@ FUNCTION void store_partials(LOCAL Rows& own, GLOBAL acc* partials, PARAMETER Sc
 FUNCTION void store_results(LOCAL Rows& own, GLOBAL T* result, PARAMETER AttentionLayout& layout, int rows, int columns, int lane) {
   enum { RUN = int(X::RUN) < VECTOR ? int(X::RUN) : int(VECTOR) };
   UNROLL for (int r = 0; r < OWN_ROWS; ++r) {
-    const acc inverse = inverse_of_total(matrix_row_sum<T>(own.total[r]));
+    const acc inverse = inverse_of_total(matrix_row_sum<T>(own.total[r]), layout);
     if (own_row(lane, r) >= rows) continue;
     GLOBAL T* to = result + own_row(lane, r) * layout.result.token;
     if (layout.vectors & RESULT_VECTORS) {

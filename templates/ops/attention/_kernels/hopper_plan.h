@@ -145,7 +145,7 @@ class HopperPlanner : Planner {
     const u32 buffers = Tile::Q_STAGES * Tile::Q_BYTES + whole.stages * stage_bytes;
     call.launch_with(kernel, {i32(blocks)}, {Tile::THREADS}, buffers + /*to align them*/ 1024,
                      list);
-    merge();
+    finish();
     return true;
   }
 };

@@ -80,13 +80,19 @@ struct Warpgroup {
   // `unit` is what a score of 1 is worth.
   FUNCTION void store(const Piece& piece, const RunningSoftmax& softmax, float unit, T* result, float* partials) const {
     UNROLL for (int r = 0; r < 2; ++r) {
-      float total = softmax.total[r] + shuffle_xor(softmax.total[r], 1);
+      float total = softmax.total[r];
+      if (problem.doubts) {
+        float sizes[2] = {};
+        UNROLL for (int i = 2 * r; i < SUMS; i += 4) sizes[0] += abs(sums[i]), sizes[1] += abs(sums[i + 1]);
+        total = marked_total(total, sizes[0] + sizes[1], problem);
+      }
+      total += shuffle_xor(total, 1);
       total += shuffle_xor(total, 2);
       const int row = lane_row() + 8 * r, query = int(piece.first_query) + row;
       const bool exists = query < int(problem.queries);
       if (piece.slot < 0) {
         T* to = result + offset_of(problem.result, piece.batch, piece.head, query, 0) + piece.first_column;
-        store_row(to, r, total == 0 ? 0 : __fdividef(1, total), exists ? problem.value_width - piece.first_column : 0);
+        store_row(to, r, total == 0 ? inverse_of_nothing(problem) : __fdividef(1, total), exists ? problem.value_width - piece.first_column : 0);
       } else if (exists) {
         float* to = partials + slot_offset(problem.schedule, piece.slot, row);
         UNROLL for (int i = 2 * r; i < SUMS; i += 4) *(float2*)(to + i / 4 * 8 + lane() % 4 * 2) = {sums[i], sums[i + 1]};

@@ -10,10 +10,10 @@ struct Strides {
 // A tile is some queries of one head by a slice of v's columns, and a step is some of its keys.
 // The first `whole` tiles are each done at one go. The steps of the rest are laid end to end,
 // `pitch` to a tile, and cut into shares. What share s has of tile `whole + t` is a piece, whose
-// sums go to slot s + t of the workspace, for the merge kernel.
+// sums go to slot s + t of the workspace, for the finish kernel.
 struct Schedule {
   i32 rows, columns;  // of a tile
-  i32 slot_rows;
+  Extent slot_rows;
   i32 slot_parts;  // a piece may leave several sums, each over some of its keys
   i32 team_shift;  // 2 to this power of lanes merge each run of a row
   Extent step;     // its keys
@@ -21,6 +21,8 @@ struct Schedule {
   Extent section;  // heads that go together, their longest tiles first
   i64 tiles, whole;
   Extent pitch, share;
+  i64 merging_threads;  // of the finish kernel: whole blocks
+  i32 scan_shift;       // of its other threads, one in 2 to this power has a row
 };
 
 // A row of a slot is its sums, not yet divided; then the score that its weights are relative to,
@@ -29,13 +31,19 @@ enum { SLOT_EXTRA = 4 };
 
 enum { Q_VECTORS = 1, K_VECTORS = 2, V_VECTORS = 4, RESULT_VECTORS = 8 };
 
+// Which rows a fast kernel marks for the second path, by making their total NaN: those whose sums
+// are not finite, as a hidden NaN or an overflow leaves them; those with no weight, since a score
+// may have overflowed to -inf; or all.
+enum { DOUBTS_SUMS = 1, DOUBTS_NO_WEIGHT = 2, DOUBTS_ALL = 4 };
+
 struct AttentionLayout {
   i64 first_block;
   i64 all_heads, queries, keys;
   Extent heads, group;  // of a batch entry, and of a key head
   i32 width, value_width;
   i32 masked, scaled;  // the call gave a mask, and a scale
-  u32 vectors;         // the arrays whose tokens are whole, aligned vectors of 16 bytes
+  u32 doubts;
+  u32 vectors;  // the arrays whose tokens are whole, aligned vectors of 16 bytes
   Strides q, k, v, mask, result;
   Schedule schedule;
 };

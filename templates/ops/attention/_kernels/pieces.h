@@ -57,7 +57,7 @@ FUNCTION i64 offset_of(PARAMETER Strides& strides, i64 batch, i64 head, i64 toke
 }
 
 FUNCTION i64 slot_offset(PARAMETER Schedule& schedule, i64 slot, int row, int part = 0) {
-  return ((slot * schedule.slot_parts + part) * schedule.slot_rows + row) *
+  return ((slot * schedule.slot_parts + part) * schedule.slot_rows.size + row) *
          (schedule.columns + SLOT_EXTRA);
 }
 
@@ -68,7 +68,19 @@ enum { SLACK = 4 };
 // What a row's scores are taken from before they are raised: its top one, unless all are masked.
 FUNCTION acc origin_for(acc top) { return top == -infinity() ? acc(0) : top; }
 
-FUNCTION acc inverse_of_total(acc total) { return total == 0 ? acc(0) : 1 / total; }
+// `size` is the sum of the sizes of a row's sums. Below this limit, merging pieces cannot overflow.
+FUNCTION acc marked_total(acc total, acc size, PARAMETER AttentionLayout& layout) {
+  return isfinite(size * 65536) && !(layout.doubts & DOUBTS_ALL) ? total : acc(not_a_number());
+}
+
+// What takes the place of 1 / total in a row with no weight.
+FUNCTION acc inverse_of_nothing(PARAMETER AttentionLayout& layout) {
+  return layout.doubts & DOUBTS_NO_WEIGHT ? not_a_number() : 0;
+}
+
+FUNCTION acc inverse_of_total(acc total, PARAMETER AttentionLayout& layout) {
+  return total == 0 ? inverse_of_nothing(layout) : 1 / total;
+}
 
 FUNCTION acc scale_of(PARAMETER AttentionLayout& layout, PARAMETER Scalars& scalars) {
   return layout.scaled ? scalars.scale : 1 / sqrt(acc(max(layout.width, 1)));

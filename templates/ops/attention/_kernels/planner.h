@@ -18,6 +18,7 @@ struct Planner {
     const View &q = call.array("q"), &k = call.array("k"), &v = call.array("v");
     layout.masked = call.argument("mask").given;
     layout.scaled = call.argument("scale").given;
+    layout.doubts = doubts();
     layout.q = strides_of(q);
     layout.k = strides_of(k);
     layout.v = strides_of(v);
@@ -50,7 +51,7 @@ struct Planner {
     schedule.rows = rows;
     schedule.columns = columns;
     schedule.step = extent_of(keys);
-    schedule.slot_rows = i32(std::min<i64>(rows, layout.queries));
+    schedule.slot_rows = extent_of(std::min<i64>(rows, layout.queries));
     schedule.slot_parts = 1;
     schedule.slices = extent_of(divide_up(layout.value_width, columns));
     schedule.row_tiles = extent_of(divide_up(layout.queries, rows));
@@ -68,26 +69,42 @@ struct Planner {
     schedule.pitch = extent_of(pitch);
     schedule.share = extent_of(share);
     const i64 shares = divide_up(tiles * pitch, share);
-    const i64 rows = (shares + tiles) * schedule.slot_parts * schedule.slot_rows;
+    const i64 rows = (shares + tiles) * schedule.slot_parts * schedule.slot_rows.size;
     workspace =
         call.workspace(rows * (schedule.columns + SLOT_EXTRA) * size_of(acc_of(call.dtype)));
     return shares;
   }
 
-  void merge() {
-    Schedule& schedule = layout.schedule;
-    const i64 rows = (schedule.tiles - schedule.whole) * schedule.slot_rows;
-    if (rows == 0) return;
+  // Merges the tiles that were cut, and gives marked rows the second path.
+  void finish() {
     constexpr int kSumsForEachLane = 8;
+    Schedule& schedule = layout.schedule;
+    const DeviceInfo& device = call.device_info();
     const i64 sums = divide_up(schedule.pitch.size, schedule.share.size) * schedule.slot_parts;
-    const int lanes = call.on_cpu() ? 1 : call.device_info().warp;
+    const int lanes = call.on_cpu() ? 1 : device.warp;
     schedule.team_shift = ceiling_log2(power_up_to(divide_up(sums, kSumsForEachLane), lanes));
-    const i64 threads = rows * schedule.columns / MERGE_RUN << schedule.team_shift;
-    const i64 blocks = divide_up(threads, MERGE_THREADS);
-    call.launch_blocks("merge", blocks, call.on_cpu() ? 1 : MERGE_THREADS, layout, &workspace);
+    const i64 cut_rows = (schedule.tiles - schedule.whole) * schedule.slot_rows.size;
+    const i64 merging =
+        divide_up(cut_rows * schedule.columns / MERGE_RUN << schedule.team_shift, MERGE_THREADS);
+    schedule.merging_threads = merging * MERGE_THREADS;
+
+    // A block takes its marked rows in turn, so few rows are spread over more blocks.
+    const i64 rows = layout.doubts ? schedule.whole * schedule.slot_rows.size : 0;
+    const i64 room = call.on_cpu() ? 1 : device.processors * MERGE_THREADS / std::max<i64>(rows, 1);
+    schedule.scan_shift = ceiling_log2(power_up_to(room, MERGE_THREADS));
+    const i64 blocks = merging + divide_up(rows << schedule.scan_shift, MERGE_THREADS);
+    call.launch_blocks("finish", blocks, call.on_cpu() ? 1 : MERGE_THREADS, layout, &workspace);
   }
 
  private:
+  u32 doubts() const {
+    // Beyond these, a product's overflow can hide as a score of -inf in a row with other weights.
+    const double scale = layout.scaled ? std::abs(call.argument("scale").real) : 1;
+    if (scale != 0 && !(scale > 1e-20 && scale < 1e20)) return DOUBTS_ALL;
+    if (call.dtype != DType::f16) return DOUBTS_SUMS | DOUBTS_NO_WEIGHT;
+    return layout.masked || causal ? DOUBTS_SUMS : 0;
+  }
+
   // Makes the heads that share keys one head with all their queries, if strides allow. Then a few
   // queries fill more of a tile, and the keys are read once.
   bool fold_heads(i64 group) {
