@@ -42,14 +42,15 @@ class CpuDivider {
   static constexpr double kLeastWork = 300e3;
 
   i64 batches, tall, wide, depth;
-  i64 most_tall, most_wide, wide_unit;
+  i64 most_tall, most_wide, wide_unit, fewest_parts;
 
   Choice choose(i64 processors) const {
     const i64 fewest = divide_up(wide, most_wide);
-    Choice best = estimate(1, fewest, 1, 1);
+    Choice best = estimate(1, fewest, fewest_parts, 1);
     const i64 threads = i64(std::min(best.cost / kLeastWork, double(processors)));
     if (threads <= 1) return best;
-    for (i64 parts = 1; parts == 1 || parts <= std::min(threads, depth / 256); parts *= 2) {
+    for (i64 parts = fewest_parts; parts == fewest_parts || parts <= std::min(threads, depth / 256);
+         parts *= 2) {
       for (i64 across = fewest; across <= fewest * threads; across *= 2) {
         const i64 others = batches * parts * across;
         const i64 rounds = divide_up(others * divide_up(tall, most_tall), threads);
@@ -116,13 +117,15 @@ void multiply_on_cpu(Call& call, const Product<ARRAYS, Factors>& product) {
   const i64 width = std::min(most_wide, divide_up(wide, CPU_WIDE_UNIT) * CPU_WIDE_UNIT);
   const i64 most_tall =
       CPU_SUM_BYTES / size / width / CPU_TILE_LINES * CPU_TILE_LINES + CPU_TILE_LINES;
+  // A chunk is summed apart, so a part may be longer.
   const CpuDivider divider = {product.batches.count,
                               tall,
                               wide,
                               depth,
                               most_tall,
                               most_wide,
-                              layout.uses_dots ? 16 : CPU_WIDE_UNIT};
+                              layout.uses_dots ? 16 : CPU_WIDE_UNIT,
+                              divide_up(std::max<i64>(depth, 1), 16 * longest_sum(call))};
   const CpuDivider::Choice choice = divider.choose(call.device_info().processors);
   layout.tall = choice.tall;
   layout.wide = choice.wide;

@@ -7,6 +7,13 @@ namespace kw {
 
 #include "gemm/layout.h"
 
+// The most terms that one accumulator takes; a longer depth is split. Like terms round the same
+// way, and tensor cores truncate, so errors can add up in line. This keeps them below f16's
+// rounding.
+inline i64 longest_sum(const Call& call) {
+  return call.dtype == DType::f64 ? 1 << 30 : call.dtype == DType::f32 ? 1 << 14 : 1 << 16;
+}
+
 // Gathers what an aligned vector of array k has to divide.
 class VectorLength {
  public:

@@ -12,7 +12,8 @@ namespace kw {
 
 struct ProductSizes {
   i64 batches, rows, columns, depth;
-  int bytes;  // of an element
+  int bytes;        // of an element
+  i64 longest_sum;  // which a block counts in an int
 };
 
 struct TileChoice {
@@ -54,7 +55,7 @@ inline double cycles_of(const TileChoice& choice, const ProductSizes& sizes, int
 
 // `allowed` has a bit for each size of tile.
 inline TileChoice choose_tiles(const DeviceInfo& device, u32 allowed, const ProductSizes& sizes) {
-  constexpr i64 kMostSplits = 256, kMostDepth = 1 << 30;  // a block counts its depth in an int
+  constexpr i64 kMostSplits = 256;
   TileChoice best = {};
   double least = 0;
   for (int size = 0; size < TILE_SIZES; ++size) {
@@ -64,7 +65,7 @@ inline TileChoice choose_tiles(const DeviceInfo& device, u32 allowed, const Prod
     const i64 tiles_m = divide_up(swapped ? sizes.columns : sizes.rows, tiling.m);
     const i64 tiles_n = divide_up(swapped ? sizes.rows : sizes.columns, tiling.n);
     const i64 depth = std::max<i64>(sizes.depth, 1), all_steps = divide_up(depth, tiling.k);
-    for (i64 wanted = divide_up(depth, kMostDepth);; wanted += divide_up(wanted, 4)) {
+    for (i64 wanted = divide_up(depth, sizes.longest_sum);; wanted += divide_up(wanted, 4)) {
       const i64 steps = divide_up(all_steps, wanted), splits = divide_up(all_steps, steps);
       const i64 blocks = sizes.batches * tiles_m * tiles_n * splits;
       const TileChoice choice = {size, tiling, swapped, tiles_m, tiles_n, splits, steps, blocks};
@@ -143,8 +144,8 @@ void multiply_in_tiles(Call& call, const Product<ARRAYS, Factors>& product, u32 
     const bool serves = streams || !is_linear || changed || keeps_tables(size, bytes);
     allowed |= (is_nvidia ? serves : size != SMALL_TILE) << size;
   }
-  const TileChoice choice =
-      choose_tiles(device, allowed, {batches, rows, columns, product.depth, bytes});
+  const TileChoice choice = choose_tiles(
+      device, allowed, {batches, rows, columns, product.depth, bytes, longest_sum(call)});
   const Tiling& tiling = choice.tiling;
 
   TiledProduct<ARRAYS, Factors> layout;

@@ -212,6 +212,29 @@ FUNCTION void finish_patch(LOCAL Patch<V>& patch, Arrays arrays, PARAMETER Scala
 }
 
 template <int V>
+FUNCTION bool is_doubtful(LOCAL Patch<V>& patch) {
+  acc totals[PATCH_ROWS] = {};
+  UNROLL for (int j = 0; j < PATCH_ROWS * PATCH_COLUMNS * V; ++j) totals[j % PATCH_ROWS] += patch.rows[j % PATCH_ROWS][j / PATCH_ROWS];
+  UNROLL for (int p = 1; p < PATCH_ROWS; ++p) totals[0] += totals[p];
+  return !isfinite(totals[0]);
+}
+
+// Works out again each sum that is not finite. They rotate, and so stay in registers.
+template <int V>
+FUNCTION void mend_patch(LOCAL Patch<V>& patch, Arrays arrays, PARAMETER Scalars& scalars, PARAMETER DepthwiseLayout& layout, i64 image, int first_filter, Place corner) {
+  enum { ROW = PATCH_COLUMNS * V, COUNT = PATCH_ROWS * ROW };
+  NO_UNROLL for (int turn = 0; turn < COUNT; ++turn) {
+    const int filter = first_filter + turn % V;
+    const Place within = { {turn % ROW / V, turn / ROW, 0} };
+    acc sum = patch.rows[0][0];
+    if (!isfinite(sum))
+      sum = careful_sum(has_bias(scalars) ? bias_of(arrays, layout.geometry, filter) : 0, arrays, layout.geometry, image, filter, divide_narrow(filter, layout.multiplier), 1, corner + within);
+    UNROLL for (int j = 1; j < COUNT; ++j) patch.rows[(j - 1) / ROW][(j - 1) % ROW] = patch.rows[j / ROW][j % ROW];
+    patch.rows[PATCH_ROWS - 1][ROW - 1] = sum;
+  }
+}
+
+template <int V>
 FUNCTION void convolve_patch(Arrays arrays, PARAMETER Scalars& scalars, PARAMETER DepthwiseLayout& layout,
                              GLOBAL const acc* packed, u32 block, int thread_index) {
   PARAMETER Geometry& geometry = layout.geometry;
@@ -249,6 +272,7 @@ FUNCTION void convolve_patch(Arrays arrays, PARAMETER Scalars& scalars, PARAMETE
     }
   }
   add_sweep<V, 1, 0>(patch, layout, layout.sweeps[1], x, weights, corner);
+  if (kw_careful::MAY_LEAVE_RANGE && is_doubtful(patch)) mend_patch(patch, arrays, scalars, in_memory(layout), image, filter, corner);
   finish_patch(patch, arrays, scalars, geometry, image, filter, corner);
 }
 

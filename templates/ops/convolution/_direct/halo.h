@@ -203,29 +203,8 @@ FUNCTION void keep_sums(LOCAL const Sums<WIDTH>& sums, SHARED acc* slots, int la
   }
 }
 
-// One output's products, term by term.
-FUNCTION acc plain_sum(Arrays arrays, PARAMETER HaloLayout& layout, i64 image, int filter, Place output) {
-  PARAMETER Geometry& geometry = layout.geometry;
-  const int first_channel = divide_narrow(filter, layout.own_filters) * int(layout.own_channels.size);
-  acc sum = 0;
-  NO_UNROLL for (int term = 0; term < layout.own_terms; ++term) {
-    u32 index = term;
-    const int channel = take(index, layout.own_channels);
-    const Place tap = place_in(layout.taps, index);
-    Place input;
-    bool inside = true;
-    UNROLL for (int a = 0; a < AXES; ++a) {
-      input.at[a] = first_input(geometry.axes[a], output.at[a]) + tap.at[a] * geometry.axes[a].dilation;
-      inside &= is_below(input.at[a], geometry.axes[a].inputs);
-    }
-    const acc value = inside ? element_at(arrays.x + offset_of(geometry.x, image, first_channel + channel, input)) : 0;
-    sum += value * element_at(arrays.weight + offset_of(geometry.weight, filter, channel, tap));
-  }
-  return sum;
-}
-
 template <int WIDTH>
-FUNCTION bool may_have_nan(LOCAL const Sums<WIDTH>& sums) {
+FUNCTION bool is_doubtful(LOCAL const Sums<WIDTH>& sums) {
   acc totals[ROW_TILES] = {};
   UNROLL for (int i = 0; i < ROW_TILES * X::ROWS * X::COLUMNS; ++i) {
     const int m = i % ROW_TILES, r = i / ROW_TILES % X::ROWS, j = i / ROW_TILES / X::ROWS;
@@ -233,11 +212,11 @@ FUNCTION bool may_have_nan(LOCAL const Sums<WIDTH>& sums) {
       if (X::column(0, j) < WIDTH) totals[m] += sums.tiles[m][t].of[r][j];
   }
   UNROLL for (int m = 1; m < ROW_TILES; ++m) totals[0] += totals[m];
-  return isnan(totals[0]);
+  return !isfinite(totals[0]);
 }
 
 // Where groups are joined, an infinity or a NaN in one meets the zeros of another, and makes its
-// sums NaN. So a lane works out again each NaN that it has kept.
+// sums NaN; and bf16's sums may overflow. So a lane works out again each that is not finite.
 template <bool CHANNELS_FASTEST, int WIDTH>
 FUNCTION void mend_sums(SHARED acc* slots, Arrays arrays, PARAMETER Scalars& scalars, PARAMETER HaloLayout& layout,
                         Block block, int first_position, int first_column, int lane) {
@@ -249,9 +228,10 @@ FUNCTION void mend_sums(SHARED acc* slots, Arrays arrays, PARAMETER Scalars& sca
     const int column = j / X::COLUMNS * WIDTH + X::column(lane, j % X::COLUMNS);
     SHARED acc& sum = slots[slot_of<CHANNELS_FASTEST>(position, column)];
     const Filters filters = filters_at(layout, first_column + column);
-    if (!isnan(sum) || filters.count <= 0 || first_position + position >= layout.positions) continue;
-    sum = plain_sum(arrays, layout, block.image, filters.first, block.corner + place_in(layout.box, first_position + position));
-    if (has_bias(scalars)) sum += bias_of(arrays, geometry, filters.first);
+    if (isfinite(sum) || filters.count <= 0 || first_position + position >= layout.positions) continue;
+    const int channels = int(layout.own_channels.size), first_channel = divide_narrow(filters.first, layout.own_filters) * channels;
+    const Place output = block.corner + place_in(layout.box, first_position + position);
+    sum = careful_sum(has_bias(scalars) ? bias_of(arrays, geometry, filters.first) : 0, arrays, in_memory(layout).geometry, block.image, filters.first, first_channel, channels, output);
   }
 }
 
@@ -261,7 +241,7 @@ template <bool CHANNELS_FASTEST, int WIDTH>
 FUNCTION void finish_tiles(LOCAL const Sums<WIDTH>& sums, SHARED acc* slots, Arrays arrays, PARAMETER Scalars& scalars,
                            PARAMETER HaloLayout& layout, Block block, int first_position, int first_column, int lane) {
   keep_sums<CHANNELS_FASTEST>(sums, slots, lane);
-  if (layout.joined > 1 && may_have_nan(sums))
+  if ((layout.joined > 1 || kw_careful::MAY_LEAVE_RANGE) && is_doubtful(sums))
     mend_sums<CHANNELS_FASTEST, WIDTH>(slots, arrays, scalars, layout, block, first_position, first_column, lane);
   barrier();
 

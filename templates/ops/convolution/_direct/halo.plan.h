@@ -6,7 +6,6 @@ inline void join_groups(const Call& call, HaloLayout& layout) {
   for (int a = 0; a < AXES; ++a) layout.taps[a] = extent_of(geometry.axes[a].taps);
   layout.own_channels = extent_of(geometry.channels);
   layout.own_filters = extent_of(geometry.filters);
-  layout.own_terms = i32(std::min<double>(taps_of(geometry) * geometry.channels, kMost));
   const int width = call.device_info().narrow_tiles ? 8 : 16;
   layout.joined = std::max(width / std::max(geometry.channels, geometry.filters), 1);
   while (geometry.groups % layout.joined != 0) --layout.joined;

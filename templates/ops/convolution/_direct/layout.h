@@ -78,8 +78,7 @@ struct HaloLayout {
   Extent group_octets, line_octets;
   Extent taps[AXES];
   Extent own_channels, own_filters;  // of a group before any were joined
-  i32 own_terms;
-  i32 joined;  // the groups that `geometry` has as one
+  i32 joined;                        // the groups that `geometry` has as one
   i32 positions;
   i32 rows, row_sets, items;  // of the halo; see halo.h
   i32 column_gap;             // the columns of x from one line to the next

@@ -64,6 +64,7 @@ struct HopperProduct {
   Placing<ARRAYS> placing;
   Extent inner_batches;  // there are two axes of batches
   Offsets<ARRAYS> batch_steps[2];
+  i64 depth, a_row_step, b_column_step;  // for the second path, which reads the factors as given
 };
 
 // Copies a factor to where the copy engine can read it. Array 0 is the factor, and 1 its copy.

@@ -123,6 +123,9 @@ bool launch(Call& call, const Product<ARRAYS, Factors>& product, const Tiling& t
   for (int i : {0, 1})
     layout.batch_steps[i] =
         i < product.batches.rank ? product.batches.strides[i] : Offsets<ARRAYS>{};
+  layout.depth = product.depth;
+  layout.a_row_step = product.rows.strides[0].of[0];
+  layout.b_column_step = product.column_step.of[1];
   layout.stores_boxes = tiling.stores_boxes;
   if (tiling.stores_boxes) layout.result = map_result(call, product);
   map_factors(call, layout, product, tiling.tile->rows, changed);
@@ -143,7 +146,8 @@ bool multiply(Call& call, const Product<ARRAYS, Factors>& given, u32 changed,
               bool has_slow_epilogue) {
   constexpr i64 kFewLines = 16;
   if (size_of(call.dtype) != 2 || std::min(given.rows.count, given.columns) <= kFewLines ||
-      given.depth == 0 || !call.hopper_kernel("hopper_staging").handle)
+      given.depth == 0 || given.depth > longest_sum(call) ||
+      !call.hopper_kernel("hopper_staging").handle)
     return false;
   Product<ARRAYS, Factors> product = given;
   if (!fit_to_maps(product)) return false;

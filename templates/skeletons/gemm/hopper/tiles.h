@@ -25,6 +25,15 @@ FUNCTION Offsets<ARRAYS> batch_offsets(const Hopper& layout, Corner corner) {
                  corner.batch[1]);
 }
 
+// A convolution's `factors` count rows as its tiles do.
+template <class Layout>
+FUNCTION Row row_in(const Layout& layout, int row) {
+  if constexpr (IS_LINEAR)
+    return {row * layout.a_row_step};
+  else
+    return row_at(layout, row);
+}
+
 template <class Shape>
 struct Room {
   enum { A_BYTES = Shape::ROWS / BOX * BOX_BYTES, B_BYTES = Shape::COLUMNS / BOX * BOX_BYTES };

@@ -103,7 +103,7 @@ FUNCTION void finish_band(SHARED const acc* band, int first_m, bool along_n, Tas
       } else {
         run.at = result_at(product, task.batch, across ? fast : slow, across ? slow : fast);
       }
-      finish(sums, arrays, scalars, run);
+      finish(kw_careful::products(sums, arrays, scalars, product, task.batch, across ? fast : slow, across ? slow : fast), arrays, scalars, run);
     }
   }
 }
@@ -113,6 +113,7 @@ FUNCTION void finish_tile(LOCAL const Part<S>& part, Arrays arrays, GLOBAL acc* 
                           PARAMETER Scalars& scalars, PARAMETER Tiled& layout,
                           SHARED const Tables<S>& tables, SHARED acc* band, u32 thread_index) {
   PARAMETER Grain& grain = layout.product.epilogue;
+  if (kw_careful::MAY_LEAVE_RANGE) arrays = kw_careful::with_factors_per_lane(arrays);
   barrier();
   const Task task = tables.task;
   const bool along_n = bool(grain.across) == (bool(S::MAY_SWAP) && layout.swapped);
@@ -149,7 +150,7 @@ FUNCTION void finish_splits(i64 index, Arrays arrays, GLOBAL const acc* partials
   index -= batch * layout.batch.size;
   const i64 slow = divide(index, layout.line), fast = index - slow * layout.line.size;
   const bool across = product.epilogue.across;
-  const Offsets<ARRAYS> at = result_at(product, locate(product.batches, batch),
-                                       across ? fast : slow, across ? slow : fast);
-  finish(sum, arrays, scalars, aligned_run(at));
+  const i64 row = across ? fast : slow, column = across ? slow : fast;
+  const Offsets<ARRAYS> origin = locate(product.batches, batch);
+  finish(kw_careful::products(sum, arrays, scalars, product, origin, row, column), arrays, scalars, aligned_run(result_at(product, origin, row, column)));
 }
