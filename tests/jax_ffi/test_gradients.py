@@ -3,7 +3,7 @@
 import kernelwright as kw
 import numpy as np
 import pytest
-from gradient_calls import CALLS, Input
+from gradient_calls import BROADCAST_PRODUCTS, CALLS, Input
 from jax_ffi.jax_devices import (
     assert_close,
     in_one_process,
@@ -198,3 +198,11 @@ def test_a_backward_may_have_a_gradient_for_only_some_inputs(monkeypatch):
     assert jax.grad(lambda a: kw.add(a, x).sum())(x).all()
     with pytest.raises(kw.NotCovered, match=r"^add has no gradient for b"):
         jax.grad(lambda b: kw.add(x, b).sum())(x)
+
+
+@pytest.mark.parametrize("shapes", BROADCAST_PRODUCTS, ids=str)
+def test_a_broadcast_factor_has_no_gradient_for_each_of_the_stack(shapes):
+    a, b = (normal(*shape) for shape in shapes)
+    gradient = jax.jit(jax.grad(lambda a, b: kw.matmul(a, b).sum(), (0, 1)))
+    memory = gradient.lower(a, b).compile().memory_analysis()
+    assert memory.temp_size_in_bytes < 4 * (a.nbytes + b.nbytes + (a @ b).nbytes)

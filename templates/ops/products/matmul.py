@@ -1,7 +1,7 @@
 from collections.abc import Set
 
 import numpy as np
-from _matrices import as_matrix
+from _matrices import summed_product
 from _rounding import drift
 from kernelwright_build import Bound, Ops, Tensor, op
 
@@ -12,12 +12,12 @@ def _backward(ops: Ops, grad: Tensor, a: Tensor, b: Tensor, needed: Set[str]) ->
         b, grad = b[:, None], grad[..., None]
     if a.ndim == 1:
         a, grad = a[None], grad[..., None, :]
-    a_grad = ops.matmul(grad, b.swapaxes(-1, -2)) if "a" in needed else None
+    a_grad = None
+    if "a" in needed:
+        a_grad = summed_product(ops, grad.swapaxes(-1, -2), b.swapaxes(-1, -2), like=a)
     if "b" not in needed:
         return a_grad, None
-    if b.ndim == 2:  # one product, in place of a stack of them to add up
-        a, grad = as_matrix(a), as_matrix(grad)
-    b_grad = ops.matmul(a.swapaxes(-1, -2), grad)
+    b_grad = summed_product(ops, a, grad, like=b)
     return a_grad, b_grad[..., 0] if is_vector else b_grad
 
 
