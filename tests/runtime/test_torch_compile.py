@@ -166,6 +166,49 @@ def test_inductor_writes_to_the_right_part_of_a_tensor(torch):
         assert torch.equal(state, expected)
 
 
+def test_so_it_does_when_an_operator_is_called_on_a_clone_of_a_view(torch):
+    kw.runtime.register_torch_ops()
+    operators = torch.ops.kernelwright
+
+    def write(b, x, lists):
+        c, d, kept = b[2:].clone(), b[1:].clone(), lists[1:].clone()
+        operators.relu.out(c[0], x)
+        operators.verlet(d[0], d[2], x, x[:, 0].abs() + 1, 0.5)
+        operators.add.out(b[1:][0], c[1], d[0])
+        ones = torch.ones(len(x))
+        for cache in (kept[1], lists[1].clone()):
+            forces = operators.nonbonded.update(
+                x, ones, ones / 9, ones, None, 2.0, None, 78.3, cache
+            )[1]
+        return c, d, forces, kept[:, :2], cache[:2]
+
+    torch.compiler.reset()
+    b, x, lists = torch.randn(5, 4, 3), torch.randn(4, 3), torch.zeros(3, 4000, dtype=torch.int32)
+    lists[:, 0] = torch.tensor([10, 20, 30])
+    expected = [b.clone(), x, lists.clone()]
+    got = torch.compile(write, fullgraph=True, dynamic=True)(b, x, lists)
+    torch.testing.assert_close((*got, b, lists), (*write(*expected), *expected[::2]))
+
+
+def test_a_neighbour_list_that_is_an_input_is_not_copied(torch):
+    from torch._dynamo.backends.common import aot_autograd
+
+    def twice(x, ones, kept):
+        return [kw.nonbonded(x * k, ones, ones, ones, cutoff=1, neighbours=kept) for k in (1, 2)]
+
+    graphs, kept = [], torch.zeros(4000, dtype=torch.int32)
+    backend = aot_autograd(fw_compiler=lambda graph, _: graphs.append(graph.code) or graph)
+    torch.compile(twice, fullgraph=True, backend=backend)(torch.eye(3), torch.ones(3), kept)
+    assert "nonbonded" in graphs[0] and "kernelwright._copy" not in graphs[0] and kept[0] == 2
+
+
+def test_tracing_an_op_does_not_look_at_the_imported_modules(torch):
+    """Dynamo would walk them, while it imports more."""
+    guards = torch._dynamo.explain(lambda x: kw.relu(x))(torch.ones(3)).out_guards
+    assert any("relu" in guard.name for guard in guards)
+    assert not [guard.name for guard in guards if "modules" in guard.name]
+
+
 def test_a_size_may_depend_on_data(torch, compiled):
     def positive_part(x):
         chosen = x[x > 0]

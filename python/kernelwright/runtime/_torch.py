@@ -59,35 +59,15 @@ def _call_whose_arguments_are_not_all_tensors_or_plain_values(
     return _core.ops[name](*arguments, out)
 
 
-def _call_on_copies(rule: Rule, values: dict[str, Any], out: Any) -> Any:
-    """Inductor can lose the offset of a view that an operator writes to, and takes a clone of a
-    view for the view. So the operator writes to memory of its own, and the graph copies it back.
-    """
-    written = {p.name: values[p.name] for p in rule.parameters if p.written}
-    updated = {
-        name: _OPERATORS._copy(tensor)
-        for name, tensor in written.items()
-        # A cache, which holds integers, is too large to copy in each call without need.
-        if tensor is not None and (tensor.is_floating_point() or tensor._base is not None)
-    }
-    outs = [torch.empty_like(result) for result in _outs(rule, out)]
-    returned = _call_operator(rule, values | updated, outs)
-    for name, copy in updated.items():
-        values[name].copy_(copy)
-    for result, copy in zip(_outs(rule, out), outs, strict=True):
-        result.copy_(copy)
-    return returned
-
-
 def traced(name: str, arguments: Sequence[Any], out: Any) -> Any:
     """Under torch.compile. What no operator can take is a break in the graph."""
     rule = _RULES[name]
     values = _packed(rule, arguments, out)
     if values is None:
         return _call_whose_arguments_are_not_all_tensors_or_plain_values(name, arguments, out)
-    if _takes_gradient(rule, values, out) and torch.compiler.is_dynamo_compiling():
+    if _takes_gradient(rule, values, out):
         _OPERATORS._revision(REVISION)
-    returned = _call_on_copies(rule, values, out)
+    returned = _call_operator(rule, values, _outs(rule, out))
     return returned if out is None else out
 
 

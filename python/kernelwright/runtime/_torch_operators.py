@@ -12,10 +12,13 @@ import inspect
 import json
 import math
 from collections.abc import Callable, Sequence
+from operator import getitem
 from pathlib import Path
 from typing import Any
 
 import torch
+from torch._subclasses.functional_tensor import FunctionalTensorMode
+from torch.fx.experimental import proxy_tensor
 
 from . import _core, _gradients, _torch_autograd
 from ._errors import NotCovered
@@ -44,7 +47,9 @@ class _Operator:
             name, self.run, mutates_args=written, schema=self._schema(written)
         )
         made.register_fake(self.fake)
-        if not written:
+        if written:
+            made.register_torch_dispatch(FunctionalTensorMode, self.on_copies)
+        else:
             made.register_autograd(self.backward, setup_context=self.remember)
 
     def _defaults(self) -> dict[str, Any]:
@@ -110,6 +115,28 @@ class _Operator:
         )
         return results[0] if len(results) == 1 else results or None
 
+    def on_copies(
+        self, mode: Any, operator: Any, types: Any, values: Sequence[Any], keywords: Any
+    ) -> Any:
+        """How a compiler sees a write, whether the op's function or the operator was called.
+
+        Inductor can lose the offset of a view that an operator writes to, and takes a clone of a
+        view for the view. So the operator writes to memory of its own, which the graph copies back.
+        """
+        given = dict(zip(self.defaults, values, strict=False))
+        with mode:
+            copies = {p.name: torch.empty_like(given[p.name]) for p in self.outs}
+            for p in self.parameters:
+                tensor = given.get(p.name) if p.written else None
+                # A cache, which holds integers, is too large to copy in each call without need.
+                if tensor is not None and (tensor.is_floating_point() or not _is_whole(tensor)):
+                    copies[p.name] = getattr(torch.ops, NAMESPACE)._copy(tensor)
+        returned = mode.__torch_dispatch__(operator, types, (*(given | copies).values(),), keywords)
+        with mode:
+            for name, copy in copies.items():
+                given[name].copy_(copy)
+        return returned
+
     def remember(self, ctx: Any, inputs: Sequence[Any], output: Any) -> None:
         _torch_autograd.remember(ctx, self.rule, self._call_of(inputs)[0], output)
 
@@ -120,6 +147,17 @@ class _Operator:
         else:
             found = _torch_autograd.gradients(ctx, grads)
         return tuple(found.get(name) for name in self.defaults)[: len(ctx.needs_input_grad)]
+
+
+def _is_whole(tensor: Any) -> bool:
+    """Whether a traced tensor is no view, and is sure to stay none: it is an input of the graph, or
+    what an earlier write has left."""
+    recorder = proxy_tensor.get_proxy_mode()
+    if tensor._base is not None or recorder is None:
+        return False
+    slot = proxy_tensor.get_proxy_slot(tensor.from_functional(), recorder.tracer, None)
+    node = slot and slot.proxy.node
+    return bool(node) and (node.op == "placeholder" or node.target is getitem)
 
 
 def _spelt(default: Any) -> str | None:
