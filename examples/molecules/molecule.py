@@ -1,5 +1,6 @@
 """A molecule's atoms and Amber parameters as arrays. OpenMM reads the file and assigns them."""
 
+import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -29,18 +30,39 @@ class Molecule:
     terms: tuple[Array, ...]  # the tables that kernelwright.bonded takes, in its order
 
 
-def read_protein(path: Path) -> tuple[app.Topology, Array]:
-    """The first model, without water or lone ions, and with hydrogens."""
+def read_protein(
+    path: Path, tell: Callable[[str], object] = lambda change: None
+) -> tuple[app.Topology, Array]:
+    """The first model, without water or lone ions, and with hydrogens. Each change is told."""
     pdb = app.PDBFile(str(path))
     model = app.Modeller(pdb.topology, pdb.positions)
+    if pdb.getNumFrames() > 1:
+        tell(f"took the first of {pdb.getNumFrames()} models")
+    if unread := _atoms_in_first_model(path) - model.topology.getNumAtoms():
+        tell(f"dropped {unread} alternative or repeated positions of atoms")
+    residues = model.topology.getNumResidues()
     model.deleteWater()
-    model.delete([residue for residue in model.topology.residues() if len(residue) == 1])
-    if not model.topology.getNumAtoms():
+    if waters := residues - model.topology.getNumResidues():
+        tell(f"dropped {waters} water molecules, as the solvent is implicit")
+    if lone := [residue for residue in model.topology.residues() if len(residue) == 1]:
+        model.delete(lone)
+        names = ", ".join(sorted({residue.name for residue in lone}))
+        tell(f"dropped {len(lone)} ions or other residues of one atom: {names}")
+    if not (atoms := model.topology.getNumAtoms()):
         raise ValueError("it has no atoms besides water and ions")
+    if model.topology.getPeriodicBoxVectors() is not None:
+        model.topology.setPeriodicBoxVectors(None)
+        tell("dropped the periodic box")
     if not any(atom.element is app.element.hydrogen for atom in model.topology.atoms()):
         model.addHydrogens(app.ForceField(*FORCE_FIELD))
-    model.topology.setPeriodicBoxVectors(None)
+        tell(f"added {model.topology.getNumAtoms() - atoms} hydrogens, for pH 7")
     return model.topology, np.array(model.positions.value_in_unit(unit.nanometer))
+
+
+def _atoms_in_first_model(path: Path) -> int:
+    records = [line[:6].strip() for line in path.read_text(errors="replace").splitlines()]
+    first = itertools.takewhile(lambda record: record not in ("ENDMDL", "END"), records)
+    return sum(record[:4] in ("ATOM", "HETA") for record in first)
 
 
 def amber_system(topology: app.Topology) -> openmm.System:

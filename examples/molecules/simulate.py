@@ -61,6 +61,8 @@ def run(
     dt = options.dt / 1000
     steps = max(round((options.time or (5 if kw.backend() == "cpu" else 100)) / dt), 1)
     frames, started = min(options.frames, steps), time.perf_counter()
+    if frames < options.frames:
+        print(f"{steps} steps make only {frames} frames")
     for frame in range(frames + 1):
         due = steps * frame // frames - dynamics.steps
         dynamics.langevin(due, dt, options.temperature, FRICTION, options.seed)
@@ -84,16 +86,20 @@ def main() -> None:
     for path in (frames_path, plot_path):
         if path.exists() and not options.overwrite:
             sys.exit(f"{path} exists; give another --output, or --overwrite")
+    changes: list[str] = []
     try:
-        topology, positions = read_protein(options.pdb)
+        topology, positions = read_protein(options.pdb, changes.append)
         molecule = molecule_of(amber_system(topology), positions)
     except Exception as error:  # OpenMM's reader raises many kinds
         sys.exit(f"cannot read a protein from {options.pdb}: {error}")
 
-    print(f"{len(positions)} atoms on {kw.backend()}", flush=True)
+    print(f"{len(positions)} atoms on {kw.backend()}", *changes, sep="\n  ", flush=True)
     dynamics, history = Dynamics(molecule), dict[float, Report]()
     try:
         dynamics.relax(200)
+    except ValueError as error:
+        sys.exit(f"cannot relax the structure, whose atoms are counted from 0: {error}")
+    try:
         dynamics.heat(options.temperature, options.seed)
         options.output.mkdir(parents=True, exist_ok=True)
         with frames_path.open("w") as file:

@@ -17,7 +17,17 @@ except ImportError:
 from dynamics import Dynamics  # noqa: E402
 from molecule import FORCE_FIELD, VILLIN, amber_system, molecule_of, read_protein  # noqa: E402
 
-__all__ = ["EXAMPLE", "VILLIN", "Dynamics", "context_of", "openmm", "peptide", "state_of", "villin"]
+__all__ = [
+    "EXAMPLE",
+    "VILLIN",
+    "Dynamics",
+    "context_of",
+    "openmm",
+    "peptide",
+    "read_protein",
+    "state_of",
+    "villin",
+]
 
 
 @cache

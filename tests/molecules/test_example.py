@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from molecules.proteins import EXAMPLE, VILLIN, openmm, villin
+from molecules.proteins import EXAMPLE, VILLIN, openmm, read_protein, villin
 
 pytestmark = pytest.mark.xdist_group("proteins")
 
@@ -22,6 +22,7 @@ def test_by_default_it_runs_villin(tmp_path):
     done = simulate(tmp_path)
     assert done.returncode == 0, done.stderr
     assert done.stdout.startswith("582 atoms on ")
+    assert re.search(r"dropped 2761 water.*\n.*dropped 2 ions.*: Cl\n.*periodic box", done.stdout)
     assert re.search(r"100% +0.030 ps .* K +[1-9\d.]+ ns/day", done.stdout)
 
     pdb = openmm.app.PDBFile(str(tmp_path / "md" / "trajectory.pdb"))
@@ -53,3 +54,19 @@ def test_a_file_that_it_cannot_use_is_told_in_a_line(tmp_path, text):
     done = simulate(tmp_path, "mine.pdb")
     assert done.returncode == 1 and done.stderr.startswith("cannot read a protein from mine.pdb: ")
     assert not (tmp_path / "md").exists()
+
+
+def test_all_else_that_it_drops_or_adds_is_told(tmp_path):
+    atoms = [line for line in VILLIN.read_text().splitlines() if line.startswith("ATOM")][:582]
+    heavy = [line for line in atoms if not line[12:16].strip().lstrip("123").startswith("H")]
+    model = [*(heavy[0][:16] + place + heavy[0][17:] for place in "AB"), *heavy[1:], "ENDMDL"]
+    (tmp_path / "mine.pdb").write_text(
+        "\n".join(["MODEL        1", *model, "MODEL        2", *model])
+    )
+    changes = []
+    read_protein(tmp_path / "mine.pdb", changes.append)
+    assert changes == [
+        "took the first of 2 models",
+        "dropped 1 alternative or repeated positions of atoms",
+        f"added {582 - len(heavy)} hydrogens, for pH 7",
+    ]
