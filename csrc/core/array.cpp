@@ -69,7 +69,11 @@ Storage::Storage(Device& device, Adapter& lender, Ref owner)
       owner_(std::move(owner)),
       place_(lender.place_of(owner_.get())) {}
 
-bool Storage::has_moved() const { return place_ && lender_->place_of(owner_.get()) != place_; }
+bool Storage::has_moved() const {
+  if (!place_.address) return false;
+  const Whereabouts now = lender_->place_of(owner_.get());
+  return now.address != place_.address || now.bytes < place_.bytes;
+}
 
 const View& ArrayObject::checked_view(const char* subject) const {
   if (storage->has_moved())
@@ -143,6 +147,7 @@ Ref adopt_array(PyObject* object) {
 Ref export_array(const ArrayObject& array, const Stream* stream, bool versioned) {
   Device& device = *array.checked_view().device;
   device.check_overdue();
+  array.storage->pin();
   if (device.backend.opaque_buffers) {
     array.storage->escape();
     device.wait();

@@ -7,13 +7,12 @@
 
 #include <memory>
 
+#include "core/adapters/adapter.h"
 #include "core/device.h"
 #include "core/python.h"
 #include "core/view.h"
 
 namespace kw {
-
-class Adapter;
 
 // Memory from the device's allocator, or another library's array.
 class Storage {
@@ -27,13 +26,20 @@ class Storage {
   // Another library may use the memory on streams that we cannot follow, so it must not be cached.
   void escape() { escaped_ = true; }
   bool has_moved() const;
+  // For before a consumer gets the address, since nothing could tell it that the memory has moved.
+  void pin() {
+    if (place_.address) lender_->pin(owner_.get());
+  }
+  void wrote() {
+    if (place_.address) lender_->wrote(owner_.get());
+  }
 
  private:
   Device& device_;
   Device::Block block_ = {};
   Adapter* lender_ = nullptr;
   Ref owner_;
-  i64 place_ = 0;  // as Adapter::place_of gave it at first
+  Whereabouts place_;  // as Adapter::place_of gave it at first
   bool escaped_ = false;
 };
 

@@ -255,6 +255,9 @@ class Dispatch final : public Call {
         others[other_count++] = theirs;
       }
     }
+    const Adapter* const leader = sources_[first_].adapter;
+    if (has_streams() && (leader == &own_adapter() || !leader->has_streams()))
+      refuse_to_miss_any_graph();
     if (stream_ && (is_mixed || !sources_[first_].adapter->knows_graphs()) &&
         device_->is_captured(stream_))
       hold_for_graph();
@@ -286,6 +289,17 @@ class Dispatch final : public Call {
                                    name_of(first_) + "'s, on which the op runs, is not; give " +
                                    name_of(first_) + " as an array of " + name_of(index) +
                                    "'s library");
+  }
+
+  void refuse_to_miss_any_graph() const {
+    if (!device_->backend.is_captured) return;
+    const char* const library = device_->is_captured(torch_stream(*device_))  ? "PyTorch"
+                                : device_->is_captured(cupy_stream(*device_)) ? "CuPy"
+                                                                              : nullptr;
+    if (library)
+      fail(ErrorKind::runtime, std::string(library) + " is capturing a graph, which would miss " +
+                                   "this call; give " + name_of(first_) + " as an array of " +
+                                   library + "'s, which its from_dlpack() makes");
   }
 
   // A replay uses the same addresses, so they must not pass to other arrays while it can come.

@@ -7,7 +7,7 @@ namespace kw::dlpack {
 
 constexpr std::uint32_t kMajor = 1, kMinor = 3;
 constexpr std::uint64_t kReadOnly = 1, kCopied = 2;
-constexpr std::int32_t kCpu = 1;
+constexpr std::int32_t kCpu = 1, kCuda = 2, kRocm = 10;
 
 struct Tensor {
   void* data;

@@ -167,6 +167,7 @@ PYBIND11_MODULE(_core, module) {
   module.def("layout", layout);
   module.def("restride", restride);
   module.def("host_address", host_address);
+  module.def("pin", [](py::handle array) { as_array(array.ptr()).storage->pin(); });
   module.def("transfer", transfer);
   module.def("launch", launch);
   module.def("export_dlpack", export_dlpack);

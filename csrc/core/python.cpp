@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <exception>
+
 namespace kw {
 namespace {
 
@@ -25,6 +27,26 @@ void drop_last(PyObject* object) noexcept {
 
 void take_gil(PyThreadState* state) noexcept {
   sleep_if_ended([&] { PyEval_RestoreThread(state); });
+}
+
+void survive_ended_threads() {
+  static unsigned long main_thread = 0;
+  static std::terminate_handler theirs = nullptr;
+  if (main_thread) return;
+  const Ref threading = Ref::own(PyImport_ImportModule("threading"));
+  const Ref ident = invoke(threading.attribute("main_thread").get()).attribute("ident");
+  if (std::exchange(main_thread, PyLong_AsUnsignedLong(ident.get()))) return;
+  theirs = std::set_terminate([] {
+#if PY_VERSION_HEX >= 0x030d0000
+    const bool is_exiting = Py_IsFinalizing();
+#else
+    const bool is_exiting = _Py_IsFinalizing();
+#endif
+    // A thread's end is no C++ exception.
+    while (is_exiting && !std::current_exception() && PyThread_get_thread_ident() != main_thread)
+      pause();
+    theirs();
+  });
 }
 
 void fail(ErrorKind kind, std::string message) { throw Error{kind, std::move(message)}; }

@@ -19,6 +19,9 @@ struct PythonError {};
 // leave such a thread asleep instead, and the first frees nothing while Python exits.
 void drop_last(PyObject* object) noexcept;
 void take_gil(PyThreadState* state) noexcept;
+// The same for the libraries that a call goes into. PyTorch takes the lock back in a destructor, so
+// the unwinding reaches std::terminate. From now on, such a thread sleeps there.
+void survive_ended_threads();
 
 // An owned reference.
 class Ref {

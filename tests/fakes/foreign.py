@@ -28,10 +28,13 @@ class Library:
     def __init__(self, kw, driver, device=None):
         self._driver = driver.library
         self._driver.kw_fake_stream.restype = ctypes.c_void_p
-        self.stream = self._driver.kw_fake_stream(int(device.split(":")[1]) if device else 0)
+        index = int(device.split(":")[1]) if device else 0
+        self.stream = self._driver.kw_fake_stream(index)
         self._arrays = []  # nothing is freed, as with a pool that a graph has to itself
         sys.modules["cupy"] = SimpleNamespace(
-            cuda=SimpleNamespace(get_current_stream=lambda _: SimpleNamespace(ptr=self.stream)),
+            cuda=SimpleNamespace(
+                get_current_stream=lambda asked: SimpleNamespace(ptr=self.stream * (asked == index))
+            ),
             empty=lambda shape, dtype: self.wrap(kw.empty(shape, dtype, device)),
         )
 

@@ -110,7 +110,10 @@ def torch(has_exchange_table):
         Tensor.__dlpack_c_exchange_api__ = _capsule_of(_EXCHANGE, _EXCHANGE_NAME, None)
     forward_ad = type(sys)("forward_ad")
     forward_ad._current_level = -1
+    sys.modules["torch.cuda"] = type(sys)("torch.cuda")
+    sys.modules["torch.cuda"]._initialized = True
     sys.modules["torch"] = SimpleNamespace(
+        version=SimpleNamespace(hip="6.4"),
         **dict.fromkeys(("float16", "bfloat16", "float32", "float64", "int32", "int64")),
         Tensor=Tensor,
         empty_like=lambda like: Tensor(np.full_like(like.values, np.nan)),

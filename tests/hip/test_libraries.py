@@ -56,6 +56,8 @@ def test_an_ops_first_call_can_be_captured_in_a_graph(library):
         current.stream = runtime.kw_fake_stream(0)
         runtime.kw_fake_capture(ctypes.c_void_p(current.stream), True)
         y = kw.add(x, ours)
+        with pytest.raises(RuntimeError, match=f"(?i)add: (py)?{library[:4]}.* is capturing"):
+            kw.add(ours, ours)
         runtime.kw_fake_capture(ctypes.c_void_p(current.stream), False)
         assert (queued(current.stream), runtime.hipGetLastError()) == (1, 0)
         runtime.hipDeviceSynchronize()

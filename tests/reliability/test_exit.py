@@ -45,6 +45,18 @@ def test_exit_with_daemon_threads_in_cpu_ops(library):
     assert_exits_cleanly(FakeDriver.real("cpu"), script, library)
 
 
+def test_exit_with_daemon_threads_in_ops_on_tensors():
+    def script(kw, driver):
+        import torch
+        from reliability.exiting import exit_during
+
+        x, leaf = torch.ones(3), torch.ones(3, requires_grad=True)
+        works = [lambda: kw.add(x, x), lambda: kw.sum(x), lambda: kw.add(leaf, x)]
+        exit_during(*works * 3)
+
+    assert_exits_cleanly(FakeDriver.real("cpu"), script)
+
+
 def test_exit_while_a_call_is_in_python_code_of_another_library():
     def script(kw, driver):
         import time

@@ -34,11 +34,15 @@ def test_a_graph_keeps_its_arrays_and_workspaces_and_lets_go_when_it_ends(build)
 @on_drivers("cuda", "hip")
 def test_a_call_that_would_run_outside_the_graph_is_refused(build):
     def script(kw, driver):
-        from fakes.foreign import Library
+        from fakes.foreign import Library, Plain
 
         library, ours = Library(kw, driver), kw.asarray(np.ones(3, "f4"))
         with library.capturing(), pytest.raises(RuntimeError, match="b's stream is being captured"):
             kw.add(ours, library.wrap(ours))
+        for first in (ours, Plain(ours)):
+            with library.capturing(), pytest.raises(RuntimeError, match="CuPy is capturing"):
+                kw.add(first, ours)
+        assert (kw.add(ours, ours).numpy() == 2).all()
 
     build().run(script)
 

@@ -1,5 +1,6 @@
 """An array that is not plain memory is refused by name: as an input, as `out`, and by asarray."""
 
+import copy
 import importlib
 
 import kernelwright as kw
@@ -68,9 +69,9 @@ def test_asarray_does_not_let_a_list_hide_a_mask():
     assert kw.asarray([[1.0], [2.0]]).shape == (2, 1)
 
 
-def freed(x, start):
+def freed(x, start, left=0):
     view = x[start:]
-    x.untyped_storage().resize_(0)
+    x.untyped_storage().resize_(left)
     return view
 
 
@@ -88,6 +89,8 @@ TENSORS = {
     "zero tensor, which": lambda torch, x: torch._efficientzerotensor((3, 2, 3))[1],
     "no memory": lambda torch, x: freed(x, 0),
     "freed storage": lambda torch, x: freed(x, 1),
+    "shrunk to 4 bytes": lambda torch, x: freed(x, 0, 4),
+    "shrunk to 23 bytes, and its elements need 24": lambda torch, x: freed(x, 1, 23),
     "misaligned": lambda torch, x: torch.frombuffer(bytearray(13), dtype=x.dtype, offset=1),
 }
 
@@ -130,6 +133,23 @@ def test_an_array_whose_tensor_was_resized_is_refused_and_not_read(device):
     }.items():
         with pytest.raises(ValueError, match=f"^{subject} .*lost its memory.*resized"):
             use()
+
+
+@on_every_device
+def test_memory_that_was_taken_from_an_array_cannot_be_freed_by_a_resize(device):
+    torch = imported("torch")
+    if device != "cpu" and not torch.cuda.is_available():
+        pytest.skip("this PyTorch cannot use the GPU")
+    for take in [torch.from_dlpack, *[kw.Array.numpy, np.asarray] * (device == "cpu")]:
+        tensor = torch.ones(1000, device="cpu" if device == "cpu" else "cuda")
+        array = kw.asarray(tensor, device)
+        copy.copy(array)
+        assert tensor.untyped_storage().resizable()
+        taken = take(array[10:])
+        with pytest.raises(RuntimeError, match="not resizable"):
+            tensor.resize_(1 << 20)
+        del tensor, array
+        assert taken.sum() == 990
 
 
 def test_pytorch_is_not_given_a_negative_stride_on_which_it_would_abort():

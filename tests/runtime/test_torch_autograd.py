@@ -6,7 +6,7 @@ import weakref
 import kernelwright as kw
 import numpy as np
 import pytest
-from gradient_calls import CALLS, Input, of
+from gradient_calls import BROADCAST_PRODUCTS, CALLS, Input, of
 from installed import OPS, run_python
 from sample_calls import arguments_of, with_arrays
 
@@ -199,3 +199,32 @@ def test_gradients_that_are_not_plain_memory_are_taken(torch):
     for loss in (lazily_zero, lazily_negated, sparse):
         ours, theirs = (torch.autograd.grad(loss(f(x, x), x), x)[0] for f in (kw.mul, torch.mul))
         torch.testing.assert_close(ours, theirs.to_dense())
+
+
+@pytest.mark.unsanitized("it tests only Python")
+@pytest.mark.parametrize("shapes", BROADCAST_PRODUCTS, ids=str)
+def test_a_broadcast_factor_has_no_gradient_for_each_of_the_stack(torch, shapes):
+    from torch.utils._python_dispatch import TorchDispatchMode
+
+    sizes = []
+
+    class Recorder(TorchDispatchMode):
+        def __torch_dispatch__(self, operator, types, arguments=(), keywords=None):
+            result = operator(*arguments, **keywords or {})
+            sizes.append(result.numel() if torch.is_tensor(result) else 0)
+            return result
+
+    a, b = made(torch, map(Input, shapes))
+    grad = torch.randn_like(result := kw.matmul(a, b))
+    with Recorder():
+        got = torch.autograd.grad(result, (a, b), grad)
+    torch.testing.assert_close(got, torch.autograd.grad(a @ b, (a, b), grad))
+    assert max(sizes) == max(a.numel(), b.numel(), result.numel())
+
+
+def test_a_write_through_an_array_is_a_new_version_of_its_tensor(torch):
+    x, saved = torch.ones(3, requires_grad=True), torch.ones(3)
+    product = x * saved
+    kw.exp(saved, out=kw.asarray(saved, "cpu"))
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        product.sum().backward()

@@ -10,6 +10,7 @@ class OwnAdapter final : public Adapter {
     view = as_array(array).checked_view("");
   }
   Ref allocate(PyObject*, const View&, View& view) override { return allocate_array(view); }
+  void wrote(PyObject* array) override { as_array(array).storage->wrote(); }
 };
 
 class SparseAdapter final : public Adapter {
@@ -46,6 +47,7 @@ Adapter& own_adapter() {
 Adapter* find_adapter(PyTypeObject* type) {
   Adapter* adapter =
       PyType_IsSubtype(type, array_base_type()) ? &own_adapter() : numpy_adapter(type);
+  if (!adapter) survive_ended_threads();
   if (!adapter) adapter = torch_adapter(type);
   if (!adapter) adapter = python_adapter(type);
   if (!adapter) adapter = SparseAdapter::claiming(type);

@@ -15,6 +15,10 @@ struct Handover {
   const char* refusal = nullptr;  // for where that cannot be, as in asarray()
 };
 
+struct Whereabouts {
+  i64 address = 0, bytes = 0;
+};
+
 class Adapter {
  public:
   virtual ~Adapter() = default;
@@ -33,8 +37,10 @@ class Adapter {
 
   // What must stay alive for the memory that an array has now to stay valid.
   virtual Ref owner(PyObject* array) { return Ref::share(array); }
-  // Where an owner's memory is now, if the library may move it in spite of that; otherwise 0.
-  virtual i64 place_of(PyObject* /*owner*/) { return 0; }
+  // Where an owner's memory is now, if the library may move it in spite of that.
+  virtual Whereabouts place_of(PyObject* /*owner*/) { return {}; }
+  // Forbids that.
+  virtual void pin(PyObject* /*owner*/) {}
 
   // A new array of the dtype, shape and dense strides in `view`, whose data it fills in.
   virtual Ref allocate(PyObject* like, const View& like_view, View& view) = 0;
@@ -69,6 +75,10 @@ Adapter* numpy_adapter(PyTypeObject* type);
 Adapter* torch_adapter(PyTypeObject* type);
 Adapter* python_adapter(PyTypeObject* type);
 Adapter& own_adapter();
+
+// These libraries' current streams, which are null if they are not in use on the device.
+Stream torch_stream(Device& device);
+Stream cupy_stream(Device& device);
 
 void view_dlpack(const dlpack::Tensor& tensor, View& view);
 void view_capsule(PyObject* capsule, View& view);

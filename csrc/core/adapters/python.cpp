@@ -83,4 +83,14 @@ Adapter* python_adapter(PyTypeObject* type) {
   return key == Py_None ? nullptr : &adapters.try_emplace(key, std::move(found)).first->second;
 }
 
+Stream cupy_stream(Device& device) {
+  static PyObject* const name = PyUnicode_InternFromString("cupy");
+  if (!PyDict_GetItemWithError(PyImport_GetModuleDict(), name)) return nullptr;
+  static PyObject* ask = nullptr;
+  if (!ask) ask = hook("cupy_stream").release();
+  const Ref number = Ref::own(PyObject_CallFunction(
+      ask, "ii", device.backend.dlpack_device == dlpack::kRocm, device.index));
+  return reinterpret_cast<Stream>(integer_of(number.get()));
+}
+
 }  // namespace kw

@@ -1,6 +1,7 @@
 // PyTorch's tensors are read through its DLPack exchange table, or in versions before that through
 // a capsule. Neither looks at what a tensor means besides its memory, so this does.
 #include "core/adapters/adapter.h"
+#include "core/adapters/torch_storage.h"
 #include "core/sizes.h"
 
 namespace kw {
@@ -24,6 +25,14 @@ class TorchAdapter final : public Adapter {
     return PyType_IsSubtype(type, reinterpret_cast<PyTypeObject*>(tensor_.get()));
   }
 
+  Stream stream_if_served(Device& device) {
+    if (!gpu_kind_) {
+      const bool is_rocm = torch_.attribute("version").attribute("hip").get() != Py_None;
+      gpu_kind_ = is_rocm ? dlpack::kRocm : dlpack::kCuda;
+    }
+    return device.backend.dlpack_device == gpu_kind_ ? stream(device) : nullptr;
+  }
+
  private:
   Handover handover(PyObject* tensor, bool leads) override {
     if (leads &&
@@ -42,12 +51,13 @@ class TorchAdapter final : public Adapter {
     refuse_hidden_state(tensor);
     try {
       view_memory(tensor, view);
-      if (view.device->backend.opaque_buffers) {
-        if (!exchange_ && invoke(hook("tensor_refusal").get(), tensor).get() != Py_None)
-          fail(ErrorKind::type, "");  // this version is too old, as the refusal will say
-        separate_offset(tensor, view);
-      }
-      refuse_offset_from_null(tensor, view);
+      if (view.device->backend.opaque_buffers && !exchange_ &&
+          invoke(hook("tensor_refusal").get(), tensor).get() != Py_None)
+        fail(ErrorKind::type, "");  // this version is too old, as the refusal will say
+      if (!view.empty())
+        place_in_storage(tensor, view);
+      else if (view.device->backend.opaque_buffers)
+        view.data = {};
     } catch (Error& error) {
       if (error.kind != ErrorKind::type) throw;
       const Ref refusal = invoke(hook("tensor_refusal").get(), tensor);
@@ -56,20 +66,21 @@ class TorchAdapter final : public Adapter {
     }
   }
 
-  // A view of a tensor without memory, such as a zero tensor or one whose storage was freed, has
-  // its offset for an address. Few real addresses are so low that it has to be asked for.
-  static void refuse_offset_from_null(PyObject* tensor, const View& view) {
-    const u64 address = view.device->address(view.data);
-    if (address >> 40 || view.device->backend.opaque_buffers || view.empty()) return;
-    if (address == u64(offset_of(tensor, view)))
+  void place_in_storage(PyObject* tensor, View& view) {
+    const TorchStorage::Extent storage = storage_.extent_of(tensor);
+    const i64 offset = storage.offset * size_of(view.dtype);
+    // The exchange table adds the offset to `data`, even where that is null or an MTLBuffer object.
+    const u64 start = reinterpret_cast<u64>(view.data.base) + view.data.offset - offset;
+    if (!start)
       fail(ErrorKind::type,
            "has no memory: it is a view of a fake or a lazy array, or of freed storage");
-  }
-
-  static i64 offset_of(PyObject* tensor, const View& view) {
-    static PyObject* const name = PyUnicode_InternFromString("storage_offset");
-    return integer_of(Ref::own(PyObject_CallMethodNoArgs(tensor, name)).get()) *
-           size_of(view.dtype);
+    if (view.device->backend.opaque_buffers) view.data = {reinterpret_cast<void*>(start), offset};
+    u64 last = storage.offset;  // no stride is negative, and check_size() refuses an overflow
+    for (int axis = 0; axis < view.shape.size(); ++axis)
+      last += u64(view.strides[axis]) * (view.shape[axis] - 1);
+    if (const u64 needed = (last + 1) * size_of(view.dtype); needed > u64(storage.bytes))
+      fail(ErrorKind::type, "has a storage that was shrunk to " + std::to_string(storage.bytes) +
+                                " bytes, and its elements need " + std::to_string(needed));
   }
 
   // A tensor may be given other memory, as a module's parameters are by to() and half().
@@ -77,19 +88,13 @@ class TorchAdapter final : public Adapter {
     return Ref::own(PyObject_CallMethod(tensor, "detach", nullptr));
   }
 
-  // resize_() gives the storage itself other memory, and on a GPU nothing can forbid that.
-  i64 place_of(PyObject* tensor) override {
-    return integer_of(Ref::own(PyObject_CallMethod(tensor, "data_ptr", nullptr)).get());
+  // resize_() gives the storage itself other memory, which may have the old address, and be less.
+  Whereabouts place_of(PyObject* tensor) override {
+    return {integer_of(Ref::own(PyObject_CallMethod(tensor, "data_ptr", nullptr)).get()),
+            storage_.extent_of(tensor).bytes};
   }
 
-  // The exchange table adds a tensor's offset to `data` even where that is an MTLBuffer object.
-  static void separate_offset(PyObject* tensor, View& view) {
-    const i64 offset = offset_of(tensor, view);
-    if (view.empty())
-      view.data = {};
-    else
-      view.data = {static_cast<char*>(view.data.base) + (view.data.offset - offset), offset};
-  }
+  void pin(PyObject* tensor) override { invoke(hook("pin_tensor").get(), tensor); }
 
   void refuse_hidden_state(PyObject* tensor) const {
     PyObject* type = reinterpret_cast<PyObject*>(Py_TYPE(tensor));
@@ -210,26 +215,40 @@ class TorchAdapter final : public Adapter {
       PyObject_HasAttrString(tensor_.get(), "__dlpack_c_exchange_api__")
           ? native_.attribute("_increment_version")
           : torch_.attribute("autograd").attribute("graph").attribute("increment_version");
+  TorchStorage storage_{native_};
   Ref dtypes_[kDTypeCount];
   Ref empty_on_gpu_;
   i64 gpu_count_ = 0;
+  i32 gpu_kind_ = 0;  // as DLPack numbers it
   const dlpack::Exchange* exchange_ = nullptr;
 };
+
+TorchAdapter* the_torch_adapter = nullptr;
 
 }  // namespace
 
 Adapter* torch_adapter(PyTypeObject* type) {
-  static TorchAdapter* adapter = nullptr;
-  if (!adapter) {
+  if (!the_torch_adapter) {
     // A tensor's type descends from one in torch._C; any other type must not touch a half-imported
     // torch.
     PyTypeObject* base = type;
     while (base && std::string(base->tp_name).rfind("torch._C.", 0) != 0) base = base->tp_base;
     Ref torch = base ? imported("torch") : Ref();
     if (!torch) return nullptr;
-    adapter = new TorchAdapter(std::move(torch));
+    the_torch_adapter = new TorchAdapter(std::move(torch));
   }
-  return adapter->claims(type) ? adapter : nullptr;
+  return the_torch_adapter->claims(type) ? the_torch_adapter : nullptr;
+}
+
+Stream torch_stream(Device& device) {
+  static PyObject* const name = PyUnicode_InternFromString("torch.cuda");
+  static PyObject* const started = PyUnicode_InternFromString("_initialized");
+  PyObject* const cuda = PyDict_GetItemWithError(PyImport_GetModuleDict(), name);
+  if (!cuda || !PyModule_Check(cuda) ||
+      PyDict_GetItemWithError(PyModule_GetDict(cuda), started) != Py_True)
+    return nullptr;
+  if (!the_torch_adapter) the_torch_adapter = new TorchAdapter(imported("torch"));
+  return the_torch_adapter->stream_if_served(device);
 }
 
 }  // namespace kw

@@ -86,6 +86,16 @@ _PLAIN = DLPack()
 _JAX_TRACER = JaxTracer()
 
 
+def cupy_stream(is_hip: int, index: int) -> int:
+    """CuPy's current stream on a GPU, or 0 if CuPy cannot use it."""
+    try:
+        cuda = sys.modules["cupy"].cuda
+        serves = getattr(getattr(cuda, "runtime", None), "is_hip", is_hip) == is_hip
+        return int(cuda.get_current_stream(index).ptr) if serves else 0
+    except (AttributeError, RuntimeError):  # it is half imported, or its runtime does not start
+        return 0
+
+
 def adapter_for(kind: type) -> DLPack | None:
     if issubclass(kind, getattr(sys.modules.get("jax.core"), "Tracer", ())):
         return _JAX_TRACER

@@ -66,7 +66,10 @@ class Array(_core.ArrayBase):
 
     def numpy(self) -> NDArray[Any]:
         """Waits for the device, and gives the values: in place if the host can read them there."""
-        return self._bits().view(self.dtype)
+        values = self._bits().view(self.dtype)
+        if _core.host_address(self) is not None:
+            _core.pin(self)
+        return values
 
     def _bits(self) -> NDArray[Any]:
         """The elements on the host, as unsigned integers."""

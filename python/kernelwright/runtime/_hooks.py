@@ -3,12 +3,13 @@
 import importlib
 import sys
 
-from ._adapters import adapter_for
+from ._adapters import adapter_for, cupy_stream
 from ._array import Array
 from ._backends import find_backend
 from ._dtypes import dtype_name, is_flag, is_number, numpy_dtype
 from ._errors import BackendUnavailable, NotCovered
 from ._overlap import overlap, overlaps_itself
+from ._torch_storage import pin_tensor
 from ._tracing import rules
 from ._unreadable import sparse_refusal, tensor_refusal
 
@@ -18,6 +19,7 @@ __all__ = [
     "NotCovered",
     "adapter_for",
     "call_through",
+    "cupy_stream",
     "dtype_name",
     "find_backend",
     "is_flag",
@@ -26,6 +28,7 @@ __all__ = [
     "numpy_table",
     "overlap",
     "overlaps_itself",
+    "pin_tensor",
     "sparse_refusal",
     "tensor_refusal",
     "torch_gpu_factory",
