@@ -20,7 +20,6 @@ from pathlib import Path
 from typing import get_args
 
 import kernelwright as kw
-import numpy as np
 from installed import OPS
 from kernelwright_build.check import Effort
 from reliability.kernel_calls import calls_of, larger_cases, sample_of
@@ -35,9 +34,7 @@ TOOLS = {
 DRY = "dry"  # in place of a tool: only the plans run, which needs no GPU
 
 _FLAGS = ["--show-backtrace=device", "--max-connections=256", "--print-limit=1000"]
-# Where initcheck means nothing. The kernels of a neighbour list read past its last atom and drop
-# what they find, and look for a mark in fresh memory. And the tool misses the copy engine's stores.
-_READS_AHEAD = re.compile(r"_(sort|list|near)_f")
+# initcheck misses the copy engine's stores.
 _STORES_BOXES = re.compile(r"_hopper_")
 _PREFIX = "========="
 _SUMMARY = re.compile(rf"{_PREFIX} (COMPUTE-SANITIZER|\w+ SUMMARY: 0 (errors|hazards)\b.*)")
@@ -77,20 +74,18 @@ def shares_of(tool, options):
 
 def work(tool, options):
     watcher = Watcher(options.watcher, options.processors, is_exact=True, is_dry=tool == DRY)
-    _write_fault_record()
     for op, dtype, part in shares_of(tool, options):
         calls = calls_of(op, dtype, options.effort, watcher)
         record = options.logs / f"{op.name}-{dtype.name}.json"
         launches = {} if tool == DRY else json.loads(record.read_text())
         if tool not in (DRY, "memcheck") and not options.all_calls:
             calls = sample_of(calls, launches)
-        if tool == "initcheck":
-            calls = [c for c in calls if not any(map(_READS_AHEAD.search, launches[c.description]))]
         for call in calls[part]:
             print("call", op.name, dtype.name, call.description, flush=True)
             watcher.take_launched()
             started, outputs = time.monotonic(), call.make()
             launches[call.description] = launched = watcher.take_launched()
+            _wait()
             if tool == "initcheck" and not any(map(_STORES_BOXES.search, launched)):
                 for output in outputs:
                     kw.copy(output)  # which shows any element that was not written
@@ -101,16 +96,8 @@ def work(tool, options):
 
 
 def _wait():
-    with contextlib.suppress(ValueError):  # a fault, such as a NaN among positions
+    with contextlib.suppress(ValueError):  # a fault, such as atoms that coincide
         kw.synchronize("cuda")
-
-
-def _write_fault_record():
-    """Waits read the record, and by design it holds any bits at all until the first fault."""
-    if hasattr(kw, "bonded"):
-        x, bonds = kw.asarray([[0.0] * 3], "cuda"), kw.asarray(np.int32([[0, 1]]), "cuda")
-        kw.bonded(x, bonds, kw.asarray([[1.0, 1.0]], "cuda"))
-    _wait()
 
 
 def run_worker(tool, number, watcher, options):
@@ -153,14 +140,11 @@ def report(tool, outcomes, kernels):
         if (findings := list(findings_in(lines))) or status:
             is_clean = False
             print(f"{log}, exit status {status}:", *findings[:_MOST_LINES], sep="\n    ")
-    spared = set(filter(_READS_AHEAD.search, kernels)) if tool == "initcheck" else set()
-    missed = sorted(kernels.keys() - launched - spared)
+    missed = sorted(kernels.keys() - launched)
     print(
         f"{tool}: {'clean' if is_clean else 'FAILED'} in {calls} calls,"
         f" which launched {len(kernels.keys() & launched)} of {len(kernels)} kernels"
     )
-    if spared:
-        print("    left out, since they read unwritten memory by design:", *sorted(spared))
     if missed:
         print(textwrap.fill(" ".join(["never launched:", *missed]), 100, subsequent_indent="    "))
     return is_clean and not missed

@@ -114,6 +114,10 @@ struct Backend {
   // run no more, or if this fails; never, if the driver cannot tell. Null as is_captured is.
   Status (*watch_graph)(i32 device, Stream stream, void (*ended)(void*), void* context) = nullptr;
 
+  // Host memory that kernels can write at the same address, for good. Null where the host can read
+  // what `allocate` gives.
+  Status (*allocate_mapped)(i32 device, std::size_t bytes, void** base) = nullptr;
+
   // Null unless some of the backend's devices have a copy engine.
   Status (*map_tensor)(i32 device, const Boxes* boxes, TensorMap* map) = nullptr;
 

@@ -86,6 +86,8 @@ class Call {
 
   bool on_cpu() const;
   const DeviceInfo& device_info() const;
+  // Whether its launches go into a graph, whose replays will repeat them with the same numbers.
+  bool is_captured() const;
 
   // A ValueError with this message, unless the condition holds.
   void require(bool condition, const char* message) const {
@@ -107,7 +109,7 @@ class Call {
 
   // Memory from the caller's allocator, for this call's kernels.
   virtual Buffer workspace(i64 bytes) = 0;
-  // Where a kernel leaves the code of one of its op's faults.
+  // Where a kernel leaves one of its op's faults (core/faults.h).
   Buffer fault_record();
 
   // Adds what a rendered kernel starts with: each array, then `more` if there is one, then the
@@ -147,6 +149,9 @@ class Call {
   }
   ~Call() = default;
 
+  // For after the plan. Only on the CPU is a call's own fault known by then.
+  void check_own_fault() const;
+
   Device* device_ = nullptr;
   Stream stream_ = nullptr;
   bool holds_gil_ = true;  // XLA calls without it, so nothing that a plan can ask may need it
@@ -156,6 +161,8 @@ class Call {
   std::size_t pack_scalars();
   [[noreturn]] void unmet(const char* message) const;
 
+  Buffer fault_record_ = {};
+  u64 own_fault_ = 0;  // the record, on the CPU
   alignas(8) unsigned char scalars_[8 + kMaxArguments * 2 * kMaxSpaceAxes * sizeof(i64)];
 };
 

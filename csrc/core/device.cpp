@@ -182,32 +182,4 @@ void Device::wait() {
   check_overdue();
 }
 
-Buffer Device::fault_record() {
-  if (!fault_record_) {
-    void* base = nullptr;  // not from the cache, whose blocks may still have work to come
-    check(backend.allocate(index, sizeof(u64), &base));
-    if (void* none = nullptr; !fault_record_.compare_exchange_strong(none, base))
-      release({base, sizeof(u64)});
-  }
-  return {fault_record_, 0};
-}
-
-void Device::raise_fault() {
-  if (!fault_record_) return;
-  u64 code;
-  {
-    const WithoutGil unlocked;  // it follows whatever other threads have launched since the wait
-    check(backend.download(index, &code, fault_record(), sizeof code));
-  }
-  for (const Op* op : kOps) {
-    for (const Fault& fault : op->faults) {
-      if (fault.code != code) continue;
-      code = 0;
-      check(backend.upload(index, fault_record(), &code, sizeof code));
-      wait();  // or the clearing could overtake a fault on another stream
-      fail(ErrorKind::value, fault.message);
-    }
-  }
-}
-
 }  // namespace kw

@@ -1,5 +1,5 @@
 // One device of a backend. Its functions are called with Python's lock held, which guards it.
-// Only check(), check_overdue(), address() and fault_record() may be called without.
+// Only check(), check_overdue(), address(), is_captured() and `faults` may be used without.
 #pragma once
 
 #include <atomic>
@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/backend.h"
+#include "core/faults.h"
 #include "core/python.h"
 
 namespace kw {
@@ -25,6 +26,7 @@ class Device {
   const std::string backend_name;
   const std::string name;  // "cpu" or "cuda:0"
   DeviceInfo info = {};
+  FaultLog faults{*this};  // of a GPU
 
   void check(Status status) const {
     if (status.code != Code::ok) raise(status);
@@ -62,12 +64,6 @@ class Device {
 
   void wait();
 
-  // A word to which kernels write the code of a Fault. It is never freed, since a graph may hold
-  // it.
-  Buffer fault_record();
-  // After a wait, raises the fault in the record, if there is one, and clears it.
-  void raise_fault();
-
  private:
   Device(const Backend& backend, int slot, i32 index, const std::string& backend_name);
   [[noreturn]] void raise(Status status) const;
@@ -90,7 +86,6 @@ class Device {
   std::size_t aside_bytes_ = 0;
   std::atomic<Held*> unheld_ = nullptr;  // a stack, to which the driver's threads add
   std::deque<Retired> retired_;
-  std::atomic<void*> fault_record_ = nullptr;
 };
 
 const Backend& backend_in(PyObject* capsule);

@@ -46,6 +46,7 @@ class Dispatch final : public Call {
     for (int i : op.arrays)
       if (op.parameters[i].written && sources_[i].object)
         sources_[i].adapter->wrote(sources_[i].object);
+    check_own_fault();
     return results();
   }
 
@@ -112,7 +113,10 @@ class Dispatch final : public Call {
     if (!device_) {
       first_ = index;
       device_ = view.device;
-      if (!device_->backend.is_host) device_->check_overdue();
+      if (!device_->backend.is_host) {
+        device_->check_overdue();
+        device_->faults.check(op.name);
+      }
       if (has_streams() && adapter.has_streams()) stream_ = adapter.stream(*device_);
     } else if (view.device != device_) {
       fail(ErrorKind::value, "is on " + view.device->name + ", but " + name_of(first_) + " is on " +

@@ -13,7 +13,8 @@
 //   has_user_objects()        whether an instantiated graph keeps those of its source alive
 //   kPollsEvents              whether a fence is an event, or else a flag that a callback sets
 // and the constants kDlpackDevice, kDlpackHomeStream, kCaptureImplicit, kRelaxedCapture,
-// kEventWithoutTiming, kNoDestructorSync, kMoveToGraph and, if it polls events, kNotReady.
+// kEventWithoutTiming, kNoDestructorSync, kMoveToGraph, kMappedMemory and, if it polls events,
+// kNotReady.
 #pragma once
 
 #include "core/backend_module.h"
@@ -131,6 +132,12 @@ class DriverBackend {
     mark_used(device);
   }
 
+  static void allocate_mapped(i32 device, std::size_t bytes, void** base) {
+    const OnDevice on(device);
+    const Housekeeping housekeeping;
+    check(on->allocate_mapped(base, bytes, Gpu::kMappedMemory), "allocating mapped memory");
+  }
+
   static void release(i32 device, void* base) {
     clean_up([&] {
       const OnDevice on(device);
@@ -244,6 +251,7 @@ class DriverBackend {
       postponing<poll>,
       guarded<ask_if_captured>,
       guarded<watch_graph>,
+      guarded<allocate_mapped>,
   };
 };
 

@@ -5,7 +5,8 @@
 
 namespace kw {
 
-enum class ErrorKind { type, value, memory, runtime, unavailable, not_covered };
+// A fault is a ValueError whose message names its op already.
+enum class ErrorKind { type, value, memory, runtime, fault, unavailable, not_covered };
 
 struct Error {
   ErrorKind kind;

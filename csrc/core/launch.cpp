@@ -130,9 +130,19 @@ Dims Call::sizes_of(const Term& term) const {
 }
 
 u64 Call::address(const View& view) const { return device_->address(view.data); }
-Buffer Call::fault_record() { return device_->fault_record(); }
 bool Call::on_cpu() const { return device_->backend.is_host; }
 const DeviceInfo& Call::device_info() const { return device_->info; }
+bool Call::is_captured() const { return device_->is_captured(stream_); }
+
+Buffer Call::fault_record() {
+  if (on_cpu()) return {&own_fault_, 0};
+  if (!fault_record_.base) fault_record_ = device_->faults.record(is_captured());
+  return fault_record_;
+}
+
+void Call::check_own_fault() const {
+  if (own_fault_) fail(ErrorKind::fault, describe_fault(own_fault_));
+}
 
 void Call::unmet(const char* message) const {
   std::string facts;

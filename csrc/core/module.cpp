@@ -154,7 +154,7 @@ PYBIND11_MODULE(_core, module) {
   module.def("wait", [](i32 dlpack_device, i32 index) {
     Device& device = Device::of(dlpack_device, index);
     device.wait();
-    device.raise_fault();
+    device.faults.check();
   });
   module.def("empty_cache", [](i32 dlpack_device, i32 index) {
     Device& device = Device::of(dlpack_device, index);

@@ -62,8 +62,9 @@ struct Parameter {
 
 // An error that only a kernel can see.
 struct Fault {
-  u64 code;
+  u32 code;
   const char* message;
+  const char* rest = nullptr;  // of a message that has a number, what follows it
 };
 
 struct Op {

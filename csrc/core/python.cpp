@@ -96,12 +96,13 @@ void fail_with_cause(ErrorKind kind, const std::string& context) {
 
 void set_python_error(const Error& error, const char* op) {
   PyObject* const built_in[] = {PyExc_TypeError, PyExc_ValueError, PyExc_MemoryError,
-                                PyExc_RuntimeError};
+                                PyExc_RuntimeError, PyExc_ValueError};
   PyObject* type =
       error.kind == ErrorKind::unavailable   ? PyObject_GetAttrString(hooks, "BackendUnavailable")
       : error.kind == ErrorKind::not_covered ? PyObject_GetAttrString(hooks, "NotCovered")
                                              : Py_NewRef(built_in[int(error.kind)]);
   if (!type) return;
+  if (error.kind == ErrorKind::fault) op = nullptr;
   PyErr_Format(type, "%s%s%s", op ? op : "", op ? ": " : "", error.message.c_str());
   Py_DECREF(type);
 }

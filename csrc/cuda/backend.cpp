@@ -36,6 +36,7 @@ struct Cuda {
   static constexpr int kNoDestructorSync = cuda::kNoDestructorSync;
   static constexpr int kMoveToGraph = cuda::kMoveToGraph;
   static constexpr bool kPollsEvents = true;
+  static constexpr unsigned kMappedMemory = kPortable | kMapped;
   static constexpr auto driver = cuda::driver;
   static constexpr auto check = cuda::check;
   static bool expect(Result result, Result answer) { return result == answer; }

@@ -33,6 +33,7 @@ using Address = unsigned long long;
     (Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, Handle, void**, \
      void**))                                                                                      \
   X(allocate, cuMemAlloc_v2, (Address*, std::size_t))                                              \
+  X(allocate_mapped, cuMemHostAlloc, (void**, std::size_t, unsigned))                              \
   X(release, cuMemFree_v2, (Address))                                                              \
   X(upload, cuMemcpyHtoD_v2, (Address, const void*, std::size_t))                                  \
   X(download, cuMemcpyDtoH_v2, (void*, Address, std::size_t))                                      \
@@ -75,6 +76,8 @@ using Address = unsigned long long;
   X(kBlockSharedBytes, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, 97) \
   X(kMaxSharedBytes, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 8)          \
   X(kEventWithoutTiming, CU_EVENT_DISABLE_TIMING, 2)                              \
+  X(kPortable, CU_MEMHOSTALLOC_PORTABLE, 1)                                       \
+  X(kMapped, CU_MEMHOSTALLOC_DEVICEMAP, 2)                                        \
   X(kRelaxedCapture, CU_STREAM_CAPTURE_MODE_RELAXED, 2)                           \
   X(kNoDestructorSync, CU_USER_OBJECT_NO_DESTRUCTOR_SYNC, 1)                      \
   X(kMoveToGraph, CU_GRAPH_USER_OBJECT_MOVE, 1)                                   \

@@ -51,6 +51,7 @@ struct Hip {
   // From ROCm 6.2 until early 2026, hipEventQuery ends a capture that has since begun on the
   // event's stream, and reads that stream even if it has been destroyed.
   static constexpr bool kPollsEvents = false;
+  static constexpr unsigned kMappedMemory = kPortable | kMapped | kCoherent;
   static constexpr auto driver = hip::driver;
   static constexpr auto check = hip::check;
 

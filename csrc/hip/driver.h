@@ -44,6 +44,7 @@ struct alignas(8) Properties {
     (Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, Handle, void**, \
      void**))                                                                                      \
   X(allocate, hipMalloc, (Address*, std::size_t))                                                  \
+  X(allocate_mapped, hipHostMalloc, (void**, std::size_t, unsigned))                               \
   X(release, hipFree, (Address))                                                                   \
   X(find_allocation, hipMemGetAddressRange, (Address*, std::size_t*, Address))                     \
   X(upload, hipMemcpyHtoD, (Address, const void*, std::size_t))                                    \
@@ -81,6 +82,9 @@ struct alignas(8) Properties {
   X(kEventWithoutTiming, hipEventDisableTiming, 2)        \
   X(kNoDestructorSync, hipUserObjectNoDestructorSync, 1)  \
   X(kMoveToGraph, hipGraphUserObjectMove, 1)              \
+  X(kPortable, hipHostMallocPortable, 1)                  \
+  X(kMapped, hipHostMallocMapped, 2)                      \
+  X(kCoherent, hipHostMallocCoherent, 0x40000000)         \
   X(kRelaxedCapture, hipStreamCaptureModeRelaxed, 2)
 
 #define KW_DECLARE(name, theirs, value) constexpr int name = value;

@@ -129,6 +129,9 @@ constexpr Backend kBackend = {
     guarded<order>,
     guarded<fence>,
     guarded<poll>,
+    /*is_captured=*/nullptr,
+    /*watch_graph=*/nullptr,
+    /*allocate_mapped=*/guarded<allocate>,
 };
 
 }  // namespace

@@ -9,6 +9,6 @@ from kernelwright_build import Bound, Tensor, op
 def embedding_bag(table: Tensor, ids: Tensor) -> Tensor:
     """Add up the rows of a table that each bag of ids names.
 
-    An id that is out of range gives NaN, and a ValueError from the next `synchronize()`.
+    An id that is out of range is a fault: it gives NaN, and a ValueError.
     """
     return np.sum(table[ids], axis=-2)

@@ -27,7 +27,8 @@ def library_ops(backend, always=()):
     """The library's ops, each with `selected` set to the dtypes to simulate.
 
     Those are all of them in a full run. Otherwise each op has one, and the ops of a skeleton take
-    turns, from a start that differs between backends; an op named in `always` has f32 as well.
+    turns, from a start that differs between backends; an op named in `always` has f32 as well,
+    and so has verlet, by which tests make faults.
     """
     ops = [op for op in load_ops(resources.TEMPLATES / "ops") if op.dtypes(BACKENDS[backend])]
     if prerequisites.FULL:
@@ -38,7 +39,7 @@ def library_ops(backend, always=()):
         skeleton = skeleton_name(op, BACKENDS[backend])
         turn = turns[skeleton] = turns.get(skeleton, list(BACKENDS).index(backend) - 1) + 1
         chosen = {dtypes[turn % len(dtypes)]}
-        if op.name in always or op.declaration.of_kind(Kind.dtype):
+        if op.name in (*always, "verlet") or op.declaration.of_kind(Kind.dtype):
             chosen.add(FLOATS[2])
         if op.name == "copy":  # the run-time package uses it, on arrays of any op's dtype
             chosen = set(dtypes)

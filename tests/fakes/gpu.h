@@ -125,6 +125,14 @@ class Gpu {
     return memory;
   }
 
+  // Host memory that is mapped into every device. Nothing frees it.
+  void* allocate_mapped(std::size_t bytes) {
+    char* memory = static_cast<char*>(kw_sim_allocate(bytes));
+    allocations_[memory] = {kEveryDevice, bytes};
+    count_live("mapped allocation", 1);
+    return memory;
+  }
+
   void release(void* memory) {
     const auto found = allocations_.find(static_cast<char*>(memory));
     if (found == allocations_.end()) misuse("%p is freed, and is no allocation", memory);
@@ -220,11 +228,13 @@ class Gpu {
     const auto* found = allocation_at(address, bytes);
     if (!found)
       misuse("%s is given %zu bytes at %p, which are in no allocation", user, bytes, address);
-    if (found->second.device != device)
+    if (found->second.device != device && found->second.device != kEveryDevice)
       misuse("%s on device %d is given memory of device %d", user, device, found->second.device);
   }
 
  private:
+  static constexpr int kEveryDevice = -1;
+
   struct Allocation {
     int device;
     std::size_t bytes;
@@ -270,6 +280,12 @@ void kw_fake_end_graph(void* stream) {
     if (object->graph == stream) owned.push_back(handle);
   }
   for (const void* handle : owned) fake::gpu.release_user_object(handle);
+}
+
+// Lets a device catch up, as a real one does unasked.
+void kw_fake_finish(int device) {
+  const std::lock_guard lock(fake::ledger.mutex);
+  fake::gpu.finish(device);
 }
 
 // How much work a stream has been given.

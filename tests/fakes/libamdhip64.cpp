@@ -220,6 +220,14 @@ Result hipMalloc(Address* address, std::size_t bytes) {
   return *address ? 0 : refuse(kOutOfMemory);
 }
 
+Result hipHostMalloc(void** address, std::size_t bytes, unsigned flags) {
+  HIP_CALL();
+  require_no_capture(__func__, true);
+  if (flags != (kPortable | kMapped | kCoherent)) misuse("host memory that may not see a write");
+  *address = gpu.allocate_mapped(bytes);
+  return 0;
+}
+
 Result hipFree(Address address) {
   HIP_CALL();
   require_no_capture(__func__, true);

@@ -215,6 +215,15 @@ Result cuMemAlloc_v2(Address* address, std::size_t bytes) {
   return *address ? 0 : kOutOfMemory;
 }
 
+Result cuMemHostAlloc(void** address, std::size_t bytes, unsigned flags) {
+  FAKE_CALL();
+  require_no_capture(__func__, true);
+  current_device();
+  if (flags != (kPortable | kMapped)) misuse("host memory that not every device can write");
+  *address = gpu.allocate_mapped(bytes);
+  return 0;
+}
+
 Result cuMemFree_v2(Address address) {
   FAKE_CALL();
   require_no_capture(__func__, true);

@@ -175,13 +175,14 @@ def test_what_only_a_plan_can_see_is_an_error_of_xlas_with_our_message(device):
 
 
 @on_each_platform
-def test_a_fault_gives_nan_and_is_raised_by_synchronize(device):
+def test_a_fault_is_raised_by_the_call_on_the_cpu_and_by_the_next_on_a_gpu(device):
     place, ones = "cpu" if device.platform == "cpu" else "cuda", jnp.ones(3)
     call = jax.jit(lambda pairs: kw.nonbonded(normal(3, 3), ones, ones, ones, exclusions=pairs))
-    energy, _ = call(np.int32([[0, 7]]))
-    assert np.isnan(energy)
-    with pytest.raises(ValueError, match=r"^nonbonded: "):
-        kw.synchronize(place)
+    if place == "cuda":
+        assert np.isnan(call(np.int32([[0, 7]]))[0])
+    with pytest.raises((ValueError, jax.errors.JaxRuntimeError), match=r"nonbonded: .*\(row 0\)"):
+        jax.block_until_ready(call(np.int32([[0, 7 if place == "cpu" else 1]])))
+    assert np.isfinite(call(np.int32([[0, 1]]))[0])
     kw.synchronize(place)
 
 

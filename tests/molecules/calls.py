@@ -18,10 +18,25 @@ def rounded(dtype, arguments):
     return {name: convert(value) for name, value in arguments.items()}
 
 
+def placed(dtype, device, arguments):
+    return {key: place(value, device) for key, value in rounded(dtype, arguments).items()}
+
+
 def start(name, dtype, device, /, **arguments):
     """The op's results, which may not have been computed yet."""
-    placed = {key: place(value, device) for key, value in rounded(dtype, arguments).items()}
-    return [kw.asarray(result, device) for result in getattr(kw, name)(**placed)]
+    results = getattr(kw, name)(**placed(dtype, device, arguments))
+    return [kw.asarray(result, device) for result in results]
+
+
+def assert_fault(name, dtype, device, message, /, **arguments):
+    """`message` is a pattern for all that follows the op's name. Gives the arguments as placed."""
+    arguments = placed(dtype, device, arguments)
+    with pytest.raises(ValueError, match=f"^{name}: {message}$"):
+        getattr(kw, name)(**arguments)
+        assert device != "cpu", "the call itself has to raise"
+        kw.synchronize(device)
+    kw.synchronize(device)
+    return arguments
 
 
 def call(name, dtype, device, /, **arguments):

@@ -3,10 +3,12 @@
 import kernelwright as kw
 import numpy as np
 import pytest
-from installed import for_instances
+from installed import for_instances, place
+from kernelwright_build.check.buffers import to_numpy
 from molecules.calls import (
     assert_agrees,
     assert_agrees_with_f64,
+    assert_fault,
     assert_same_bits,
     atoms_at,
     call,
@@ -78,14 +80,14 @@ def test_near_and_far_clumps_agree_with_f64(op, dtype, device, atoms):
     arguments = clumps(op.name, atoms)
     assert_agrees_with_f64(op.name, device, arguments)
     arguments["positions"][-1, 0] = np.inf
-    assert_reported(op, dtype, device, arguments, "a position is not finite")
+    assert_reported(op, dtype, device, arguments, rf"a position is not finite \(atom {atoms - 1}\)")
 
 
 @for_instances(["nonbonded"], ["f32"])
 def test_rings_may_take_several_launches(op, dtype, device):
     assert_agrees_with_f64(op.name, device, clumps(op.name, 4100))
     arguments = clumps(op.name, 1300) | {"exclusions": np.int32([[0, 1300]])}
-    assert_reported(op, dtype, device, arguments, "an exclusion's index is out of range")
+    assert_reported(op, dtype, device, arguments, r"an exclusion's index is out of range \(row 0\)")
 
 
 @for_nonbonded
@@ -176,7 +178,7 @@ def test_results_have_the_same_bits_each_time(op, dtype, device):
 @for_instances(["bonded"])
 def test_bonded_forces_do_not_depend_on_the_order_of_terms(op, dtype, device):
     (arguments,) = calls_of(op)
-    arguments["bond_parameters"] *= (1, 1e6)  # beyond the fine part of a sum
+    arguments["bond_parameters"] *= (1, 1e6)  # so that a sum has terms of very different sizes
     backwards = {name: value[::-1] for name, value in arguments.items()} | {"positions": LIQUID}
     results = assert_agrees(op.name, dtype, device, **arguments)
     assert_same_bits(results[1:], call(op.name, dtype, device, **backwards)[1:])
@@ -190,10 +192,10 @@ def test_straight_chains_have_finite_forces(op, dtype, device):
 
 def assert_reported(op, dtype, device, arguments, message):
     for with_energy in (True, False) if op.name == "bonded" else (True,):  # its two ways of working
-        results = start(op.name, dtype, device, **arguments, with_energy=with_energy)
-        with pytest.raises(ValueError, match=f"^{op.name}: {message}$"):
-            kw.synchronize(device)
-        assert all(np.isnan(result.numpy()).all() for result in results)
+        out = np.zeros((4,) * (op.name == "bonded")), np.zeros_like(arguments["positions"])
+        out = tuple(place(array.astype(dtype.numpy), device) for array in out)
+        assert_fault(op.name, dtype, device, message, **arguments, with_energy=with_energy, out=out)
+        assert all(np.isnan(to_numpy(result)).all() for result in out)
 
 
 @for_forces
@@ -201,7 +203,7 @@ def assert_reported(op, dtype, device, arguments, message):
 def test_a_position_that_is_not_finite_is_reported(op, dtype, device, value):
     for arguments in calls_of(op):
         arguments["positions"][119, 2] = value
-        assert_reported(op, dtype, device, arguments, "a position is not finite")
+        assert_reported(op, dtype, device, arguments, r"a position is not finite \(atom 119\)")
 
 
 @for_instances(["nonbonded", "bonded"])
@@ -211,7 +213,8 @@ def test_an_index_out_of_range_is_reported(op, dtype, device, index):
         for name in {"exclusions", "bonds", "angles", "torsions", "pairs"} & set(arguments):
             table = arguments[name].copy()
             table[-1, -1] = index
-            message = "an (exclusion|atom)'s index is out of range"
+            where = f"(row|{name[:-1]}) {len(table) - 1}"
+            message = rf"an (exclusion|atom)'s index is out of range \({where}\)"
             assert_reported(op, dtype, device, arguments | {name: table}, message)
 
 

@@ -30,15 +30,15 @@ pytestmark = pytest.mark.unsanitized("it tests simulated kernels")
 def test_the_hard_inputs_pass(backend, warp, order, sanitize):
     if backend == "metal" and not find_clang():
         prerequisites.missing("clang is not installed")
-    names = ["nonbonded", "implicit_solvent", "bonded"]
+    names = ["nonbonded", "implicit_solvent", "bonded", "verlet", "langevin"]
     ops = load_ops(resources.TEMPLATES / "ops", names, [ELEMENTS["f32"]])
     site = ROOT / "build" / "tests" / f"molecules-{backend}-{warp}"
     environment = simulator.simulate_package(
         Path(kw.__file__).parent, ops, BACKENDS[backend], site, warp=warp, sanitize=sanitize
     )
     settings = {"KERNELWRIGHT_SIM_ORDER": order, "KERNELWRIGHT_SIM_MAX_BLOCKS": "3"}
-    tests = Path(__file__).with_name("test_hard_inputs.py")
-    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", tests]
+    tests = [Path(__file__).with_name(f"test_{n}.py") for n in ("hard_inputs", "degenerate")]
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", *tests]
     slow = " and not (rings or 1300-implicit)" if sanitize and not prerequisites.FULL else ""
     done = subprocess.run(
         [*command, "-k", f"f32-{backend}{slow}"],

@@ -49,6 +49,8 @@ def with_streams(driver, device):
             doubled = kw.add(library.wrap(total), total).memory  # on two streams
             doubled.__dlpack__(stream=library.stream)  # so that it is freed, and not cached
             assert doubled.numpy() == 2 * SPLIT
+            atoms = [kw.asarray(np.ones((1, 3), "f4"), device) for _ in range(3)]
+            kw.verlet(*atoms, x[:1], 1.0)  # which needs a record for its faults
             with library.capturing():
                 kw.add(library.wrap(total), 1)
         finally:

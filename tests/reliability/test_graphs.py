@@ -35,9 +35,13 @@ def replay_every_op(name):
         dtypes = [ELEMENTS[n] for n in ("f16", "f32") if ELEMENTS[n] in op.declaration.dtypes]
         cases = [(dtype, case) for dtype in dtypes for case in busy_cases(op, dtype)]
         cases += [(dtypes[0], case) for case in larger_cases(op)]
-        calls = [with_arrays(library.put, arguments_in(op, *case)) for case in cases]
+        calls = [with_arrays(library.put, keywords_of(op, *case)) for case in cases]
         outputs, replay = library.capture(lambda: [call(op, keywords) for keywords in calls])
         return op, cases, calls, outputs, replay
+
+    def keywords_of(op, dtype, case):
+        counter = {"elapsed": np.zeros((), np.int64)} if op.name == "langevin" else {}
+        return arguments_in(op, dtype, case) | counter
 
     def call(op, keywords):
         return outputs_of(op, keywords, getattr(kw, op.name)(**keywords))
@@ -56,7 +60,7 @@ def replay_every_op(name):
             replay()
             expected = []
             for (dtype, case), keywords in zip(cases, calls, strict=True):
-                new = with_arrays(put_changed, arguments_in(op, dtype, case))
+                new = with_arrays(put_changed, keywords_of(op, dtype, case))
                 for key in case.operands:
                     keywords[key][...] = new[key]
                 expected.append(bits(call(op, new)))
@@ -104,6 +108,8 @@ def test_a_call_that_would_run_outside_the_graph_is_refused(library):
     def work():
         with pytest.raises(RuntimeError, match=r"add: b's stream is being captured.*but a's"):
             kw.add(array, x)
+        with pytest.raises(RuntimeError, match=r"add: \w+ is capturing a graph, which would miss"):
+            kw.add(array, array)
         return kw.add(x, array)
 
     result, replay = library.capture(work)
@@ -111,14 +117,16 @@ def test_a_call_that_would_run_outside_the_graph_is_refused(library):
     assert (library.get(result) == 2).all()
 
 
-def test_a_fault_in_a_replay_is_raised_by_the_next_wait_and_only_by_that(library):
+@pytest.mark.parametrize("by_op", [False, True])
+def test_a_fault_in_a_replay_is_raised_once_by_the_next_op_or_wait(library, by_op):
     positions, ones = library.put(np.eye(3, dtype=np.float32)), full(library, 1, 3)
     (energy, _), replay = library.capture(lambda: kw.nonbonded(positions, ones, ones, ones))
     for _ in range(2):
         positions[0, 0] = np.nan
         replay()
-        with pytest.raises(ValueError, match="finite"):
-            kw.synchronize("cuda")
+        library.get(energy)
+        with pytest.raises(ValueError, match=r"^nonbonded: a position is not finite \(atom 0\)"):
+            kw.relu(ones) if by_op else kw.synchronize("cuda")
         positions[0, 0] = 1
         replay()
         kw.synchronize("cuda")
@@ -142,6 +150,17 @@ def test_langevin_draws_new_noise_in_a_replay_only_if_elapsed_has_changed(librar
     second = noise_of(replay)
     assert second == noise_of(lambda: kw.langevin(*arguments, int(counts)))
     assert (second != first) == counts
+
+
+def test_langevin_is_not_captured_without_a_counter(library):
+    atoms = [full(library, 0, (50, 3)) for _ in range(3)] + [full(library, 1, 50)]
+
+    def work():
+        with pytest.raises(ValueError, match=r"langevin: .*same noise; give elapsed"):
+            kw.langevin(*atoms, 0.002, 300.0, 1.0, 7, 0)
+        return kw.relu(atoms[0])  # PyTorch warns of a graph that is empty
+
+    library.capture(work)
 
 
 def test_cupy_can_capture_on_a_stream_that_blocks():

@@ -42,6 +42,9 @@ void pretend(Backend& table) {
     end += bytes / 512 * 512 + 1024;
     return kOk;
   };
+  table.allocate_mapped = [](i32, std::size_t bytes, void** base) {
+    return *base = new char[bytes], kOk;
+  };
   skip(table.launch), skip(table.release), skip(table.upload), skip(table.download);
   skip(table.wait), skip(table.map_tensor);
 }

@@ -57,26 +57,27 @@ def test_a_run_of_sixteen_axes_that_no_stride_steps_through(blocks):
 FAULTS = """
 import blocks, numpy as np, pytest
 
-table, bad = np.ones((3, 2), np.float32), np.array([0, 3, 2])
-result = blocks.take_rows(blocks.asarray(table), blocks.asarray(bad))
-with pytest.raises(ValueError, match="^take_rows: a row is past the end$"):
-    result.numpy()
-np.testing.assert_array_equal(result.numpy(), [[1, 1], [np.nan, np.nan], [1, 1]])
+table = blocks.asarray(np.ones((3, 2), np.float32))
+out = blocks.empty((3, 2), "f32")
+for rows, message in [
+    ([0, 3, 2], "row 3 is past the end"),
+    ([0, 2**40, 2], "row 2147483647 or more is past the end"),
+    ([0, -1, 2], r'a row is "negative" \\*/ {}'),
+]:
+    with pytest.raises(ValueError, match=f"^take_rows: {message}$"):
+        blocks.take_rows(table, blocks.asarray(np.array(rows)), out=out)
+        assert blocks.backend() != "cpu", "the call itself has to raise"
+        out.numpy()
+    np.testing.assert_array_equal(out.numpy(), [[1, 1], [np.nan, np.nan], [1, 1]])
 
-blocks.take_rows(blocks.asarray(table), blocks.asarray(np.array([-1])))
-blocks.take_rows(blocks.asarray(table), blocks.asarray(np.array([1])))
-with pytest.raises(ValueError, match=r'^take_rows: a row is "negative" \\*/$'):
-    blocks.synchronize()
-blocks.synchronize()
-
-assert np.isnan(blocks.take_rows(table, bad)[1]).all()
 with pytest.raises(ValueError, match="past the end"):
-    blocks.synchronize()
+    blocks.take_rows(np.ones((3, 2), np.float32), np.array([3]))
+blocks.synchronize()
 """
 
 
 @pytest.mark.parametrize("backend", [*BACKENDS, pytest.param("", marks=pytest.mark.gpu, id="real")])
-def test_a_fault_gives_nan_and_is_raised_once_by_the_next_wait(blocks, backend, monkeypatch):
+def test_a_fault_gives_nan_and_is_raised_once(blocks, backend, monkeypatch):
     environment = {"PYTHONPATH": str(blocks.folder.parent), "KERNELWRIGHT_BACKEND": backend}
     if not backend and blocks.package.backend() == "cpu":
         pytest.skip("there is no GPU")

@@ -46,6 +46,7 @@ def load(folder, signature="T[n] -> T[n]", **blocks):
         ({"threads": "32 * 64"}, "mine.j2:3: error: threads: a block has from 1 to 1024"),
         ({"threads": "{{ instance.dtype.size }}"}, "the same for every dtype"),
         ({"body": "int i;\nfault(i);"}, "mine.j2:5: error: fault takes a message"),
+        ({"body": 'fault("no", 1);'}, "mine.j2:4: error: a fault's number needs one {}"),
         ({"body": "fault();"}, "mine.j2:4: error: fault takes a message"),
         ({"functions": 'void f() { fault("no"); }'}, "mine.j2:5: error: fault is for the block"),
         ({"signature": "T[*s] -> T[*(s + 1), *(s + 2)]"}, "cannot tell where the runs"),
@@ -65,7 +66,7 @@ def test_threads_that_are_arithmetic_on_numbers_are_compiled_in(tmp_path):
 def test_only_calls_of_fault_are_faults(tmp_path):
     body = '// fault(1)\nmy_fault(2); f("fault(3)");\nfault("one, "\n  "two");'
     (op,) = load(tmp_path, body=body)
-    assert list(render(op, BACKENDS["cpu"]).staged[0].faults.values()) == ["mine: one, two"]
+    assert render(op, BACKENDS["cpu"]).staged[0].faults == {("mine: one, two", None)}
 
 
 COMMANDS = {

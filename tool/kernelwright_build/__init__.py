@@ -4,7 +4,7 @@ from .backwards import Ops
 from .declaration import Bound, op
 from .pairs import Pairs
 from .parameters import Axes, Axis, Cache, DType, InPlace, Padding, PerAxis, Tensor, Triple
-from .references import Scaled
+from .references import Refusal, Scaled
 
 __version__ = "0.1.0"
 __all__ = [
@@ -18,6 +18,7 @@ __all__ = [
     "Padding",
     "Pairs",
     "PerAxis",
+    "Refusal",
     "Scaled",
     "Tensor",
     "Triple",

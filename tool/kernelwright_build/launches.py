@@ -5,9 +5,10 @@ import math
 import operator
 import re
 import zlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from .bodies import OPAQUE
 from .declaration import Declaration
@@ -16,11 +17,9 @@ from .expressions import Expression, Scope
 from .source_map import MARK, strip_marks
 
 MOST_THREADS = 1024
-# The high half of every fault's code. Memory that no kernel has written does not hold it, so a
-# device's record needs no clearing before its first use, which may be in a graph's capture.
-_FAULT_MARK = 0x3C6EF372
 _FAULT = re.compile(
-    rf'{OPAQUE}|\bfault\s*\((?P<message>(?:\s|{MARK.pattern}|"(?:\\.|[^"\\\n])*")*\))?|\w+',
+    rf'{OPAQUE}|\bfault\s*\((?:(?P<message>(?:\s|{MARK.pattern}|"(?:\\.|[^"\\\n])*")*)(?P<end>[,)]))?'
+    r"|\w+",
     re.DOTALL,
 )
 _ARITHMETIC: dict[type, Callable[[int, int], int]] = {
@@ -30,6 +29,16 @@ _ARITHMETIC: dict[type, Callable[[int, int], int]] = {
     ast.FloorDiv: operator.floordiv,
 }
 _WAITS = re.compile(r"\b(?:barrier|shuffle|warp_)|#\s*include")
+
+
+class Fault(NamedTuple):
+    message: str
+    rest: str | None = None  # of a message that has a number, what follows it
+
+    @property
+    def code(self) -> int:
+        """It depends on nothing but the text, so all backends and dtypes agree on it."""
+        return zlib.crc32(repr(tuple(self)).encode()) or 1
 
 
 @dataclass(frozen=True)
@@ -53,7 +62,7 @@ class Launch:
 class StagedKernel:
     launch: Launch
     body: str
-    faults: Mapping[int, str]  # each message, by its code
+    faults: frozenset[Fault]
     waits: bool  # whether a thread may wait for another
 
 
@@ -134,28 +143,31 @@ def _is_fault(match: re.Match[str]) -> bool:
     return bool(re.match(r"fault\s*\(", match[0]))
 
 
-def fault_code(message: str) -> int:
-    """A code depends on nothing but its op and message, so all backends and dtypes agree on it."""
-    return _FAULT_MARK << 32 | zlib.crc32(message.encode())
+def fault_of(op: Declaration, problem: str, has_number: bool) -> Fault:
+    message = f"{op.name}: {problem}"
+    return Fault(*message.split("{}", 1)) if has_number else Fault(message)
 
 
-def _number_faults(op: Declaration, body: str) -> tuple[str, dict[int, str]]:
-    faults = {}
+def _number_faults(op: Declaration, body: str) -> tuple[str, frozenset[Fault]]:
+    faults = set()
 
     def number(match: re.Match[str]) -> str:
         if not _is_fault(match):
             return match[0]
         try:
-            message = f"{op.name}: " + ast.literal_eval("(" + strip_marks(match["message"] or ""))
+            problem = "" + ast.literal_eval(f"({strip_marks(match['message'] or '')})")
         except (SyntaxError, TypeError):
             wanted = 'fault takes a message, as in fault("an index is out of range")'
             raise _mistake(wanted, body[: match.start()], last=True) from None
-        code = fault_code(message)
-        faults[code] = message
+        has_number = match["end"] == ","
+        if has_number and problem.count("{}") != 1:
+            wanted = 'a fault\'s number needs one {} to stand in, as in fault("no row {}", row)'
+            raise _mistake(wanted, body[: match.start()], last=True)
+        faults.add(fault := fault_of(op, problem, has_number))
         line_ends = "\n" * match[0].count("\n")
-        return f"report_fault<acc>(kw_faults, {code:#x}ul){line_ends}"
+        return f"kw_report_fault<acc>(kw_faults, {fault.code:#x}u{match['end']}{line_ends}"
 
-    return _FAULT.sub(number, body), faults
+    return _FAULT.sub(number, body), frozenset(faults)
 
 
 def _mistake(message: str, marked: str, *, last: bool = False) -> AuthorError:

@@ -10,7 +10,7 @@ from typing import Any
 from . import __version__, resources
 from .backends import BACKENDS, Backend
 from .dtypes import ELEMENTS
-from .launches import Launch
+from .launches import Fault, Launch
 from .library import Op
 from .names import RUNTIME_NAMES
 from .parameters import Kind
@@ -37,18 +37,18 @@ def op_table(ops: Sequence[Op]) -> str:
     )
 
 
-def _launches(op: Op) -> tuple[dict[str, Launch], dict[int, str]]:
+def _launches(op: Op) -> tuple[dict[str, Launch], list[Fault]]:
     """The launch of each backend on which the op extends kernel.j2, and the faults of them all."""
     launches: dict[str, Launch] = {}
-    faults: dict[int, str] = {}
+    faults: set[Fault] = set()
     for name, implementation in op.implementations.items():
         if implementation.skeleton is SKELETONS["kernel"]:
             for staged in render(op, BACKENDS[name]).staged:
                 launches[name] = staged.launch
                 faults.update(staged.faults)
         elif implementation.skeleton is SKELETONS["pairs"] and not faults:
-            faults = render(op, BACKENDS[name]).faults
-    return launches, faults
+            faults.update(render(op, BACKENDS[name]).faults)
+    return launches, sorted(faults, key=lambda fault: fault.code)
 
 
 def _plan_function(op: Op, backend: Backend) -> str:

@@ -23,6 +23,8 @@ class Pairs:
     ) -> None:
         if box is not None and (cutoff is None or 2 * cutoff > min(box)):
             raise Refusal("a box needs a cutoff of at most half of each side")
+        if not np.isfinite(positions).all():
+            raise Refusal("a position is not finite")
         self._atoms = len(positions)
         counts = np.ones((self._atoms, self._atoms), bool)
         if exclusions is not None:
@@ -48,7 +50,7 @@ class Pairs:
     ) -> Scaled:
         """The op's results from each pair's energy and force, or from lists of their terms."""
         energies, forces = np.atleast_2d(energy), np.atleast_2d(force)
-        vectors = (forces.sum(0) / self.r)[:, None] * self._d
+        vectors = (forces.sum(0) / np.where(self.r == 0, 1, self.r))[:, None] * self._d
         vectors = np.where(self._is_inside[:, None], vectors, 0)
         summed = self._by_atom(self.i, vectors) - self._by_atom(self.j, vectors)
         earlier = 0 if add_to is None else add_to
@@ -59,6 +61,8 @@ class Pairs:
         sizes = np.repeat((work / self.r)[:, None], 3, axis=1)
         size = self._by_atom(self.i, sizes) + self._by_atom(self.j, sizes) + np.abs(earlier)
         total = energies[:, self._is_inside].sum() if with_energy else np.nan
+        if not np.isfinite(summed + earlier).all() or (with_energy and not np.isfinite(total)):
+            raise Refusal("a force or energy is not finite")
         return Scaled((np.asarray(total), summed + earlier), scale=(work.sum(), size))
 
     def _by_atom(self, atoms: NDArray[Any], vectors: NDArray[Any]) -> NDArray[Any]:

@@ -14,7 +14,7 @@ from .backends import Backend
 from .bodies import stage_row_body, typed_literals
 from .dtypes import ELEMENTS, Element
 from .errors import AuthorError
-from .launches import StagedKernel, fault_code, stage_kernel
+from .launches import Fault, StagedKernel, fault_of, stage_kernel
 from .library import Op, template_folders
 from .pair_roles import pair_roles
 from .parameters import Kind, Parameter
@@ -78,7 +78,7 @@ class Source:
     kernels: list[Kernel]
     plan_constants: list[int] = field(default_factory=list)  # what a skeleton tells its plan
     staged: list[StagedKernel] = field(default_factory=list)  # from kernel.j2, for each instance
-    faults: dict[int, str] = field(default_factory=dict)  # what a skeleton's own code may report
+    faults: set[Fault] = field(default_factory=set)  # what a skeleton's own code may report
 
 
 def instances(op: Op, backend: Backend) -> list[Instance]:
@@ -107,12 +107,11 @@ def render(op: Op, backend: Backend, *, for_compiler: bool = True) -> Source:
             raise AuthorError("grid and threads are the same for every dtype")
         return staged[-1]
 
-    faults: dict[int, str] = {}
+    faults: set[Fault] = set()
 
     def declare_fault(problem: str) -> str:
-        message = f"{op.name}: {problem}"
-        faults[fault_code(message)] = message
-        return f"{fault_code(message):#x}ul"
+        faults.add(fault := fault_of(op.declaration, problem, "{}" in problem))
+        return f"{fault.code:#x}u"
 
     context = {
         "declare_fault": declare_fault,

@@ -176,7 +176,7 @@ SKELETONS = {
         Skeleton(
             "pairs",
             "plan_pairs",
-            ("pairs/layout.h", "pairs/{kind}.h"),
+            ("faults.h", "pairs/layout.h", "pairs/{kind}.h", "pairs/geometry.h"),
             pair_roles,
             tells_plan=True,
         ),
@@ -190,7 +190,7 @@ SKELETONS = {
         Skeleton(
             "kernel",
             "",  # the op table has each op's own
-            (*_LOOP[:2], *(f"kernel/{name}" for name in _KERNEL)),
+            (*_LOOP[:2], "faults.h", *(f"kernel/{name}" for name in _KERNEL)),
             _check_kernel,
         ),
         Skeleton("kernels", "", (*_LOOP, *_TOTALS, "wide.h"), _check_has_plan, heavy=True),

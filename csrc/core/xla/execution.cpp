@@ -114,8 +114,11 @@ class Execution final : public Call {
   }
 
   void run() {
-    for (int i = op.parameter_count(); i < op.parameters.count; ++i)
-      if (!arguments[i].view.empty()) return op.plans[device_->slot](*this);
+    for (int i = op.parameter_count(); i < op.parameters.count; ++i) {
+      if (arguments[i].view.empty()) continue;
+      op.plans[device_->slot](*this);
+      return check_own_fault();
+    }
   }
 
  private:
@@ -191,6 +194,7 @@ class Execution final : public Call {
 void execute(const Op& op, const ffi::Frame& frame, const ffi::Array& words, Device& device,
              Stream stream) {
   device.check_overdue();
+  device.faults.check(op.name);
   Execution whole(op, frame, words, device, stream);
   const i64 members = whole.batch_size();
   if (members > 1 && whole.view_whole_batch()) return whole.run();

@@ -58,7 +58,8 @@ ffi::Error* error_for_xla(const ffi::Frame& frame, std::string_view op, const Er
                    : error.kind == ErrorKind::unavailable ? ffi::kUnavailable
                    : error.kind == ErrorKind::runtime     ? ffi::kInternal
                                                           : ffi::kInvalidArgument;
-  const std::string message = std::string(op) + ": " + error.message;
+  const std::string message =
+      error.kind == ErrorKind::fault ? error.message : std::string(op) + ": " + error.message;
   ffi::CreateError request = {{}, message.c_str(), code};
   return frame.api->create_error(&request);
 }

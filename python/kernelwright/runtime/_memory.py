@@ -48,11 +48,9 @@ def empty(shape: Any, dtype: Any, device: str | None = None) -> Array:
 def synchronize(device: str | None = None) -> None:
     """Waits for all work on a device, by default the selected backend's first.
 
-    A fault that a kernel there has reported is raised now. With no `device`, so is the CPU's.
+    A fault that a kernel there has reported is raised now, unless a later op has raised it.
     """
     _core.wait(*find_device(device, "synchronize"))
-    if device is None:
-        _core.wait(*find_device("cpu", "synchronize"))
 
 
 def empty_cache(device: str | None = None) -> None:

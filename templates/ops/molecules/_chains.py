@@ -48,8 +48,10 @@ def angle(links: Tensor, rest: Tensor, stiffness: Tensor) -> Strain:
 def torsion(links: Tensor, periodicity: Tensor, phase: Tensor, height: Tensor) -> Strain:
     u, axis, w = links
     first, second, squared = np.cross(u, axis), np.cross(axis, w), _dot(axis, axis)
-    turn = periodicity * np.arctan2(np.sqrt(squared) * _dot(u, second), _dot(first, second)) - phase
-    torque = -height * periodicity * np.sin(turn) * np.sqrt(squared)
+    is_bent = _dot(first, first) * _dot(second, second) != 0
+    dihedral = is_bent * np.arctan2(np.sqrt(squared) * _dot(u, second), _dot(first, second))
+    turn = periodicity * dihedral - phase
+    torque = is_bent * -height * periodicity * np.sin(turn) * np.sqrt(squared)
     ends = [_over(torque, _dot(normal, normal)) * normal for normal in (first, second)]
     middle = -_over(_dot(u, axis), squared) * ends[0] - _over(_dot(w, axis), squared) * ends[1]
     bend = np.maximum(_cosecant(u, axis), _cosecant(axis, w))

@@ -2,10 +2,9 @@ from collections.abc import Callable
 
 import _chains
 import numpy as np
-from kernelwright_build import Bound, Scaled, Tensor, Triple, op
+from kernelwright_build import Bound, Refusal, Scaled, Tensor, Triple, op
 
 _KINDS = ("bond", "angle", "torsion", "pair")
-_LEAST_SIZE = 4  # f64 rounds each term to a multiple of 2^-44, which is the bound of one this large
 
 
 @op(
@@ -23,6 +22,7 @@ _LEAST_SIZE = 4  # f64 rounds each term to a multiple of 2^-44, which is the bou
         "angle_parameters": (0, 3),
         "torsion_parameters": (0, 4),
         "pair_parameters": (0, 0.2),
+        "add_to": (-2, 2),
         "box": (2, 4),
     },
     samples=[{"n": 150, "b": 140, "a": 130, "t": 160, "p": 135}],
@@ -53,10 +53,10 @@ def bonded(
 
     A term that names an atom twice is left out. With `box`, each atom of a term sees the nearest
     image of the next. `add_to` is added to the forces. Without `with_energy` the energies are NaN,
-    which saves time. Sums are kept in fixed point, so a term beyond 8e12 may give NaN.
+    which saves time. A force whose direction is undefined, as in a straight chain, is 0.
 
-    A position that is not finite, or an index that is out of range, gives NaN, and a ValueError
-    from the next `synchronize()`.
+    A position or a result that is not finite, or an index that is out of range, is a fault: a
+    ValueError that names the atom or the term.
     """
     tables: tuple[tuple[Callable[..., _chains.Strain], Tensor | None, Tensor | None], ...] = (
         (_chains.bond, bonds, bond_parameters),
@@ -74,16 +74,16 @@ def bonded(
         direct = np.diff(positions[chains], axis=0)
         links = direct if box is None else direct - np.array(box) * np.rint(direct / np.array(box))
         strain = strain_of(links, *parameters[is_chain].T[..., None])
-        energies[kind] = np.where(np.isfinite(strain.energy), strain.energy, np.nan).sum()
+        energies[kind] = strain.energy.sum()
         np.add.at(forces, chains[:-1], strain.slopes)
         np.subtract.at(forces, chains[1:], strain.slopes)
 
         lengths = np.linalg.norm(links, axis=-1, keepdims=True)
         blur = np.fmax(np.max(np.linalg.norm(direct, axis=-1, keepdims=True) / lengths, axis=0), 1)
-        energy_sizes[kind] += np.sum(_LEAST_SIZE + strain.work * blur)
-        np.add.at(
-            force_sizes, chains, _LEAST_SIZE + strain.work * blur * strain.bend / lengths.min(0)
-        )
+        energy_sizes[kind] += np.sum(strain.work * blur)
+        np.add.at(force_sizes, chains, strain.work * blur * strain.bend / lengths.min(0))
+    if not np.isfinite(forces).all():
+        raise Refusal("a force is not finite")
     return Scaled(
         (energies if with_energy else energies * np.nan, forces), (energy_sizes, force_sizes)
     )

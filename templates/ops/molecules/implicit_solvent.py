@@ -13,8 +13,10 @@ def _screening(r: Tensor, own: Tensor, s: Tensor) -> tuple[Tensor, Tensor, Tenso
     integral = inner - outer + (s * s / r - r) * squares / 4 + log_ratio / (2 * r)
     integral += np.where(own < s - r, 2 * (1 / own - inner), 0)
     slope = -(1 + (s / r) ** 2) * squares / 4 - log_ratio / (2 * r * r)
+    integral = np.where(r == 0, 2 * (1 / own - inner), integral)
+    slope, size = np.where(r == 0, 0, slope), np.where(r == 0, 1 / own, 1 / r)
     reaches = (own < r + s) & ~np.eye(len(r), dtype=bool)
-    return np.where(reaches, integral, 0), np.where(reaches, slope, 0), np.where(reaches, 1 / r, 0)
+    return np.where(reaches, integral, 0), np.where(reaches, slope, 0), np.where(reaches, size, 0)
 
 
 @op(
@@ -26,6 +28,7 @@ def _screening(r: Tensor, own: Tensor, s: Tensor) -> tuple[Tensor, Tensor, Tenso
         "charge": (-1, 1),
         "radius": (0.1, 0.2),
         "scale": (0.7, 1),
+        "add_to": (-2, 2),
         "solute_dielectric": (1, 4),
         "solvent_dielectric": (10, 80),
         "surface_tension": (0, 3),
@@ -47,8 +50,10 @@ def implicit_solvent(
     """Generalised Born (OBC2) energy and forces with a surface term, as in OpenMM's GBSAOBCForce.
 
     Units are nm, kJ/mol and e, and there is no cutoff. `add_to` is added to the forces. Without
-    `with_energy` the energy is NaN, which saves a launch. A position that is not finite gives NaN,
-    and a ValueError from the next `synchronize()`.
+    `with_energy` the energy is NaN, which saves a launch.
+
+    A radius of 0.009 or less, a negative scale, or a position or a result that is not finite, is a
+    fault: a ValueError that names the atom.
     """
     d = positions[:, None] - positions
     r, own = np.linalg.norm(d, axis=-1), radius - _OFFSET
@@ -69,7 +74,7 @@ def implicit_solvent(
     swelling = -polar / squared * fading * (1 + exponent) * born / 2
     chain = ((swelling.sum(1) - 6 * surface / born) * growth)[:, None] * slope
     direct = polar * (1 - fading / 4) / squared
-    radial = direct - np.where((size + size.T) == 0, 0, (chain + chain.T) / r)
+    radial = direct - np.where(r == 0, 0, (chain + chain.T) / r)
     earlier = 0 if add_to is None else add_to
     forces = np.einsum("ij,ijk->ik", radial, d) + earlier
     energy = polar.sum() / 2 + surface.sum() if with_energy else np.nan

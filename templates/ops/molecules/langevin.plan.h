@@ -6,5 +6,8 @@ void plan(Call& call) {
   };
   call.require(is_size("dt") && is_size("temperature") && is_size("friction"),
                "dt, temperature and friction must be finite, and not negative");
+  call.require(call.argument("elapsed").given || !call.is_captured(),
+               "in a graph, every replay would draw the same noise; give elapsed, a counter on "
+               "the device, and add 1 to it in the graph");
   launch_body(call, {divide_up(call.array("mass").shape[0], 128)}, {128});
 }

@@ -44,6 +44,7 @@ def _size(
     dtypes=("f32", "f64"),
     error=Bound(0, 16, scale=_size),
     domain={
+        **dict.fromkeys(("positions", "velocities", "forces"), (-2, 2)),
         "mass": (0, 16),
         "temperature": (0, 400),
         "seed": (-(2**62), 2**62),
@@ -67,8 +68,10 @@ def langevin(
 
     It is a kick, half a drift, friction and noise, and half a drift. The noise depends only on
     `seed`, `step` and the atom's index, so each step needs another `step`. `elapsed` is added to
-    `step` on the device, for a captured graph, in which `step` cannot change. An atom of mass 0 is
-    fixed.
+    `step` on the device. A call that is captured in a graph, where `step` cannot change, needs it.
+
+    An atom of mass 0 is fixed. A negative mass, or a step that is not finite, is a fault: a
+    ValueError that names the atom, which is left as it was.
     """
     moves = mass != 0
     noise = _noise(len(mass), seed, step + (0 if elapsed is None else int(elapsed)))[moves]

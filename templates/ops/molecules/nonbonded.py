@@ -12,6 +12,7 @@ from kernelwright_build import Bound, Cache, Pairs, Scaled, Tensor, Triple, op
         "charge": (-1, 1),
         "sigma": (0.05, 0.3),
         "epsilon": (0, 1),
+        "add_to": (-2, 2),
         "box": (1.8, 4),
         "cutoff": (0.3, 0.9),
         "dielectric": (1, 80),
@@ -48,8 +49,8 @@ def nonbonded(
     atom has moved half the skin. `add_to` is added to the forces. Without `with_energy` the energy
     is NaN, which saves a launch.
 
-    A position that is not finite, or an index that is out of range, gives NaN, and a ValueError
-    from the next `synchronize()`.
+    A position or a result that is not finite, or an index that is out of range, is a fault: a
+    ValueError that names the atom.
     """
     pairs = Pairs(positions, box, cutoff, exclusions)
     i, j, r = pairs.i, pairs.j, pairs.r

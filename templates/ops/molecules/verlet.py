@@ -14,7 +14,7 @@ def _size(
     "T[n, 3], T[n, 3], T[n, 3], T[n] -> None",
     dtypes=("f32", "f64"),
     error=Bound(0, 4, scale=_size),
-    domain={"mass": (0, 16)},
+    domain={**dict.fromkeys(("positions", "velocities", "forces"), (-2, 2)), "mass": (0, 16)},
 )
 def verlet(
     positions: InPlace,
@@ -27,8 +27,10 @@ def verlet(
     """Advance positions and velocities by velocity Verlet, in nm, ps, Da and kJ/mol.
 
     A step is "first" (half a kick, then a drift), new forces, and "last" (half a kick). Between two
-    steps, "middle" does the one's "last" and the other's "first" at once. An atom of mass 0 is
-    fixed.
+    steps, "middle" does the one's "last" and the other's "first" at once.
+
+    An atom of mass 0 is fixed. A negative mass, or a step that is not finite, is a fault: a
+    ValueError that names the atom, whose coordinate is left as it was.
     """
     moves = mass != 0
     velocities[moves] += (dt if stage == "middle" else dt / 2) * forces[moves] / mass[moves, None]

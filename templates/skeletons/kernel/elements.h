@@ -1,4 +1,4 @@
-// How a body of kernel.j2 reads and writes one element, and how it reports a fault.
+// How a body of kernel.j2 reads and writes one element.
 
 template <class E>
 FUNCTION E read_element(GLOBAL const E* from) {
@@ -37,10 +37,3 @@ struct Slot {
   FUNCTION A operator*=(A value) const { return *this = get() * value; }
   FUNCTION A operator/=(A value) const { return *this = get() / value; }
 };
-
-// `record` is the device's (csrc/core/device.h). Of faults that race, any one is kept.
-template <class A>
-FUNCTION A report_fault(GLOBAL u64* record, u64 code) {
-  *record = code;
-  return not_a_number();
-}

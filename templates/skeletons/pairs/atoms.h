@@ -2,7 +2,8 @@
 //   load(job, i)                  the Atom: its coordinates, then whatever else the pass needs
 //   is_far(a, b, squared)         whether add<true>, which may be quicker, is right for a pair
 //   add<FAR>(job, both, a, b, d)  the sums of a and of b, with this pair's share
-//   finish(job, i, sums)          stores what atom i has found
+//   retry(job, a, b, direction)   that share of a's sums, with care for extreme distances
+//   finish(job, i, sums)          stores what atom i has found, and says whether it is all finite
 // It uses the first NUMBERS of an atom and the first SUMS of the sums, and takes BATCH partners at
 // once. It has no add<true> to speak of unless HAS_FAR_FORM.
 
@@ -42,6 +43,25 @@ FUNCTION Separation separation(A a, A b) {
   return separation_of(a.of[0] - b.of[0], a.of[1] - b.of[1], a.of[2] - b.of[2]);
 }
 
+// The same as a length, and a unit vector that is 0 where the atoms coincide.
+struct kw_Direction {
+  acc of[3], r, inverse_r;
+};
+
+FUNCTION kw_Direction kw_direction_of(Separation d) {
+  const acc scale = kw_normalizer(d.of[0], d.of[1], d.of[2]);
+  const Separation scaled = separation_of(scale * d.of[0], scale * d.of[1], scale * d.of[2]);
+  const acc length = sqrt(scaled.squared), inverse = 1 / length;
+  kw_Direction direction = {{}, length / scale, inverse * scale};
+  UNROLL for (int k = 0; k < 3; ++k) direction.of[k] = length == 0 ? 0 : scaled.of[k] * inverse;
+  return direction;
+}
+
+FUNCTION Sums kw_share(kw_Direction d, acc energy, acc force) {
+  const Sums share = {{force * d.of[0], force * d.of[1], force * d.of[2], energy}};
+  return share;
+}
+
 struct Both {
   Sums first, second;
 };
@@ -74,9 +94,11 @@ FUNCTION Sums spoiled_if(bool bad, Sums sums) {
   return sums;
 }
 
-FUNCTION void leave_energy(LOCAL const Job& job, int i, acc energy) {
+// False for one that is wanted, and not finite.
+FUNCTION bool leave_energy(LOCAL const Job& job, int i, acc energy) {
   if (job.layout->with_energy)
     job.work[i] = energy;
   else if (i == 0)
     *energy_at(job) = not_a_number();
+  return !job.layout->with_energy || isfinite(energy);
 }

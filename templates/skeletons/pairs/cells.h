@@ -3,7 +3,7 @@
 // An atom as it was at the last build, brought into the box.
 struct alignas(16) Site {
   acc of[3];
-  i32 atom;
+  decltype(as_bits(acc())) atom;  // as wide as the rest, so that no byte is left unwritten
 };
 
 struct Link {
@@ -29,6 +29,7 @@ FUNCTION Grid grid_of(LOCAL const Job& job) {
   Grid grid;
   UNROLL for (int k = 0; k < 3; ++k) {
     grid.box[k] = per_lane(from.box[k]), grid.inverse_box[k] = per_lane(from.inverse_box[k]);
+    grid.half_box[k] = per_lane(from.half_box[k]);
     grid.edge[k] = per_lane(from.edge[k]), grid.inverse_edge[k] = per_lane(from.inverse_edge[k]);
     grid.reach[k] = per_lane(from.reach[k]), grid.cells[k] = per_lane(from.cells[k]);
   }
@@ -37,9 +38,8 @@ FUNCTION Grid grid_of(LOCAL const Job& job) {
   return grid;
 }
 
-// To the nearest image. Adding and taking away 1.5 * 2^23 rounds an f32, and is quicker than rint.
-template <class A>
-FUNCTION Separation separation(LOCAL const Grid& grid, A a, A b) {
+// Between sites, to the nearest image. Adding and taking away 1.5 * 2^23 rounds an f32, and is quicker than rint.
+FUNCTION Separation separation(LOCAL const Grid& grid, Site a, Site b) {
   const acc rounder = sizeof(acc) == 4 ? 12582912.0 : 6755399441055744.0;
   acc d[3];
   UNROLL for (int k = 0; k < 3; ++k) {
@@ -49,17 +49,23 @@ FUNCTION Separation separation(LOCAL const Grid& grid, A a, A b) {
   return separation_of(d[0], d[1], d[2]);
 }
 
-// Several kernels must find the same bits here, so the multiply-add is not left to the compiler.
-template <class A>
-FUNCTION Site site_of(LOCAL const Grid& grid, A atom, int index) {
+// Slots hold atoms so. That is exact, which their sites are not.
+FUNCTION Atom kw_wrapped_atom(LOCAL const Grid& grid, Atom atom) {
+  UNROLL for (int k = 0; k < 3; ++k) atom.of[k] = kw_wrapped(atom.of[k], grid.half_box[k]);
+  return atom;
+}
+
+// These two are for wrapped atoms.
+FUNCTION Separation separation(LOCAL const Grid& grid, Atom a, Atom b) {
+  acc d[3];
+  UNROLL for (int k = 0; k < 3; ++k) d[k] = kw_minimum_image(a.of[k], b.of[k], grid.half_box[k]);
+  return separation_of(d[0], d[1], d[2]);
+}
+
+FUNCTION Site site_of(LOCAL const Grid& grid, Atom atom, int index) {
   Site site;
   site.atom = index;
-  UNROLL for (int k = 0; k < 3; ++k) {
-    const acc inside = fma(-floor(atom.of[k] * grid.inverse_box[k]), grid.box[k], atom.of[k]);
-    // The quotient may round up to a whole number. Beyond that, x has no digits that place it.
-    const acc x = inside < 0 ? inside + grid.box[k] : inside;
-    site.of[k] = grid.cells[k] == 0 || (x >= 0 && x <= grid.box[k]) ? x : 0;
-  }
+  UNROLL for (int k = 0; k < 3; ++k) site.of[k] = atom.of[k] < 0 ? atom.of[k] + grid.box[k] : atom.of[k];
   return site;
 }
 

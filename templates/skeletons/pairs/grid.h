@@ -39,6 +39,7 @@ CellGrid<A> cell_grid(i64 atoms, const double* box, double cutoff, double skin) 
     const double side = box ? A(box[k]) : 0;
     grid.cells[k] = box ? i32(cells_along(k, edge)) : 0;
     grid.box[k] = A(side);
+    grid.half_box[k] = box ? A(side / 2) : std::numeric_limits<A>::infinity();
     grid.inverse_box[k] = box ? A(1 / side) : 0;
     grid.edge[k] = A(box ? side / grid.cells[k] : edge);
     grid.inverse_edge[k] = A(box ? grid.cells[k] / side : 1 / edge);

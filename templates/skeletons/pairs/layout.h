@@ -37,6 +37,7 @@ struct ListHeader {
   i32 stale, bad;
   u64 signature;  // of the call that built it
   u64 alarm;
+  i32 retries;  // atoms whose results are not finite
 };
 
 // Where each part of a list starts, in words. A slot is an atom's place in the order of the cells.
@@ -57,6 +58,7 @@ struct ListParts {
 template <class A>
 struct CellGrid {
   A box[3], inverse_box[3];
+  A half_box[3];  // infinite in open space
   A edge[3], inverse_edge[3];
   A reach[3];  // the cutoff and the skin, with room for rounding
   A reach_squared, cutoff_squared, drift_squared;

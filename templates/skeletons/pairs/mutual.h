@@ -46,13 +46,13 @@ FUNCTION void prepare_masks(LOCAL const Job& job) {
   }
   if (i < layout.atoms && !is_placed(atom_at(job, i))) {
     job.list[0] = 1;
-    report_position(job);
+    report_position(job, i);
   }
   if (i >= layout.exclusions) return;
   const int a = excluded_atom(job, i, 0), b = excluded_atom(job, i, 1);
   if (max(u32(a), u32(b)) >= u32(layout.atoms)) {
     job.list[0] = 1;
-    return report_exclusion(job);
+    return report_exclusion(job, i);
   }
   set_mask(job, a, b);
   set_mask(job, b, a);
@@ -139,5 +139,5 @@ FUNCTION void gather_partials(LOCAL const Job& job, SHARED acc* scratch) {
     UNROLL for (int k = 0; k < P::SUMS; ++k) sums.of[k] += scratch[k * GATHER_THREADS + member];
   }
   if (2 * (layout.first_distance + layout.distances) < layout.gangs) return leave_partial<P>(job, 0, atom, sums);
-  P::finish(job, atom, spoiled_if(job.list[0], sums));
+  kw_finish_all_pairs<P>(job, atom, sums, job.list[0]);
 }

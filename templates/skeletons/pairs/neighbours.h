@@ -75,6 +75,11 @@ FUNCTION Sums sum_slot(LOCAL const Job& job, int slot) {
   return summer.sums;
 }
 
+// The slots whose results are not finite are queued in a part that only the sort needs.
+FUNCTION GLOBAL i32* kw_retry_at(LOCAL const Job& job, int place) {
+  return job.list + per_lane(job.layout->parts.arrivals) + place;
+}
+
 FUNCTION void sum_neighbours(LOCAL const Job& job) {
   const bool is_bad = header_of(job)->bad;
   if (job.block == 0 && job.member == 0 && !is_bad) header_of(job)->stale = 0;
@@ -82,6 +87,33 @@ FUNCTION void sum_neighbours(LOCAL const Job& job) {
     const int slot = slot_of(job, turn);
     Sums sums = {};
     if (!is_bad) sums = sum_slot(job, slot);
-    Near::finish(job, is_bad ? slot : sites_of(job)[slot].atom, spoiled_if(is_bad, sums));
+    const int i = is_bad ? slot : int(sites_of(job)[slot].atom);
+    if (!Near::finish(job, i, spoiled_if(is_bad, sums)) && !is_bad) *kw_retry_at(job, atomic_add(&header_of(job)->retries, 1)) = slot;
   }
+}
+
+struct kw_NearRetry {
+  kw_Retry<Near> retry;
+
+  FUNCTION void meet(LOCAL const Job& job, int other) {
+    const Grid grid = grid_of(job);
+    const Atom partner = load_atom(job, other);
+    const Separation d = separation(grid, retry.own, partner);
+    retry.add(job, sites_of(job)[other].atom, partner, d, d.squared <= grid.cutoff_squared);
+  }
+};
+
+// As pairs/retry.h describes. In the last kernel, this would halve the occupancy.
+FUNCTION void kw_retry_neighbours(Job job) {
+  job.work = per_lane(job.work), job.list = per_lane(job.list);
+  const Share places = share_of(job, per_lane(header_of(job)->retries));
+  int failed = -1, culprit = -1;
+  NO_UNROLL for (int place = places.first + job.member; place < places.end; place += LINE_THREADS) {
+    const int slot = *kw_retry_at(job, place), i = sites_of(job)[slot].atom;
+    kw_NearRetry again = {{load_atom(job, slot), {}, {}, -1}};
+    search(job, slot, again);
+    if (!Near::finish(job, i, again.retry.sums)) failed = i, culprit = again.retry.culprit;
+  }
+  if (culprit >= 0) kw_report_properties(job, culprit);
+  if (failed >= 0) kw_report_result(job, failed);
 }

@@ -146,15 +146,20 @@ class PairPlan {
 
     const i64 blocks = divide_up(atoms_, GPU_LINE_THREADS);
     const i64 few = std::min<i64>(divide_up(blocks, call_.on_cpu() ? 32 : 1), MOST_SORT_BLOCKS);
-    for (layout_.step = 0; layout_.step < SORT_STEPS; ++layout_.step)
+    for (int turn = 0; turn < SORT_STEPS; ++turn) {
+      // Workspace is cleared before anything reads it, and a kept list only if it is stale.
+      const bool is_swapped = !layout_.is_kept && turn <= SORT_CLEAR;
+      layout_.step = is_swapped ? SORT_CLEAR - turn : turn;
       launch("sort", layout_.step == SORT_WATCH && !call_.on_cpu() ? blocks : few,
              GPU_LINE_THREADS);
+    }
 
     // A large block spans several rows of cells, which share their neighbours in the cache.
     const i64 share = divide_up(atoms_, 8 * call_.device_info().processors);
     layout_.slots = power_up_to(std::max<i64>(share, 64), MOST_NEAR_THREADS);
     if (layout_.is_kept) launch("list", divide_up(atoms_, layout_.slots), layout_.slots);
     launch("near", divide_up(atoms_, layout_.slots), layout_.slots);
+    launch("retry", std::min<i64>(few, 4 * call_.device_info().processors), GPU_LINE_THREADS);
   }
 
   // Kernels square lengths, and divide by them.

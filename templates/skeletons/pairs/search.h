@@ -55,7 +55,8 @@ FUNCTION acc image_shift(LOCAL const Grid& grid, int k, int cell) {
 }
 
 // A bit for each of `count` sites, up to 32, that is within reach of `centre`. This is most of the
-// work of a search, so it has no branch, and reads whole batches: spare sites follow the last.
+// work of a search, so it has no branch, and reads whole batches: order_atoms writes spare sites
+// after the last.
 FUNCTION u32 within_reach(GLOBAL const Site* sites, int count, Site centre, acc reach_squared) {
   u32 found = 0;
   NO_UNROLL for (int first = 0; first < count; first += SITES_AT_ONCE) {

@@ -8,8 +8,13 @@ struct alignas(16) Quad {
   acc of[4];
 };
 
-// The header may be fresh workspace, so an alarm is a pattern that nothing else leaves there.
-FUNCTION u64 alarm_pattern() { return 0x6a09e667f3bcc908ul; }
+// A kept list still says whether the last call was bad, so the next step turns an alarm into that.
+FUNCTION void kw_raise_alarm(LOCAL const Job& job) {
+  if (job.layout->is_kept)
+    header_of(job)->alarm = job.layout->signature;
+  else
+    header_of(job)->bad = 1;
+}
 
 // Atoms lie in the order of their slots, in planes: one for each four of their numbers, and a
 // narrower one for the rest.
@@ -58,23 +63,23 @@ FUNCTION void watch(LOCAL const Job& job) {
   bool is_stale = !is_ours && job.block == 0;
   const Share atoms = share_of(job, layout.atoms), exclusions = share_of(job, layout.exclusions);
   NO_UNROLL for (int slot = atoms.first + job.member; slot < atoms.end; slot += LINE_THREADS) {
-    Site before = {{}, slot};
+    Site before = {{}, u32(slot)};
     if (is_ours) before = sites_of(job)[slot];
-    const Atom atom = Near::load(job, before.atom);
+    const Atom atom = kw_wrapped_atom(grid, Near::load(job, before.atom));
     if (is_ours) {
       store_atom(job, slot, atom);
       is_stale |= separation(grid, site_of(grid, atom, slot), before).squared > grid.drift_squared;
     }
     if (is_placed(atom)) continue;
-    header->alarm = alarm_pattern();
-    report_position(job);
+    kw_raise_alarm(job);
+    report_position(job, before.atom);
   }
   NO_UNROLL for (int e = exclusions.first + job.member; e < exclusions.end; e += LINE_THREADS) {
     const int a = excluded_atom(job, e, 0), b = excluded_atom(job, e, 1);
     is_stale |= is_ours && (links_of(job)[2 * e].partner != b || links_of(job)[2 * e + 1].partner != a);
     if (max(u32(a), u32(b)) < u32(layout.atoms)) continue;
-    header->alarm = alarm_pattern();
-    report_exclusion(job);
+    kw_raise_alarm(job);
+    report_exclusion(job, e);
   }
   if (is_stale) header->stale = 1;
 }
@@ -83,8 +88,10 @@ FUNCTION void clear_buckets(LOCAL const Job& job) {
   PARAMETER Layout& layout = *job.layout;
   GLOBAL ListHeader* const header = header_of(job);
   const bool leads = job.block == 0 && job.member == 0;
-  if (leads) header->bad = header->alarm == alarm_pattern(), header->alarm = 0;
-  if (!header->stale) return;
+  const ListHeader blank = {};
+  if (leads && !layout.is_kept) *header = blank;
+  if (leads) header->bad = header->alarm == layout.signature, header->alarm = 0, header->retries = 0;
+  if (layout.is_kept && !header->stale) return;
   if (leads) header->signature = 0, header->overflows = 0;
   const Share buckets = share_of(job, layout.grid.buckets + 1), atoms = share_of(job, layout.exclusions ? layout.atoms : 0);
   for (int b = buckets.first + job.member; b < buckets.end; b += LINE_THREADS) job.list[layout.parts.starts + b] = 0;
@@ -97,7 +104,7 @@ FUNCTION void count_atoms(LOCAL const Job& job) {
   const Grid grid = grid_of(job);
   const Share atoms = share_of(job, layout.atoms), links = share_of(job, 2 * layout.exclusions);
   NO_UNROLL for (int i = atoms.first + job.member; i < atoms.end; i += LINE_THREADS) {
-    const int bucket = bucket_of(grid, cell_of(grid, site_of(grid, atom_at(job, i), i)));
+    const int bucket = bucket_of(grid, cell_of(grid, site_of(grid, kw_wrapped_atom(grid, atom_at(job, i)), i)));
     job.list[layout.parts.arrivals + 2 * i] = bucket;
     job.list[layout.parts.arrivals + 2 * i + 1] = atomic_add(job.list + layout.parts.starts + bucket, 1);
   }
@@ -148,7 +155,7 @@ FUNCTION void order_atoms(LOCAL const Job& job) {
   const Share atoms = share_of(job, job.layout->atoms);
   NO_UNROLL for (int place = atoms.first + job.member; place < atoms.end; place += LINE_THREADS) {
     const int i = job.list[parts.unsorted + place];
-    const Atom atom = Near::load(job, i);
+    const Atom atom = kw_wrapped_atom(grid, Near::load(job, i));
     const Site site = site_of(grid, atom, i);
     GLOBAL const i32* const start = job.list + parts.starts + bucket_of(grid, cell_of(grid, site));
     int slot = start[0];
@@ -157,6 +164,8 @@ FUNCTION void order_atoms(LOCAL const Job& job) {
     store_atom(job, slot, atom);
   }
   if (job.block == 0 && job.member == 0) {
+    const Site spare = {};
+    NO_UNROLL for (int u = 0; u < SITES_AT_ONCE; ++u) sites_of(job)[job.layout->atoms + u] = spare;
     header_of(job)->signature = job.layout->signature;
     header_of(job)->builds = i32(u32(header_of(job)->builds) + 1);
   }

@@ -59,5 +59,5 @@ FUNCTION void sweep(const Job& job, SweepRoom& room) {
   }
 
   for (int i = own.first; i < own.end; ++i)
-    P::finish(job, i, spoiled_if(room.excluded.bad, totals.get(i - own.first)));
+    kw_finish_all_pairs<P>(job, i, totals.get(i - own.first), room.excluded.bad);
 }

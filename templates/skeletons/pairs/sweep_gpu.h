@@ -92,5 +92,5 @@ FUNCTION void sweep(LOCAL const Job& job, SHARED SweepRoom& room) {
   }
 
   const Sums sums = merge_slices<P>(held, job.member, bits, (SHARED acc*)room.tile);
-  if (own.first + job.member < own.end) P::finish(job, own.first + job.member, spoiled_if(room.excluded.bad, sums));
+  if (own.first + job.member < own.end) kw_finish_all_pairs<P>(job, own.first + job.member, sums, room.excluded.bad);
 }

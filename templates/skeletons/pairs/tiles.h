@@ -45,7 +45,7 @@ FUNCTION void collect_exclusions(LOCAL const Job& job, SHARED Excluded& excluded
     UNROLL for (int u = 0; u < EXCLUSIONS_AT_ONCE; ++u) {
       if (max(u32(a[u]), u32(b[u])) >= u32(job.layout->atoms)) {
         excluded.bad = 1;
-        report_exclusion(job);
+        report_exclusion(job, min(first + u * SWEEP_THREADS, count - 1));
       } else if (first + u * SWEEP_THREADS < count) {
         keep_exclusion(excluded, own, a[u], b[u]);
         keep_exclusion(excluded, own, b[u], a[u]);
@@ -87,7 +87,7 @@ FUNCTION bool stage_tile(LOCAL const Job& job, SHARED Atom* tile, SHARED Exclude
     if (EXCLUDES) excluded.masks[j][0] = excluded.masks[j][1] = 0;
     if (is_placed(atom)) continue;
     excluded.bad = 1;
-    report_position(job);
+    report_position(job, first + j);
   }
   barrier();
   mark_exclusions(job, excluded, own.first, first);

@@ -7,8 +7,10 @@ FUNCTION void sum_energies(LOCAL const Job& job, SHARED acc* scratch) {
     sum += job.work[layout.terms_at + i];
   scan_block(sum, job.member, scratch);
   if (job.member != 0) return;
+  const acc total = scratch[LINE_THREADS - 1];
+  if (!isfinite(total)) kw_report_total(job);
   if (layout.blocks > 1)
-    job.work[layout.totals_at + job.block] = scratch[LINE_THREADS - 1];
+    job.work[layout.totals_at + job.block] = total;
   else
-    *energy_at(job) = layout.with_energy ? scratch[LINE_THREADS - 1] : acc(not_a_number());
+    *energy_at(job) = layout.with_energy ? total : acc(not_a_number());
 }

@@ -1,11 +1,7 @@
-// The workspace of bonded: accumulators for a fault, for the energies, and then for each force.
+// The workspace of bonded is rows of i64, with a column for each sum: a flag for faults, the
+// energies, and then each force. Sums are of integers, which add up to the same bits in any order.
 
-// Integers add up to the same bits in any order.
-struct FixedSum {
-  i64 coarse, fine;
-};
-
-enum { CLEAR_PASS, TERMS_PASS, RESULTS_PASS, WHOLE_PASS };
+enum { CLEAR_PASS, SIZES_PASS, TERMS_PASS, RESULTS_PASS, WHOLE_PASS };
 
 enum {
   BONDED_THREADS = 512,
@@ -14,4 +10,7 @@ enum {
   FIRST_ENERGY = 1,
   FIRST_FORCE = FIRST_ENERGY + TERM_KINDS * ENERGY_COPIES,
   MOST_WHOLE_BLOCKS = FIRST_FORCE,  // with no energies to keep, each has a flag in their place
+  F64_ROWS = 4,
+  F32_ROWS = 16,  // or twice as many, beyond this many terms:
+  MOST_TERMS_IN_F32_ROWS = 1 << 24,
 };

@@ -9,10 +9,28 @@ FUNCTION Vector operator*(acc factor, Vector a) {
   return {factor * a.x, factor * a.y, factor * a.z};
 }
 FUNCTION acc dot(Vector a, Vector b) { return a.x * b.x + a.y * b.y + a.z * b.z; }
+FUNCTION bool is_finite(Vector a) { return isfinite(a.x) & isfinite(a.y) & isfinite(a.z); }
+
+// a b - c d by Kahan's method, which is accurate however much cancels: parallel links give 0.
+FUNCTION acc minor_of(acc a, acc b, acc c, acc d) {
+  const acc product = c * d;
+  return fma(a, b, -product) + fma(-c, d, product);
+}
 FUNCTION Vector cross(Vector a, Vector b) {
-  return {a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x};
+  return {minor_of(a.y, b.z, a.z, b.y), minor_of(a.z, b.x, a.x, b.z), minor_of(a.x, b.y, a.y, b.x)};
 }
 FUNCTION acc quotient(acc a, acc b) { return b == 0 ? 0 : a / b; }
+
+// A vector times a power of two, `scale`, that brings its length near 1.
+struct Normalized {
+  Vector v;
+  acc scale, squared;
+};
+
+FUNCTION Normalized normalized(Vector a) {
+  const acc scale = kw_normalizer(a.x, a.y, a.z);
+  return {scale * a, scale, dot(scale * a, scale * a)};
+}
 
 // A term is a chain of up to four atoms, and a link goes from one to the next. It gives the slope
 // of its energy in each link, which is a force on the link's first atom, and the opposite on its
@@ -27,42 +45,56 @@ struct Strain {
 };
 
 FUNCTION Strain bond_strain(Links links, acc length, acc stiffness) {
-  const acc r = sqrt(dot(links.of[0], links.of[0])), stretch = r - length;
+  const Normalized u = normalized(links.of[0]);
+  const acc size = sqrt(u.squared), stretch = size / u.scale - length;
   Strain strain = {0.5 * stiffness * stretch * stretch, {}};
-  strain.slopes.of[0] = quotient(stiffness * stretch, r) * links.of[0];
+  strain.slopes.of[0] = stiffness * stretch * (quotient(1, size) * u.v);
   return strain;
 }
 
 FUNCTION Strain angle_strain(Links links, acc angle, acc stiffness) {
-  const Vector u = links.of[0], v = links.of[1], normal = cross(u, v);
-  const acc area = sqrt(dot(normal, normal)), bend = atan2(area, 0 - dot(u, v)) - angle;
+  const Normalized u = normalized(links.of[0]), v = normalized(links.of[1]);
+  const Normalized normal = normalized(cross(u.v, v.v));
+  const acc area = sqrt(normal.squared),
+            bend = atan2(area / normal.scale, 0 - dot(u.v, v.v)) - angle;
   Strain strain = {0.5 * stiffness * bend * bend, {}};
-  strain.slopes.of[0] = quotient(stiffness * bend, area * dot(u, u)) * cross(normal, u);
-  strain.slopes.of[1] = quotient(stiffness * bend, area * dot(v, v)) * cross(v, normal);
-  return strain;
-}
-
-FUNCTION Strain torsion_strain(Links links, acc periodicity, acc phase, acc barrier_height) {
-  const Vector u = links.of[0], axis = links.of[1], w = links.of[2];
-  const Vector first = cross(u, axis), second = cross(axis, w);
-  const acc squared = dot(axis, axis), length = sqrt(squared);
-  const acc turn = periodicity * atan2(length * dot(u, second), dot(first, second)) - phase;
-  const acc torque = -barrier_height * periodicity * sin(turn);
-  Strain strain = {barrier_height * (1 + cos(turn)), {}};
-  strain.slopes.of[0] = quotient(torque * length, dot(first, first)) * first;
-  strain.slopes.of[2] = quotient(torque * length, dot(second, second)) * second;
-  strain.slopes.of[1] = quotient(-dot(u, axis), squared) * strain.slopes.of[0] +
-                        quotient(-dot(w, axis), squared) * strain.slopes.of[2];
-  return strain;
-}
-
-FUNCTION Strain pair_strain(Links links, acc charge_product, acc sigma, acc epsilon) {
-  const acc inverse_r = 1 / sqrt(dot(links.of[0], links.of[0])),
-            ratio = sigma * sigma * inverse_r * inverse_r;
-  const acc sixth = ratio * ratio * ratio, attraction = 4 * epsilon * sixth;
-  const acc coulomb = 138.93545764438198 * charge_product * inverse_r;
-  Strain strain = {attraction * (sixth - 1) + coulomb, {}};
   strain.slopes.of[0] =
-      -(attraction * (12 * sixth - 6) + coulomb) * inverse_r * inverse_r * links.of[0];
+      u.scale * (quotient(stiffness * bend, area * u.squared) * cross(normal.v, u.v));
+  strain.slopes.of[1] =
+      v.scale * (quotient(stiffness * bend, area * v.squared) * cross(v.v, normal.v));
+  return strain;
+}
+
+// With three atoms in line there is no dihedral angle. It is taken as 0, with no torque.
+FUNCTION Strain torsion_strain(Links links, acc periodicity, acc phase, acc barrier_height) {
+  const Normalized u = normalized(links.of[0]), axis = normalized(links.of[1]),
+                   w = normalized(links.of[2]);
+  const Normalized first = normalized(cross(u.v, axis.v)), second = normalized(cross(axis.v, w.v));
+  if (first.squared == 0 || second.squared == 0) return {barrier_height * (1 + cos(phase)), {}};
+  const acc length = sqrt(axis.squared);
+  const acc turn =
+      periodicity * atan2(dot(cross(first.v, second.v), axis.v), length * dot(first.v, second.v)) -
+      phase;
+  const acc torque = -barrier_height * periodicity * sin(turn);
+  const Vector start = first.scale * (torque * length / first.squared * first.v);
+  const Vector end = second.scale * (torque * length / second.squared * second.v);
+  Strain strain = {barrier_height * (1 + cos(turn)), {}};
+  strain.slopes.of[0] = u.scale * start;
+  strain.slopes.of[1] =
+      axis.scale * (-1 / axis.squared * (dot(u.v, axis.v) * start + dot(w.v, axis.v) * end));
+  strain.slopes.of[2] = w.scale * end;
+  return strain;
+}
+
+// A term with a factor of 0 is 0 at any distance.
+FUNCTION Strain pair_strain(Links links, acc charge_product, acc sigma, acc epsilon) {
+  const Normalized u = normalized(links.of[0]);
+  const acc inverse_size = 1 / sqrt(u.squared), inverse_r = inverse_size * u.scale;
+  const acc ratio = epsilon == 0 || sigma == 0 ? 0 : sigma * inverse_r, squared = ratio * ratio;
+  const acc sixth = squared * squared * squared, attraction = 4 * epsilon * sixth;
+  const acc coulomb = charge_product == 0 ? 0 : 138.93545764438198 * charge_product * inverse_r;
+  const acc virial = attraction * (12 * sixth - 6) + coulomb;
+  Strain strain = {attraction * (sixth - 1) + coulomb, {}};
+  if (virial != 0) strain.slopes.of[0] = -virial * inverse_r * (inverse_size * u.v);
   return strain;
 }

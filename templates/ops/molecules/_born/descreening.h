@@ -15,6 +15,7 @@ FUNCTION Shell shell_of(acc r, acc own, acc s) {
   return shell;
 }
 
+// The next two forms cancel near the sphere's centre, where r < s / 8.
 FUNCTION acc screening(acc r, acc inverse_r, acc own, acc s) {
   const Shell shell = shell_of(r, own, s);
   const acc engulfed = own < s - r ? 2 * (reciprocal_normal(own) - shell.inner) : 0;
@@ -29,6 +30,25 @@ FUNCTION acc screening_slope(acc r, acc inverse_r, acc own, acc s) {
   const acc slope = -0.25 * (1 + s * s * inverse_squared) * shell.squares -
                     0.5 * inverse_squared * shell.log_ratio;
   return shell.is_empty ? 0 : slope * inverse_r;
+}
+
+struct Screening {
+  acc integral, slope;  // which is not divided by r
+};
+
+// Both, at any distance. Near the centre the shell is thin, with a middle radius m and a half width
+// p m, and its logarithm is the series of atanh(p), whose first term cancels on paper.
+FUNCTION Screening careful_screening(acc r, acc own, acc s) {
+  if (!(8 * r < s)) return {screening(r, 1 / r, own, s), screening_slope(r, 1 / r, own, s) * r};
+  if (own - s >= r) return {0, 0};
+  const acc filled =
+      s - own >= r ? 1 : (1 + (s - own) / r) / 2;  // of the widest shell, s - r to s + r
+  const acc m = s + r * (1 - filled), w = filled / m, p = w * r, q = m * (1 - p * p);
+  acc series = 0;
+  NO_UNROLL for (int k = 19; k >= 3; k -= 2) series = series * p * p + 1 / acc(k);
+  const acc b = (1 - filled) * (m + s) / (m * m) + r * (w * w * series - (1 + s * s * w * w * (2 - p * p)) / (q * q));
+  const acc engulfed = own < s - r ? 2 * (1 / own - 1 / (s - r)) : 0;
+  return {2 * p / q - p * (b + 2 * r / (q * q)) + engulfed, w * b};
 }
 
 // Where the spheres are far apart, f32 takes series in x = (s / r)^2. They need no logarithm, and

@@ -10,11 +10,15 @@ FUNCTION GLOBAL acc* slope_at(LOCAL const Job& job, int i) { return born_radius_
 // An atom screens others with a sphere of radius s.
 enum { HORIZON = 3, S_SQUARED, S_CUBED, OWN_RADIUS, SLOPE };
 
-FUNCTION acc own_radius(LOCAL const Job& job, int i) { return read_radius(job, i) - 0.009; }
+enum { RADIUS = 4, SCALE };  // of a prepared atom
+
+FUNCTION acc own_radius(LOCAL const Job& job, int i) {
+  return kw_prepared_atom(job, i, false).of[RADIUS] - 0.009;
+}
 
 FUNCTION Atom load_sphere(LOCAL const Job& job, int i) {
   Atom atom = atom_at(job, i);
-  const acc own = own_radius(job, i), s = own * read_scale(job, i);
+  const acc own = own_radius(job, i), s = own * kw_prepared_atom(job, i, false).of[SCALE];
   atom.of[HORIZON] = squared_horizon(own, s);
   atom.of[S_SQUARED] = s * s;
   atom.of[S_CUBED] = s * s * s;
@@ -27,6 +31,20 @@ FUNCTION bool are_far(Atom a, Atom b, acc squared) {
 }
 FUNCTION acc root_of(acc squared) { return squared > 0 ? squared * rsqrt_normal(squared) : 0; }
 
+// NaN near either sphere's centre, which leads to a retry.
+FUNCTION acc distance_of(Atom a, Atom b, acc squared) {
+  return 64 * squared > a.of[S_SQUARED] + b.of[S_SQUARED] ? squared * rsqrt_normal(squared)
+                                                          : acc(not_a_number());
+}
+
+// Beyond this, only the charges of two atoms meet.
+FUNCTION bool is_remote(kw_Direction d) { return d.r > 1e15; }
+
+FUNCTION Screening careful_screening(Atom atom, Atom by, kw_Direction d) {
+  if (is_remote(d)) return {0 * by.of[S_SQUARED], 0};
+  return careful_screening(d.r, atom.of[OWN_RADIUS], sqrt(by.of[S_SQUARED]));
+}
+
 struct Pass0 {
   enum { NUMBERS = 7, SUMS = 1, BATCH = 4, HAS_FAR_FORM = sizeof(acc) == 4 };
 
@@ -37,7 +55,7 @@ struct Pass0 {
   static FUNCTION acc screened(Atom atom, Atom by, acc squared) {
     const acc y = reciprocal_normal(squared);
     if (FAR) return by.of[S_CUBED] * (y * y) * screening_series(by.of[S_SQUARED] * y);
-    return screening(root_of(squared), rsqrt_normal(squared), atom.of[OWN_RADIUS],
+    return screening(distance_of(atom, by, squared), rsqrt_normal(squared), atom.of[OWN_RADIUS],
                      root_of(by.of[S_SQUARED]));
   }
 
@@ -48,14 +66,20 @@ struct Pass0 {
     return both;
   }
 
+  static FUNCTION Sums retry(LOCAL const Job&, Atom a, Atom b, kw_Direction d) {
+    const Sums share = {{careful_screening(a, b, d).integral}};
+    return share;
+  }
+
   // The second model of Onufriev, Bashford and Case.
-  static FUNCTION void finish(LOCAL const Job& job, int i, Sums sums) {
+  static FUNCTION bool finish(LOCAL const Job& job, int i, Sums sums) {
     const acc radius = read_radius(job, i), own = own_radius(job, i), psi = 0.5 * own * sums.of[0];
     const acc buried = tanh(psi * (1 + psi * (-0.8 + 4.85 * psi))),
               born = 1 / (1 / own - buried / radius);
     *born_radius_at(job, i) = born;
     *slope_at(job, i) =
         born * born * (1 - buried * buried) * (1 + psi * (-1.6 + 14.55 * psi)) * 0.5 * own / radius;
+    return isfinite(born + *slope_at(job, i));
   }
 };
 
@@ -85,7 +109,14 @@ struct Pass1 {
     return push(add_to_each(both, ENERGY, energy), d, cubed * (1 - 0.25 * fading));
   }
 
-  static FUNCTION void finish(LOCAL const Job& job, int i, Sums sums) {
+  static FUNCTION Sums retry(LOCAL const Job& job, Atom a, Atom b, kw_Direction d) {
+    const acc energy = a.of[CHARGE] * b.of[CHARGE] * d.inverse_r;
+    const Sums none = {};
+    return is_remote(d) ? kw_share(d, energy, energy * d.inverse_r)
+                        : add<false>(job, {none, none}, a, b, separation(a, b)).first;
+  }
+
+  static FUNCTION bool finish(LOCAL const Job& job, int i, Sums sums) {
     PARAMETER Scalars& scalars = *job.scalars;
     const acc charge = read_charge(job, i), radius = read_radius(job, i),
               born = *born_radius_at(job, i);
@@ -95,9 +126,10 @@ struct Pass1 {
     const acc probed = radius + 0.14, ratio = radius * radius / (born * born);
     const acc surface =
         12.566370614359172 * scalars.surface_tension * probed * probed * ratio * ratio * ratio;
-    UNROLL for (int k = 0; k < 3; ++k) *force_at(job, i, k) = earlier_force(job, i, k) + factor * sums.of[k];
-    leave_energy(job, i, 0.5 * factor * (sums.of[ENERGY] + alone) + surface);
-    *slope_at(job, i) *= (-0.5 * factor * (sums.of[SWELLING] + alone) - 6 * surface) / born;
+    bool is_finite = true;
+    UNROLL for (int k = 0; k < 3; ++k) is_finite &= isfinite(*force_at(job, i, k) = earlier_force(job, i, k) + factor * sums.of[k]);
+    is_finite &= leave_energy(job, i, 0.5 * factor * (sums.of[ENERGY] + alone) + surface);
+    return is_finite & isfinite(*slope_at(job, i) *= (-0.5 * factor * (sums.of[SWELLING] + alone) - 6 * surface) / born);
   }
 };
 
@@ -121,13 +153,19 @@ struct Pass2 {
                        b.of[SLOPE] * a.of[S_CUBED] * slope_series(a.of[S_SQUARED] * y);
       return push(both, d, slope * y * y * y);
     }
-    const acc r = root_of(d.squared), inverse_r = rsqrt_normal(d.squared);
+    const acc r = distance_of(a, b, d.squared), inverse_r = rsqrt_normal(d.squared);
     const acc slope = a.of[SLOPE] * screening_slope(r, inverse_r, a.of[OWN_RADIUS], root_of(b.of[S_SQUARED])) +
                      b.of[SLOPE] * screening_slope(r, inverse_r, b.of[OWN_RADIUS], root_of(a.of[S_SQUARED]));
     return push(both, d, -slope);
   }
 
-  static FUNCTION void finish(LOCAL const Job& job, int i, Sums sums) {
-    UNROLL for (int k = 0; k < 3; ++k) *force_at(job, i, k) += sums.of[k];
+  static FUNCTION Sums retry(LOCAL const Job&, Atom a, Atom b, kw_Direction d) {
+    return kw_share(d, 0, -a.of[SLOPE] * careful_screening(a, b, d).slope - b.of[SLOPE] * careful_screening(b, a, d).slope);
+  }
+
+  static FUNCTION bool finish(LOCAL const Job& job, int i, Sums sums) {
+    bool is_finite = true;
+    UNROLL for (int k = 0; k < 3; ++k) is_finite &= isfinite(*force_at(job, i, k) += sums.of[k]);
+    return is_finite;
   }
 };
