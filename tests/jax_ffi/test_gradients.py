@@ -206,3 +206,39 @@ def test_a_broadcast_factor_has_no_gradient_for_each_of_the_stack(shapes):
     gradient = jax.jit(jax.grad(lambda a, b: kw.matmul(a, b).sum(), (0, 1)))
     memory = gradient.lower(a, b).compile().memory_analysis()
     assert memory.temp_size_in_bytes < 4 * (a.nbytes + b.nbytes + (a @ b).nbytes)
+
+
+def over_rows(linear):
+    return jax.vmap(jax.jit(linear), (0, None))
+
+
+BATCHES = {
+    "vmap": over_rows,
+    "two of them": lambda f: lambda x, w: over_rows(over_rows(f))(x.reshape(32, 2, -1), w),
+    "checkpoint": lambda f: jax.checkpoint(over_rows(f)),
+    "a later axis": lambda f: lambda x, w: jax.vmap(f, (1, None))(x.T, w),
+}
+
+
+@on_each_platform
+@pytest.mark.parametrize("batched", BATCHES.values(), ids=BATCHES)
+def test_nor_has_a_weight_that_vmap_shares(device, batched):
+    def gradient(linear):
+        return jax.jit(jax.grad(lambda x, w: jnp.tanh(batched(linear)(x, w) / 8).mean(), (0, 1)))
+
+    x, weight = normal(64, 128), normal(128, 128)
+    compiled = gradient(kw.linear).lower(x, weight).compile()
+    assert compiled.memory_analysis().temp_size_in_bytes < 12 * weight.nbytes
+    assert_close(compiled(x, weight), gradient(lambda x, w: (w * x).sum(-1))(x, weight))
+
+
+def test_that_sum_may_be_on_each_device_and_be_differentiated_again(mesh):
+    def second(linear):
+        def loss(x, weight):
+            specs = {"in_specs": (P("rows"), P()), "out_specs": P("rows")}
+            return jnp.sin(shard_map(over_rows(linear), mesh=mesh, **specs)(x, weight) / 8).mean()
+
+        size = jax.grad(lambda x, weight: (jax.grad(loss, 1)(x, weight) ** 2).sum(), (0, 1))
+        return jax.jit(size)(normal(64, 32), normal(32, 32))
+
+    assert_close(second(kw.linear), second(lambda x, w: (w * x).sum(-1)))

@@ -48,11 +48,17 @@ class _Call:
 
 @lru_cache(maxsize=256)
 def _jitted(call: _Call) -> Any:
+    from ._jax_batching import batchable  # which a JAX that only has eager calls cannot import
+
     reversible = _Reversible(call)
 
     def on_operands(*arrays: Any) -> Any:
         # Outside the function, so that JAX shards and sums each gradient as its input needs.
-        return reversible.function(*map(reversible.guarded, reversible.inputs, as_operands(arrays)))
+        operands = map(reversible.guarded, reversible.inputs, as_operands(arrays))
+        # The gradients of a map or a row op are no larger than its result.
+        if call.rule.backward and not call.rule.in_place and len(arrays) > 1:
+            return batchable(reversible.function, *operands)
+        return reversible.function(*operands)
 
     on_operands.__name__ = call.rule.name
     return jax.jit(on_operands, inline=True)
