@@ -85,8 +85,9 @@ def test_the_real_compiler_accepts_every_kernel(backend, tmp_path):
     ops = load_ops(Path(__file__).with_name("ops") / "right", dtypes=(FLOATS[1], FLOATS[3]))
     for op in ops:
         source = tmp_path / f"{op.name}{BACKENDS[backend].suffix}"
-        source.write_text(render(op, BACKENDS[backend]).text)
+        rendered = render(op, BACKENDS[backend])
+        source.write_text(rendered.text)
         command = [*COMMANDS[backend], source, "-o", tmp_path / "image"]
         done = subprocess.run(command, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
-        assert f"{op.name}_body_bf16".encode() in (tmp_path / "image").read_bytes()
+        assert rendered.kernels[0].symbol.encode() in (tmp_path / "image").read_bytes()

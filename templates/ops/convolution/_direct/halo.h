@@ -241,7 +241,7 @@ template <bool CHANNELS_FASTEST, int WIDTH>
 FUNCTION void finish_tiles(LOCAL const Sums<WIDTH>& sums, SHARED acc* slots, Arrays arrays, PARAMETER Scalars& scalars,
                            PARAMETER HaloLayout& layout, Block block, int first_position, int first_column, int lane) {
   keep_sums<CHANNELS_FASTEST>(sums, slots, lane);
-  if ((layout.joined > 1 || kw_careful::MAY_LEAVE_RANGE) && is_doubtful(sums))
+  if ((kw_careful::MAY_LEAVE_RANGE || layout.joined > 1) && is_doubtful(sums))
     mend_sums<CHANNELS_FASTEST, WIDTH>(slots, arrays, scalars, layout, block, first_position, first_column, lane);
   barrier();
 

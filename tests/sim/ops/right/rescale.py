@@ -4,7 +4,7 @@ from kernelwright_build import Bound, InPlace, Tensor, op
 
 @op(
     "T[m, n], T[m], T[m], T[n] -> y: T[m, n], total: T[m]",
-    dtypes=("f32",),
+    dtypes=("bf16", "f32"),
     domain=(1, 2),
     error=Bound(16, 0),
     constants={"ratio": "up / down / max(n, 1)", "root": "sqrt(ratio) if up > 0 else 0"},
