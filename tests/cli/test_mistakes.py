@@ -38,6 +38,8 @@ def assert_reported(ran, project, place, said):
         (mine(signature="T[n], T[n] -> T[n]"), "mine.py:4", "2 input(s)"),
         (mine(signature="T[n] -> T[m]"), "mine.py:4", "unknown shape name 'm'"),
         (mine(signature="T[n] -> f8[n]"), "mine.py:4", "unknown dtype 'f8'"),
+        (mine(signature="float[n] -> float[n]"), "mine.py:4", "unknown dtype 'float' for x"),
+        (mine(signature="f32[n] -> f32[n]"), "mine.py:4", "needs an input of type T"),
         (mine(options=', dtypes=("f33",)'), "mine.py:4", "unknown dtype 'f33'"),
         (mine(options=", dtype=3"), "mine.py:4", "unexpected keyword argument 'dtype'"),
         (mine(parameters=", k"), "mine.py:4", "k needs one of these annotations"),
@@ -60,6 +62,52 @@ def test_a_mistake_is_reported_in_place(command, project, verb, files, place, sa
     write(project, files)
     assert_reported(command(verb), project, place, said)
     assert not (project / "build").exists()
+
+
+def with_line(text):
+    """It is line 3 of the template."""
+    return mine() | {"mine.j2": BODY.replace("return x;", f"{text}\nreturn x; {{# done #}}")}
+
+
+@pytest.mark.parametrize(
+    ("text", "spaced"),
+    [
+        ("int a[1][2] = {{1, 2}};", "{ {"),
+        ("int a[1][2] = {{ 1, 2 }};", "{ {"),
+        ("acc a[1][2] = {{x, -x}};", "{ {"),
+        ("int a[1][2] = {{1,\n 2}};", "{ {"),
+        ("int a[2][2] = {{1, 2}, {3, 4}};", "{ {"),
+        ("int a[1][1][2] = {{{1, 2}}};", "{ {"),
+        ("int a[2][2]{{0}};", "{ {"),
+        ("int a[2][2] = {{}};", "{ {"),
+        ("acc a[1][1] = {{x}};", "{ {"),
+        ("acc a[1][1] = {{0.5f}};", "{ {"),
+        ("#define NAMES(a) {#a}", "{ #"),
+        ("for (;;) {#pragma unroll", "{ #"),
+        ('asm("mov.b64 %0, {%1, %2};");', "{ %"),
+        ('asm("{%%r1, %0}");', "{ %"),
+    ],
+)
+def test_braces_of_cpp_that_jinja_would_take_are_refused(command, project, text, spaced):
+    write(project, with_line(text))
+    assert_reported(command("check"), project, "mine.j2:3", f"is C++ here, write `{spaced}`")
+
+
+@pytest.mark.parametrize(
+    ("text", "rendered"),
+    [
+        ("int a[1][2] = { {1, 2}};", "int a[1][2] = { {1, 2}};\n"),
+        ("{% raw %}int a[1][2] = {{1, 2}};{% endraw %} ", "int a[1][2] = {{1, 2}};"),
+        ('int a[2] = { {{- [1, 2] | join(", ") -}} };', "int a[2] = {1, 2};\n"),
+        ("{#if ever needed#}int n = {{2*4}};", "int n = 8;\n"),
+        ("x += 1; // one {# why #}", "// one \nreturn x;"),
+        ("{% if true %}x += 1; // one{% endif %}", "// one\nreturn x;"),
+        ('f("//"); {% if 4 // 2 %}g();{% endif %}', "g();return x;"),
+    ],
+)
+def test_braces_that_are_meant_are_kept(command, project, text, rendered):
+    write(project, with_line(text))
+    assert rendered in command("render", "mine").out
 
 
 @pytest.mark.parametrize(

@@ -246,8 +246,6 @@ def _check(op: Declaration) -> None:
         raise AuthorError(f"an op has at most {MAX_ARGUMENTS} arguments and {MAX_SYMBOLS} sizes")
     if not op.outputs:
         raise AuthorError("an op needs a result or an InPlace parameter")
-    if not any(p.pattern.element == "T" and not p.may_be_absent for p in op.inputs):
-        raise AuthorError("an op needs an input of type T that is always an array")
     if len(op.of_kind(Kind.dtype)) > 1:
         raise AuthorError("an op has at most one DType parameter")
     if op.of_kind(Kind.per_axis, Kind.padding) and not op.space:
@@ -260,6 +258,8 @@ def _check(op: Declaration) -> None:
                 f"unknown dtype {operand.pattern.element!r} for {operand.name}; "
                 f"it may be {', '.join(allowed)}"
             )
+    if not any(p.pattern.element == "T" and not p.may_be_absent for p in op.inputs):
+        raise AuthorError("an op needs an input of type T that is always an array")
     if op.backward and any(p.written and not p.optional for p in op.inputs):
         raise AuthorError("an op that updates an argument in place cannot have a backward")
     if op.order not in (None, "C", *(p.name for p in op.inputs)):

@@ -11,6 +11,7 @@ import jinja2
 from jinja2.bccache import Bucket
 
 from . import resources
+from .braces import GuardBraces, advice
 from .errors import AuthorError
 from .source_map import MarkOrigins, c_string, strip_marks
 
@@ -56,10 +57,16 @@ class _Compiled(jinja2.BytecodeCache):
 _MARKED = _Compiled()
 
 
+class _GuardAuthors(GuardBraces):
+    def preprocess(self, source: str, name: str | None, filename: str | None = None) -> str:
+        is_skipped = not filename or _is_built_in(Path(filename))  # to read them twice takes time
+        return source if is_skipped else super().preprocess(source, name, filename)
+
+
 def make_environment(folders: Sequence[Path], *, mark_origins: bool) -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=_Loader(folders),
-        extensions=[MarkOrigins] if mark_origins else [],
+        extensions=[_GuardAuthors, MarkOrigins] if mark_origins else [_GuardAuthors],
         bytecode_cache=_MARKED if mark_origins else None,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
@@ -87,7 +94,8 @@ def template_errors(template: Path) -> Iterator[None]:
         yield
     except jinja2.TemplateSyntaxError as error:
         path = Path(error.filename or template)
-        raise AuthorError(error.message or "bad Jinja syntax", path, error.lineno) from None
+        message = f"{error.message or 'bad Jinja syntax'}{_advice_at(path, error.lineno)}"
+        raise AuthorError(message, path, error.lineno) from None
     except Exception as error:
         lines = [
             (Path(frame.filename), frame.lineno)
@@ -99,7 +107,12 @@ def template_errors(template: Path) -> Iterator[None]:
             raise error.at(path, line) from None
         if isinstance(error, jinja2.TemplateNotFound):
             raise AuthorError(f"there is no template {error.name!r}", path, line) from None
-        raise AuthorError(str(error), path, line) from None
+        hint = _advice_at(path, line or 1) if isinstance(error, jinja2.UndefinedError) else ""
+        raise AuthorError(f"{error}{hint}", path, line) from None
+
+
+def _advice_at(path: Path, line: int) -> str:
+    return advice("".join(read_text(path).split("\n")[line - 1 : line]))
 
 
 def _is_built_in(path: Path) -> bool:
