@@ -27,6 +27,21 @@ def test_each_project_imports_its_own_private_modules(tmp_path):
     assert "_shared" not in sys.modules
 
 
+def test_a_declaration_is_a_module_that_classes_can_look_up(tmp_path):
+    first = """from __future__ import annotations
+import dataclasses, pickle, typing
+
+@dataclasses.dataclass
+class Gain:
+    unit: typing.ClassVar[int] = 1
+    value: float = 2.0
+"""
+    body = "return pickle.loads(pickle.dumps(Gain())).value, typing.get_type_hints(Gain)['value']"
+    write_product(tmp_path, "T[m, k], T[k, n] -> T[m, n]", first=first, body=body)
+    assert load_ops(tmp_path)[0].declaration(None, None) == (2.0, float)
+    assert "mine" not in sys.modules
+
+
 @pytest.mark.parametrize(
     ("signature", "more", "message"),
     [

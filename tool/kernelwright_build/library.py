@@ -155,8 +155,10 @@ def _importing_from(*folders: Path) -> Iterator[None]:
 
 
 def _load_declaration(path: Path, root: Path) -> Declaration:
-    module = ModuleType(path.stem)
+    # dataclasses looks a class's module up by name. An op's own name may be taken, as `copy` is.
+    module = ModuleType(f"kernelwright_op_{path.stem}")
     module.__file__ = str(path)
+    sys.modules[module.__name__] = module
     try:
         with _importing_from(path.parent, root):
             exec(compile(read_text(path), str(path), "exec"), module.__dict__)
