@@ -60,6 +60,8 @@ function(_kernelwright_hip_command clang result)
   # Version 5 is the code object that every ROCm from 6.0 on loads.
   set(command "${clang}" -x hip -std=c++17 -O3 --offload-device-only --no-gpu-bundle-output
               -mcode-object-version=5)
+  # Kernels read and write memory as other types than it has, as is usual in CUDA.
+  list(APPEND command -fno-strict-aliasing)
   # A struct argument is read where it lies only if it has fewer uses than this, 300 by default.
   # Otherwise every thread copies it to scratch memory before indexing it.
   list(APPEND command -mllvm -instcombine-max-copied-from-constant-users=1000000)

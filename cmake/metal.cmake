@@ -68,8 +68,8 @@ function(kernelwright_build_metal target sources ops sdk)
   set(system_iphonesimulator -target air64-apple-ios17.0-simulator)
   set(metal "${KW_XCRUN}" -sdk ${sdk} metal ${system_${sdk}})
   # Fast math is the default, and assumes that nothing is NaN or infinite. Unused names are normal
-  # here: one text serves every dtype and op.
-  set(flags -x metal -std=metal3.1 -fno-fast-math -Wno-unused)
+  # here: one text serves every dtype and op. Kernels use memory as other types than it has.
+  set(flags -x metal -std=metal3.1 -fno-fast-math -Wno-unused -fno-strict-aliasing)
   if(NOT sdk STREQUAL "macosx")
     list(APPEND flags -DKW_NO_MATRICES)
   endif()

@@ -121,6 +121,12 @@ def test_only_an_exact_op_keeps_its_multiply_and_add_apart(tmp_path):
     assert fused == [False, True]
 
 
+def test_a_store_of_another_type_is_not_assumed_to_miss(tmp_path):
+    text = f"{KERNEL} k(float* x, long i) {{ x[0] = 1; ((int*)x)[i] = 0; x[9] = x[0] * x[0]; }}"
+    (code,) = compiled(tmp_path, {"punning": text}, ["gfx942"])
+    assert "global_load_dword" in code.instructions()
+
+
 def test_a_struct_argument_is_indexed_where_it_lies_however_often(tmp_path):
     terms = "".join(f"sum = sum * 3 + table.of[at[{k}]];" for k in range(400))
     text = f"""

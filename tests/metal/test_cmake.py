@@ -174,7 +174,14 @@ def test_xcrun_gets_a_pinned_system_and_no_fast_math(build, sdk, op):
     source = str(build.folder / "build" / "generated" / "sample" / "metal" / f"{op}.metal")
     image = build.folder / "build" / "images" / "sample_metal" / op
     metal = ["-sdk", sdk, "metal", *SYSTEM_FLAGS[sdk]]
-    flags = ["-x", "metal", "-std=metal3.1", "-fno-fast-math", "-Wno-unused"]
+    flags = [
+        "-x",
+        "metal",
+        "-std=metal3.1",
+        "-fno-fast-math",
+        "-Wno-unused",
+        "-fno-strict-aliasing",
+    ]
     flags += ["-DKW_NO_MATRICES"] * (sdk != "macosx")
     flags += ["-DKW_NO_SHUFFLES"] * (sdk == "iphonesimulator") + ["-ffp-contract=off"] * (
         op == "twice"
