@@ -182,6 +182,9 @@ function(kernelwright_build_hip target sources ops architectures)
       list(APPEND flags -nogpuinc)
     endif()
     foreach(architecture IN LISTS architectures)
+      if(DEFINED KW_HIP_ARCHITECTURES_${op} AND NOT architecture IN_LIST KW_HIP_ARCHITECTURES_${op})
+        continue()
+      endif()
       set(object "${folder}/${op}.${architecture}.co")
       add_custom_command(
         OUTPUT "${object}"

@@ -65,6 +65,7 @@ function(_kernelwright_generate package ops_dir output backend_options)
   execute_process(
     COMMAND ${python} -m kernelwright_build.generate
             --package "${package}" --ops-dir "${ops_dir}" --output "${output}"
+            --project "${CMAKE_CURRENT_SOURCE_DIR}"
             "--ops=${KERNELWRIGHT_OPS}" "--dtypes=${KERNELWRIGHT_DTYPES}" ${backend_options}
     RESULT_VARIABLE failed)
   if(failed)
@@ -80,7 +81,11 @@ function(kernelwright_add_package package)
   if(NOT arg_OPS_DIR)
     set(arg_OPS_DIR ops)
   endif()
-  get_filename_component(ops_dir "${arg_OPS_DIR}" ABSOLUTE)
+  # By a link, since the folder's own path may hold what a list, a glob or a build file cannot.
+  get_filename_component(real_ops_dir "${arg_OPS_DIR}" ABSOLUTE)
+  set(ops_dir "${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/${package}_ops_dir")
+  file(MAKE_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles")
+  file(CREATE_LINK "${real_ops_dir}" "${ops_dir}" SYMBOLIC)
   set(generated "${CMAKE_CURRENT_BINARY_DIR}/generated/${package}")
   find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
 

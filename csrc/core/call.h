@@ -154,7 +154,8 @@ class Call {
 
   Device* device_ = nullptr;
   Stream stream_ = nullptr;
-  bool holds_gil_ = true;  // XLA calls without it, so nothing that a plan can ask may need it
+  bool holds_gil_ = true;     // XLA calls without it, so nothing that a plan can ask may need it
+  bool is_planning_ = false;  // so what is unmet is the plan's requirement, not the declaration's
 
  private:
   Kernel find_kernel(const char* name, bool decorated, bool may_be_absent = false);

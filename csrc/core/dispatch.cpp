@@ -39,6 +39,7 @@ class Dispatch final : public Call {
       if (op.parameters[i].written && sources_[i].object) named(i, [&] { check_writable(i); });
     if (out_ == Py_None) allocate_results();
     if (!has_work()) return results();
+    is_planning_ = true;
     if (device_->backend.is_host)
       op.plans[device_->slot](*this);
     else

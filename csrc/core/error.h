@@ -5,8 +5,8 @@
 
 namespace kw {
 
-// A fault is a ValueError whose message names its op already.
-enum class ErrorKind { type, value, memory, runtime, fault, unavailable, not_covered };
+// A fault is a ValueError whose message names its op already, and a refusal is a plan's ValueError.
+enum class ErrorKind { type, value, memory, runtime, fault, refusal, unavailable, not_covered };
 
 struct Error {
   ErrorKind kind;

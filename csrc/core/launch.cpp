@@ -150,7 +150,7 @@ void Call::unmet(const char* message) const {
     const std::string fact = arguments[i].given ? describe(op.parameters[i], arguments[i]) : "";
     if (!fact.empty()) facts += (facts.empty() ? "" : ", ") + (op.parameters[i].name + fact);
   }
-  fail(ErrorKind::value, message + (" (" + facts + ")"));
+  fail(is_planning_ ? ErrorKind::refusal : ErrorKind::value, message + (" (" + facts + ")"));
 }
 
 void Call::require_dense() const {
@@ -161,7 +161,7 @@ void Call::require_dense() const {
     for (int axis = 0; axis < dense.size(); ++axis) {
       if (view.shape[axis] == 1 || view.strides[axis] == dense[axis]) continue;
       const std::string name = op.parameters[index].name;
-      fail(ErrorKind::value,
+      fail(ErrorKind::refusal,
            name + " must be C-contiguous, but has strides " + to_string(view.strides));
     }
   }

@@ -67,6 +67,12 @@ struct Fault {
   const char* rest = nullptr;  // of a message that has a number, what follows it
 };
 
+// A compiler's target. It serves the devices whose architectures are from `first` to `last`, in
+// the order of their lengths and then their letters.
+struct Architecture {
+  const char *name, *first, *last;
+};
+
 struct Op {
   const char* name;
   List<Parameter> parameters;  // and after them the results
@@ -82,6 +88,7 @@ struct Op {
   u32 dtypes[kBackendCount];                    // what it may be in this build
   void (*plans[kBackendCount])(Call&);
   List<Fault> faults;
+  List<Architecture> architectures[kBackendCount];  // empty where it has every device
 
   int parameter_count() const { return parameters.count - result_count; }
 };

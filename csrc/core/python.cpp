@@ -94,9 +94,18 @@ void fail_with_cause(ErrorKind kind, const std::string& context) {
   fail(kind, context + cause.substr(0, cause.find('\n')));
 }
 
+// The checker accepts an exception that has this attribute.
+static void mark_refusal() {
+  PyObject *type, *value, *traceback;
+  PyErr_Fetch(&type, &value, &traceback);
+  PyErr_NormalizeException(&type, &value, &traceback);
+  PyObject_SetAttrString(value, "_refused_by_plan", Py_True);
+  PyErr_Restore(type, value, traceback);
+}
+
 void set_python_error(const Error& error, const char* op) {
-  PyObject* const built_in[] = {PyExc_TypeError, PyExc_ValueError, PyExc_MemoryError,
-                                PyExc_RuntimeError, PyExc_ValueError};
+  PyObject* const built_in[] = {PyExc_TypeError,    PyExc_ValueError, PyExc_MemoryError,
+                                PyExc_RuntimeError, PyExc_ValueError, PyExc_ValueError};
   PyObject* type =
       error.kind == ErrorKind::unavailable   ? PyObject_GetAttrString(hooks, "BackendUnavailable")
       : error.kind == ErrorKind::not_covered ? PyObject_GetAttrString(hooks, "NotCovered")
@@ -105,6 +114,7 @@ void set_python_error(const Error& error, const char* op) {
   if (error.kind == ErrorKind::fault) op = nullptr;
   PyErr_Format(type, "%s%s%s", op ? op : "", op ? ": " : "", error.message.c_str());
   Py_DECREF(type);
+  if (error.kind == ErrorKind::refusal) mark_refusal();
 }
 
 }  // namespace kw

@@ -1,5 +1,8 @@
 #include "core/signature.h"
 
+#include <string_view>
+#include <utility>
+
 #include "core/device.h"
 
 namespace kw {
@@ -59,7 +62,21 @@ void check_chosen_dtype(const Call& call) {
                               info(call.chosen).name);
 }
 
+static void check_architecture(const List<Architecture>& built, std::string_view found) {
+  if (found == "simulated") return;  // where each op is compiled as one of its own
+  const auto rank = [](std::string_view name) { return std::pair(name.size(), name); };
+  std::string names;
+  for (const Architecture& target : built) {
+    if (rank(target.first) <= rank(found) && rank(found) <= rank(target.last)) return;
+    names += (names.empty() ? "" : ", ") + std::string(target.name);
+  }
+  fail(ErrorKind::not_covered,
+       "there is no kernel for " + std::string(found) + "; there are ones for " + names);
+}
+
 void check_coverage(const Call& call, const Device& device) {
+  if (const List<Architecture>& named = call.op.architectures[device.slot]; named.count)
+    check_architecture(named, device.info.architecture);
   const u32 built = call.op.dtypes[device.slot];
   check_chosen_dtype(call);
   for (DType dtype : {call.dtype, call.has_chosen ? call.chosen : call.dtype}) {

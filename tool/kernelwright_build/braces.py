@@ -17,9 +17,8 @@ def advice(line: str) -> str:
     opener = _OPENER.search(line)
     if not opener:
         return ""
-    brace, second = opener[0]
     return (
-        f"; if `{opener[0]}` is C++ here, write `{brace} {second}`, "
+        f"; if `{opener[0]}` is C++ here, write `{' '.join(opener[0])}`, "
         "or put it between {% raw %} and {% endraw %}"
     )
 

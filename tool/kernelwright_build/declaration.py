@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
+from .architectures import Architecture, read_architectures
 from .backwards import Backward, read_backward
 from .constants import Constant, read_constants
 from .dtypes import ELEMENTS, FLOATS, Element, float_named
@@ -68,6 +69,7 @@ class Declaration:
     domain: Mapping[str, tuple[float, float]]
     samples: tuple[Mapping[str, Any], ...]
     backward: Backward | None
+    architectures: tuple[Architecture, ...]
     path: Path
     line: int
 
@@ -120,6 +122,7 @@ def op(
     samples: Sequence[Mapping[str, Any]] = (),
     backward: Callable[..., Any] | None = None,
     constants: Mapping[str, str] | None = None,
+    architectures: Sequence[str] = (),
 ) -> Callable[[Callable[..., Any]], Declaration]:
     """Declare an op. The function gives its name, parameters, documentation and reference.
 
@@ -134,6 +137,7 @@ def op(
     samples: calls for the checker to make: each maps names of sizes and parameters to values.
     backward: gives the inputs' gradients, as `backward(ops, grad, ...)`, by calling other ops.
     constants: further numbers for the body, each worked out from the parameters in f64.
+    architectures: the only GPUs of their backend that have the op, as in ["sm_90a", "gfx942"].
     """
     caller = sys._getframe(1)  # inspect.stack() would search every module for each frame
     path, line = Path(caller.f_code.co_filename), caller.f_lineno
@@ -170,6 +174,7 @@ def op(
                 domain=dict.fromkeys(arrays, domain) if isinstance(domain, tuple) else domain or {},
                 samples=tuple(samples),
                 backward=None if backward is None else read_backward(backward, offered),
+                architectures=read_architectures(architectures),
                 path=path,
                 line=line,
             )

@@ -9,7 +9,8 @@ from .backends import BACKENDS
 from .dtypes import FLOATS, float_named
 from .errors import AuthorError
 from .library import Op, load_ops
-from .names import check_package_name
+from .names import RUNTIME_NAMES, check_package_name
+from .own_python import own_files
 from .package import op_table, python_files
 from .render import render
 from .units import units
@@ -37,16 +38,18 @@ def generated_files(
                 and "_ARCH" not in text
             ):
                 uniform.append(name)
+            if named := op.architectures(backend):
+                lists[f"{backend.name.upper()}_ARCHITECTURES_{name}"] = [a.name for a in named]
             if op.unfused and name not in lists["EXACT_OPS"]:
                 lists["EXACT_OPS"].append(name)
     files["ops.cmake"] = "".join(f'set(KW_{k} "{";".join(v)}")\n' for k, v in lists.items())
     return files
 
 
-def write_changed(folder: Path, files: Mapping[str, str]) -> None:
+def write_changed(folder: Path, files: Mapping[str, str | bytes]) -> None:
     """Makes `folder` hold exactly `files`. Unchanged ones keep their times, so are not rebuilt."""
     for name, text in files.items():
-        path, content = folder / name, text.encode()
+        path, content = folder / name, text.encode() if isinstance(text, str) else text
         if not path.is_file() or path.read_bytes() != content:
             path.parent.mkdir(parents=True, exist_ok=True)
             partial = path.with_name(f"{path.name}.partial")
@@ -66,6 +69,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--package", required=True)
     parser.add_argument("--ops-dir", type=Path, required=True)
+    parser.add_argument("--project", type=Path, required=True)
     parser.add_argument("--output", type=Path, required=True)
     parser.add_argument("--ops", type=_words, default=[])
     parser.add_argument("--dtypes", type=_words, default=[])
@@ -77,9 +81,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         check_package_name(options.package)
         dtypes = [float_named(name) for name in options.dtypes] or FLOATS
-        ops = load_ops(options.ops_dir.resolve(), options.ops, dtypes)
+        ops_dir = options.ops_dir.resolve()
+        ops = load_ops(ops_dir, options.ops, dtypes)
         files = generated_files(options.package, ops, architectures, sample=options.sample)
-        write_changed(options.output, files)
+        taken = ["runtime", "_rules", *RUNTIME_NAMES, *(op.name for op in ops)]
+        own = own_files(options.project, options.package, ops_dir, taken)
+        write_changed(options.output, files | {f"python/{name}": own[name] for name in own})
     except AuthorError as mistake:
         print(mistake, file=sys.stderr)
         return 1

@@ -1,6 +1,7 @@
 """Finds the ops under a folder. An op is the files that share its name."""
 
 import importlib
+import re
 import sys
 import traceback
 from collections.abc import Collection, Iterator, Mapping
@@ -12,6 +13,7 @@ from types import ModuleType
 from jinja2 import nodes
 
 from . import resources
+from .architectures import Architecture
 from .backends import BACKENDS, Backend
 from .declaration import Declaration
 from .dtypes import FLOATS, Element
@@ -83,6 +85,14 @@ class Op:
         skeleton = self.implementations[backend.name].skeleton
         return bool(skeleton and skeleton.heavy)
 
+    def architectures(self, backend: Backend) -> list[Architecture]:
+        """Those to which it is limited on a backend; nothing if it is for them all."""
+        return [a for a in self.declaration.architectures if a.backend == backend.name]
+
+    def has_own_plan(self, backend: str) -> bool:
+        skeleton = self.implementations[backend].skeleton
+        return self.plan is not None and not (skeleton and skeleton.plan)
+
     def dtypes(self, backend: Backend) -> list[Element]:
         """What `T` may be on a backend; nothing where the op is absent."""
         fixed = {operand.pattern.element for operand in self.declaration.operands}
@@ -104,6 +114,8 @@ def load_ops(
     if not root.is_dir():
         raise AuthorError("there is no such folder of ops", root)
     root = root.absolute()  # a template is loaded by its whole path
+    if found := re.search(r"[\0-\x1f\ud800-\udfff]", str(root)):
+        raise AuthorError(f"the path of the ops cannot hold {found[0]!r}, as {str(root)!r} does")
     ops: dict[str, Op] = {}
     for path in _files(root, "*.py"):
         declaration = _load_declaration(path, root)

@@ -84,8 +84,8 @@ def python_files(
         for pattern in ("*.py", "*.pyi", "py.typed")
         for path in resources.RUNTIME.rglob(pattern)
     }
-    for name in ("__init__.py", "__init__.pyi", "_rules.py"):
-        files[name] = _render(f"{name}.j2", package=package, ops=ops)
+    for name in ("__init__.py", "_rules.py", "runtime/ops.py", "runtime/ops.pyi"):
+        files[name] = _render(f"{name.removeprefix('runtime/')}.j2", package=package, ops=ops)
     files[MANIFEST] = json.dumps(manifest(package, ops, architectures), indent=1) + "\n"
     return files
 

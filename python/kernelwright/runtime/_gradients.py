@@ -8,14 +8,14 @@ from typing import Any
 from ._errors import NotCovered
 from ._tracing import Rule, Spec
 
-_PACKAGE = importlib.import_module(__name__.rsplit(".", 2)[0])
+_OPS = importlib.import_module(".ops", __package__)
 
 
 def why_none(rule: Rule) -> str | None:
     """Why an op has no gradient, if it has none."""
     if rule.backward is None:
         return f"{rule.name} has no gradient: its declaration names no backward"
-    missing = [name for name in rule.backward.calls if not hasattr(_PACKAGE, name)]
+    missing = [name for name in rule.backward.calls if not hasattr(_OPS, name)]
     if missing:
         return f"{rule.name}'s gradient needs ops that this build lacks: {', '.join(missing)}"
     return None
@@ -53,7 +53,7 @@ def gradients(
     assert rule.backward
     offered = {"needed": frozenset(needed), **kept}
     grad = grads[0] if len(grads) == 1 else tuple(grads)
-    found = rule.backward.function(_PACKAGE, grad, *(offered[n] for n in rule.backward.takes))
+    found = rule.backward.function(_OPS, grad, *(offered[n] for n in rule.backward.takes))
 
     inputs = [parameter.name for parameter in rule.parameters if parameter.kind == "array"]
     found = found if isinstance(found, tuple) else (found,)

@@ -25,8 +25,8 @@ from ._errors import NotCovered
 from ._torch_arguments import SCHEMA_TYPES, packed, unpacked
 from ._tracing import Parameter, Rule, rules
 
-_PACKAGE = importlib.import_module(__name__.rsplit(".", 2)[0])
-NAMESPACE = _PACKAGE.__name__.replace(".", "_")
+_OPS = importlib.import_module(".ops", __package__)
+NAMESPACE = __name__.rsplit(".", 2)[0].replace(".", "_")
 REVISION = hashlib.sha256(Path(__file__).parents[1].joinpath("_rules.py").read_bytes()).hexdigest()
 _REQUIRED = inspect.Parameter.empty
 
@@ -54,7 +54,7 @@ class _Operator:
 
     def _defaults(self) -> dict[str, Any]:
         """By the schema's names, in its order."""
-        declared = inspect.signature(getattr(_PACKAGE, self.rule.name)).parameters
+        declared = inspect.signature(getattr(_OPS, self.rule.name)).parameters
         defaults: dict[str, Any] = {p.name: _REQUIRED for p in self.outs}
         for p in self.parameters:
             # PyTorch 2.11 fails on a written argument that it has dropped as a default.

@@ -7,7 +7,7 @@ from ..dtypes import Element
 from ..errors import AuthorError
 from ..library import Op
 from .case import parse_case
-from .difference import Difference
+from .difference import Difference, Fault
 from .generation import generate_cases
 from .scenes import Effort
 from .shapes import resolve
@@ -34,13 +34,17 @@ def check_op(
     effort: how many cases, and how large. "quick" suits a simulator.
     case: a `Difference.case`, to run that alone.
     guards: whether arrays lie inside guard values, which hide an overrun from a sanitizer.
+
+    Raises the package's NotCovered if the op names architectures, and the device is of another.
     """
-    declaration, trial = op.declaration, Trial(package, op, dtype, device, guards)
+    declaration, trial = op.declaration, Trial(generated_ops(package), op, dtype, device, guards)
     if case is not None:
         chosen = parse_case(case, declaration)
         if resolve(declaration, chosen) is None:
             raise AuthorError(f"{op.name} does not accept the case {case}")
         difference = trial.run(chosen)
+        if trial.refusal:
+            raise AuthorError(f"{op.name}'s plan refuses the case {case}: {trial.refusal[1]}")
         return [difference] if difference else []
 
     cases = generate_cases(op, op.dtypes(backend_named(trial.backend)), dtype, seed, effort)
@@ -53,4 +57,13 @@ def check_op(
             found.append(shrink(trial, generated, difference))
         if len(found) == _MOST_FAILURES:
             break
+    if trial.refusal and not trial.has_run and not found:
+        refused, error = trial.refusal
+        fault = Fault(f"the plan refused every call, so give the op some samples=; last, {error}")
+        found = [Difference(op.name, dtype.name, device, str(refused), "each", {}, fault)]
     return list({difference.case: difference for difference in found}.values())
+
+
+def generated_ops(package: ModuleType) -> ModuleType:
+    """The ops as they were built, which the package's own Python may have wrapped."""
+    return getattr(getattr(package, "runtime", None), "ops", package)

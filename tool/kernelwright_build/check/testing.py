@@ -13,7 +13,7 @@ import pytest
 from ..backends import BACKENDS
 from ..dtypes import Element, float_named
 from ..library import Op, load_ops
-from .run import check_op
+from .run import check_op, generated_ops
 from .scenes import Effort
 
 
@@ -24,6 +24,7 @@ def op_tests(
 
     Those of a backend that cannot run here, or of a dtype that the build left out, are skipped.
     """
+    package = generated_ops(package)
     instances = [
         pytest.param(op, dtype, name, id=f"{op.name}-{dtype.name}-{name}")
         for op in load_ops(Path(ops))
@@ -40,7 +41,11 @@ def op_tests(
         if built is None or dtype.numpy not in built.dtypes:
             pytest.skip(f"this build has no {op.name} in {dtype.name}")
         op = replace(op, selected=tuple(map(float_named, built.dtypes)))
-        if differences := check_op(package, op, dtype, backend, seed=seed, effort=effort):
+        try:
+            differences = check_op(package, op, dtype, backend, seed=seed, effort=effort)
+        except NotImplementedError as lack:
+            pytest.skip(str(lack))
+        if differences:
             pytest.fail("\n".join(map(str, differences)), pytrace=False)
 
     return test_op_agrees_with_its_reference

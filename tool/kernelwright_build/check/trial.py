@@ -31,6 +31,8 @@ class Trial:
         self.dtype = dtype
         self.device = device
         self.backend = device.partition(":")[0]
+        self.has_run = False  # on a case that gave the kernel work
+        self.refusal: tuple[Case, str] | None = None  # the last one by the op's plan
 
     def run(self, case: Case) -> Difference | None:
         """How the op fails a case. It cannot fail one that it is not meant to accept."""
@@ -75,13 +77,17 @@ class Trial:
                 )
         try:
             got, fault = self._call(self.device, case, arguments, expected)
+            self.has_run |= any(result.exact.size for result in expected)
             fault = fault or _first_fault(expected, got)
             if fault or not self._must_match_cpu(expected):
                 return fault
             on_cpu, fault = self._call("cpu", case, arguments, expected)
         except Exception as error:
-            if _may_refuse(case, error):
+            if hasattr(error, "_refused_by_plan") and self.op.has_own_plan(self.backend):
+                self.refusal = case, str(error)
                 return None
+            if isinstance(error, NotImplementedError) and self.declaration.architectures:
+                raise  # NotCovered: this GPU is not among them
             return Fault(f"the op raised {type(error).__name__}: {error}")
         if fault:
             return replace(fault, problem=f"on the CPU, {fault.problem}")
@@ -169,13 +175,6 @@ class Trial:
 
         parts = [spell(*entry) for entry in arguments.items()]
         return f"{self.op.name}({', '.join(parts + [f'out={case.out}'] * bool(case.out))})"
-
-
-def _may_refuse(case: Case, error: Exception) -> bool:
-    """A plan that calls `require_dense` refuses other views, but never dense arrays."""
-    views = {case.out or "dense", *(operand.view for operand in case.operands.values())}
-    is_refusal = isinstance(error, ValueError) and "must be C-contiguous" in str(error)
-    return is_refusal and not views <= {"dense", IN_PLACE}
 
 
 def _first_fault(expected: list[Expectation], got: Mapping[str, Any]) -> Fault | None:

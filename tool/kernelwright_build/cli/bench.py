@@ -17,7 +17,7 @@ from ..errors import AuthorError
 from ..library import Op
 from ..parameters import Kind
 from . import options as shared
-from .compiling import claimed
+from .folders import claimed
 from .plot import bar_chart
 from .project import find_project
 from .tables import table
@@ -66,8 +66,8 @@ def run(options: argparse.Namespace) -> int:
     devices = devices_present(options.backends or BACKENDS.values())
     for backend in set(options.backends or ()) - set(map(backend_of, devices)):
         raise AuthorError(f"there is no {backend.name} device here; see `kernelwright doctor`")
-    with claimed((options.build_dir or project.root / "build") / "trial") as folder:
-        package = import_from(build_site(project, folder, devices, options), project.package)
+    with claimed((options.build_dir or project.root / "build") / "trial") as claim:
+        package = import_from(build_site(project, claim, devices, options), project.package)
         timings = list(_time_all(package, ops, devices, options))
     if not timings:
         raise AuthorError("nothing was timed: no device here runs these ops in these dtypes")
@@ -125,6 +125,8 @@ def _time_all(
                     work = make_workload(op, dtype, dict(options.set), elements)
                     reference = not options.no_reference
                     yield time_op(package, op, dtype, device, work, reference=reference)
+                except package.NotCovered as lack:
+                    print(f"It is left out: {lack}", file=sys.stderr)
                 except (TypeError, ValueError, MemoryError, RuntimeError) as error:
                     raise AuthorError(f"cannot time {op.name} on {device}: {error}") from None
 

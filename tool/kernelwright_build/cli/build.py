@@ -10,8 +10,9 @@ from pathlib import Path
 from ..backends import BACKENDS
 from ..errors import AuthorError
 from . import options as shared
-from .compiling import claimed, compile_wheel, run_logged, selection
-from .project import find_project
+from .compiling import compile_wheel, run_logged, selection
+from .folders import Claim, claimed
+from .project import Project, find_project
 from .tables import size_text
 
 
@@ -49,10 +50,10 @@ def run(options: argparse.Namespace) -> int:
     if is_repaired and not importlib.util.find_spec("auditwheel"):
         raise AuthorError("a wheel for other machines needs `pip install auditwheel patchelf`")
 
-    with claimed((options.build_dir or project.root / "build") / "dist") as folder:
-        built = compile_wheel(project, folder, variables, verbose=options.verbose)
+    with claimed((options.build_dir or project.root / "build") / "dist") as claim:
+        built = compile_wheel(project, claim, variables, verbose=options.verbose)
         if is_repaired:
-            built = _repair(built, folder, options.verbose)
+            built = _repair(built, project, claim, options.verbose)
         wheel = _deliver(built, options.out_dir or project.root / "dist")
     size = wheel.stat().st_size
     if options.json:
@@ -71,12 +72,12 @@ def _architectures(options: argparse.Namespace) -> dict[str, str]:
     return variables
 
 
-def _repair(wheel: Path, folder: Path, verbose: bool) -> Path:
+def _repair(wheel: Path, project: Project, claim: Claim, verbose: bool) -> Path:
     """The wheel with the manylinux tag of the oldest systems that it can run on."""
-    repaired = folder / "repaired"
+    repaired = claim.folder / "repaired"
     shutil.rmtree(repaired, ignore_errors=True)
     command = [sys.executable, "-m", "auditwheel", "repair", "-w", str(repaired), str(wheel)]
-    run_logged(command, folder, folder / "repair.log", verbose=verbose)
+    run_logged(command, project, claim, "repair.log", verbose=verbose)
     return next(repaired.glob("*.whl"))
 
 

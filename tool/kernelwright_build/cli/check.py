@@ -19,12 +19,12 @@ from ..errors import AuthorError, MissingProgram
 from ..library import Op
 from ..package import MANIFEST
 from ..parameters import Kind
-from ..simulator import ORDERS, Outcome, check_simulated, simulate_package
+from ..simulator import ORDERS, Outcome, check_simulated
 from . import options as shared
-from .compiling import claimed
-from .diagnostics import explain
 from .drivers import cores
+from .folders import claimed
 from .project import Project, find_project
+from .simulating import prepare
 from .tables import table
 from .trial_build import backend_of, build_site, devices_present
 
@@ -40,6 +40,7 @@ class Target:
     simulated: bool
     outcomes: list[Outcome] = field(default_factory=list)
     skipped: str | None = None  # why nothing could be run
+    skipped_ops: dict[str, str] = field(default_factory=dict)  # why each of some could not
 
     def __str__(self) -> str:
         return f"{self.device} (simulated)" if self.simulated else self.device
@@ -77,11 +78,13 @@ def run(options: argparse.Namespace) -> int:
         raise AuthorError("there is nothing to check: no op has these dtypes on these backends")
     real = [backend for backend in backends if not (backend.is_gpu and options.simulate)]
     devices = devices_present(real)
-    with claimed((options.build_dir or project.root / "build") / "trial") as folder:
-        built = build_site(project, folder, devices, options) / project.package
+    with claimed((options.build_dir or project.root / "build") / "trial") as claim:
+        built = build_site(project, claim, devices, options) / project.package
         planned = _targets(built, backends, devices)
         with ThreadPoolExecutor(_jobs()) as pool:
-            targets = list(pool.map(lambda t: _check(t, built, ops, folder, options), planned))
+            targets = list(
+                pool.map(lambda t: _check(t, built, ops, claim.folder, options), planned)
+            )
 
     report = _report(project, targets, options)
     print(json.dumps(report, indent=1) if options.json else _text(project, ops, targets, options))
@@ -111,36 +114,36 @@ def _check(
 ) -> Target:
     backend = target.backend
     print(f"Checking on {target}\n", end="", file=sys.stderr, flush=True)
-    instances = [(_with_targets(op), dtype) for op in ops for dtype in op.dtypes(backend)]
+    ops, chosen = [_with_targets(op) for op in ops], options.dtypes or FLOATS
     if target.simulated:
-        ops = [_with_targets(op) for op in ops]
         site = folder / f"simulated-{backend.name}"
         try:
-            environment = simulate_package(built, ops, backend, site, sanitize=options.sanitize)
+            simulations = prepare(built, ops, backend, site, sanitize=options.sanitize)
         except MissingProgram as lack:
             if options.backends:
                 raise
             return replace(target, skipped=lack.message)
-        except AuthorError as mistake:
-            if mistake.path:
-                raise
-            raise AuthorError(
-                f"cannot simulate {backend.name}:\n{explain(mistake.message)}"
-            ) from None
+        groups, outcomes = simulations.ready, simulations.set_aside
     else:
         path = filter(None, [str(built.parent), os.environ.get("PYTHONPATH")])
         environment = {"PYTHONPATH": os.pathsep.join(path), "KERNELWRIGHT_BACKEND": ""}
-    outcomes = check_simulated(
-        built.name,
-        instances,
-        target.device,
-        environment,
-        orders=ORDERS if target.simulated else ORDERS[:1],
-        seed=options.seed,
-        effort=_effort(target, options),
-        case=options.case,
+        groups, outcomes = [(ops, environment)], []
+    for group, environment in groups:
+        outcomes += check_simulated(
+            built.name,
+            [(op, dtype) for op in group for dtype in op.dtypes(backend) if dtype in chosen],
+            target.device,
+            environment,
+            orders=ORDERS if target.simulated else ORDERS[:1],
+            seed=options.seed,
+            effort=_effort(target, options),
+            case=options.case,
+        )
+    return replace(
+        target,
+        outcomes=[outcome for outcome in outcomes if not outcome.skipped],
+        skipped_ops={outcome.op: outcome.skipped for outcome in outcomes if outcome.skipped},
     )
-    return replace(target, outcomes=outcomes)
 
 
 def _with_targets(op: Op) -> Op:
@@ -192,9 +195,13 @@ def _report(project: Project, targets: list[Target], options: argparse.Namespace
         for target in targets
         for outcome in target.outcomes
     ]
-    skipped = {str(target): target.skipped for target in targets if target.skipped}
     passed = bool(results) and all(result["passed"] for result in results)
-    return {"passed": passed, "results": results, "skipped": skipped}
+    return {"passed": passed, "results": results, "skipped": _skipped(targets)}
+
+
+def _skipped(targets: list[Target]) -> dict[str, str]:
+    whole = {str(target): target.skipped for target in targets if target.skipped}
+    return whole | {f"{op} on {t}": why for t in targets for op, why in t.skipped_ops.items()}
 
 
 def _text(
@@ -202,7 +209,7 @@ def _text(
 ) -> str:
     """A table, and then each failing op's smallest failure on each target."""
     parts = [table(["op", *map(str, targets)], [_row(op, targets) for op in ops])]
-    parts += [f"{target} was not checked: {target.skipped}" for target in targets if target.skipped]
+    parts += [f"{what} was not checked: {why}" for what, why in _skipped(targets).items()]
     for op, target in ((op, target) for op in ops for target in targets):
         failed = [o for o in target.outcomes if o.op == op.name and not o.passed]
         found = [(outcome, d) for outcome in failed for d in outcome.differences]

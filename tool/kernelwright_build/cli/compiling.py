@@ -1,6 +1,5 @@
 """Builds a project's wheel without isolation, in a directory that is kept for the next time."""
 
-import fcntl
 import json
 import os
 import re
@@ -17,6 +16,7 @@ from ..backends import BACKENDS, Backend
 from ..dtypes import Element
 from ..errors import AuthorError
 from .diagnostics import explain
+from .folders import Claim, plain_path
 from .project import Project
 
 _BUILD_WHEEL = (
@@ -48,51 +48,47 @@ def tool_environment() -> dict[str, str]:
     return {**os.environ, "PATH": path}
 
 
-@contextmanager
-def claimed(folder: Path) -> Iterator[Path]:
-    """A kept directory, which one command uses at a time."""
-    folder.mkdir(parents=True, exist_ok=True)
-    with (folder / "lock").open("w") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            print(f"Waiting for another command that is using {folder}", file=sys.stderr)
-            fcntl.flock(lock, fcntl.LOCK_EX)
-        yield folder.resolve()
-
-
 def compile_wheel(
-    project: Project, folder: Path, variables: Mapping[str, str], *, verbose: bool
+    project: Project, claim: Claim, variables: Mapping[str, str], *, verbose: bool
 ) -> Path:
-    """The wheel, which lies in `folder` until the next build there."""
+    """The wheel, which lies in the claimed folder until the next build there."""
     if not (project.root / "pyproject.toml").is_file():
         raise AuthorError("there is no pyproject.toml here", project.root)
-    variables = {"kernelwright_DIR": str(resources.CMAKE), **variables}
-    _forget_other_settings(folder, variables)
+    folder = claim.folder
+    tool = Path(os.path.commonpath([resources.ROOT, Path(__file__).resolve().parents[2]]))
+    cmake_files = plain_path(tool) / resources.CMAKE.relative_to(tool)
+    variables = {"kernelwright_DIR": str(cmake_files), **variables}
     settings = {f"cmake.define.{name}": value for name, value in variables.items()}
     # scikit-build-core takes this for a format string.
     settings["build-dir"] = str(folder / "cmake").replace("{", "{{").replace("}", "}}")
+    if (source := plain_path(project.root)) != project.root:
+        settings["cmake.source-dir"] = str(source)
     wheels = folder / "wheel"
     shutil.rmtree(wheels, ignore_errors=True)
     command = [sys.executable, "-c", _BUILD_WHEEL, str(wheels), json.dumps(settings)]
-    run_logged(command, project.root, folder / "build.log", verbose=verbose)
+    with _fit_cache(folder, variables):
+        run_logged(command, project, claim, "build.log", verbose=verbose)
     return next(wheels.glob("*.whl"))
 
 
-def run_logged(command: Sequence[str], folder: Path, log: Path, *, verbose: bool) -> None:
+def run_logged(
+    command: Sequence[str], project: Project, claim: Claim, log_name: str, *, verbose: bool
+) -> None:
     """Runs a step of a build. It shows progress, and on failure only the errors."""
+    log = claim.folder / log_name
     environment = tool_environment()
     environment.setdefault("MACOSX_DEPLOYMENT_TARGET", "14.0")
     with (
         log.open("w", encoding="utf-8") as kept,
         subprocess.Popen(
             command,
-            cwd=folder,
+            cwd=project.root,
             env=environment,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             encoding="utf-8",
             errors="replace",
+            pass_fds=[claim.lock],  # it may outlive this process
         ) as process,
     ):
         for line in process.stdout or ():
@@ -100,8 +96,12 @@ def run_logged(command: Sequence[str], folder: Path, log: Path, *, verbose: bool
             _show_progress(line.rstrip(), verbose)
     if process.returncode:
         if not verbose:
-            print(explain(log.read_text(encoding="utf-8")), file=sys.stderr)
-        raise AuthorError(f"the build failed; all of its output is in {log}")
+            print(explain(log.read_text(encoding="utf-8"), project.ops_dir), file=sys.stderr)
+        problem = f"the build failed; all of its output is in {log}"
+        if found := re.search(r'[;"\[\\]', sys.prefix):
+            problem += f". CMake cannot run from {sys.prefix}, for its {found[0]!r}"
+            problem += ": make the environment elsewhere. The project may stay"
+        raise AuthorError(problem)
 
 
 def _show_progress(line: str, verbose: bool) -> None:
@@ -113,11 +113,22 @@ def _show_progress(line: str, verbose: bool) -> None:
         print(brief, file=sys.stderr, flush=True)
 
 
-def _forget_other_settings(folder: Path, variables: Mapping[str, str]) -> None:
-    """CMake's cache would keep an option that was given last time and is not given now."""
-    record, cache = folder / "variables.json", folder / "cmake" / "CMakeCache.txt"
+@contextmanager
+def _fit_cache(folder: Path, variables: Mapping[str, str]) -> Iterator[None]:
+    """Has CMake start afresh unless the last build ran to its end, with the same options.
+
+    Its cache would keep an option that is not given now, and what it half wrote when it was killed.
+    """
+    record, build = folder / "variables.json", folder / "cmake"
     launchers = [name for name in os.environ if name.endswith("_COMPILER_LAUNCHER")]
     now = json.dumps([sorted(variables), {name: os.environ[name] for name in sorted(launchers)}])
     if not record.is_file() or record.read_text() != now:
-        cache.unlink(missing_ok=True)
+        for name in ("CMakeCache.txt", ".skbuild-info.json"):
+            (build / name).unlink(missing_ok=True)
+    record.unlink(missing_ok=True)
+    try:
+        yield
+    except AuthorError:
         record.write_text(now)
+        raise
+    record.write_text(now)

@@ -35,7 +35,13 @@ def _section(op: Op) -> list[str]:
         if p.choices
     ]
     facts += [f"{_code(p.name)} is updated in place" for p in declared.inputs if p.written]
-    facts += [*_coverage(op), _accuracy(declared)]
+    facts += _coverage(op)
+    facts += [
+        f"On {name}, only for {', '.join(entry.name for entry in op.architectures(backend))}"
+        for name, backend in BACKENDS.items()
+        if op.architectures(backend)
+    ]
+    facts += [_accuracy(declared)]
     facts += ["Has a gradient" if declared.backward else "Has no gradient"]
     heading = [f"## {op.name}", "", "```python", _call(declared), "```", ""]
     return [*heading, *([declared.doc, ""] if declared.doc else []), *(f"- {f}" for f in facts)]

@@ -57,7 +57,9 @@ def _read(folder: Path | zipfile.Path) -> dict[str, Any]:
             "compiled": backend["compiled"],
             "architectures": {
                 architecture: _summary([i for i in images if i["architecture"] == architecture])
-                for architecture in backend["architectures"]
+                for architecture in dict.fromkeys(
+                    [*backend["architectures"], *(image["architecture"] for image in images)]
+                )
             },
         }
     return {**{key: manifest[key] for key in ("package", "tool", "ops")}, "backends": backends}

@@ -13,6 +13,7 @@ from ..backends import BACKENDS, Backend
 from ..dtypes import FLOATS
 from .compiling import compile_wheel, selection
 from .drivers import survey
+from .folders import Claim
 from .project import Project
 
 
@@ -30,7 +31,7 @@ def backend_of(device: str) -> Backend:
 
 
 def build_site(
-    project: Project, folder: Path, devices: Collection[str], options: argparse.Namespace
+    project: Project, claim: Claim, devices: Collection[str], options: argparse.Namespace
 ) -> Path:
     """A folder to import the package from.
 
@@ -41,8 +42,8 @@ def build_site(
     if not options.backends:
         variables = {name: "AUTO" if value == "ON" else value for name, value in variables.items()}
     variables |= dict(options.definitions)
-    wheel = compile_wheel(project, folder, variables, verbose=options.verbose)
-    site = folder / "site"
+    wheel = compile_wheel(project, claim, variables, verbose=options.verbose)
+    site = claim.folder / "site"
     shutil.rmtree(site, ignore_errors=True)
     with zipfile.ZipFile(wheel) as archive:
         archive.extractall(site)
@@ -53,4 +54,4 @@ def import_from(site: Path, package: str) -> ModuleType:
     """This build, although another may be installed: an editable one comes before any path."""
     sys.meta_path.sort(key=lambda finder: not isinstance(finder, type))  # Python's own are classes
     sys.path.insert(0, str(site))
-    return importlib.import_module(package)
+    return importlib.import_module(f"{package}.runtime.ops")

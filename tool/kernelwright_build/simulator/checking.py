@@ -3,6 +3,7 @@
 import importlib
 import os
 import pickle
+import signal
 import subprocess
 import sys
 import tempfile
@@ -35,14 +36,15 @@ class Outcome:
     order: str
     differences: Sequence[Difference] = ()
     crash: str | None = None  # what the process said, if it ended here
+    skipped: str | None = None  # why the op could not be run there
 
     @property
     def passed(self) -> bool:
-        return not self.differences and self.crash is None
+        return not self.differences and self.crash is None and self.skipped is None
 
     def __str__(self) -> str:
         title = f"{self.op} in {self.dtype}, threads in {self.order} order"
-        details = [*map(str, self.differences), *filter(None, [self.crash])]
+        details = [*map(str, self.differences), *filter(None, [self.crash, self.skipped])]
         return "\n".join([f"{title}: {'ok' if self.passed else 'FAILED'}", *details])
 
 
@@ -82,8 +84,10 @@ def check_simulated(
         if crash:
             del found[len(left) - 1 :]  # a process that fails as it ends fails its last job
         outcomes += [
-            Outcome(job.op, job.dtype.name, job.order, differences)
-            for job, differences in zip(left, found, strict=False)
+            Outcome(job.op, job.dtype.name, job.order, skipped=entry)
+            if isinstance(entry, str)
+            else Outcome(job.op, job.dtype.name, job.order, entry)
+            for job, entry in zip(left, found, strict=False)
         ]
         if crash:
             job = left[len(found)]
@@ -93,7 +97,7 @@ def check_simulated(
 
 def _run_worker(
     request: object, environment: Mapping[str, str]
-) -> tuple[list[list[Difference]], str | None]:
+) -> tuple[list[list[Difference] | str], str | None]:
     """What each job that finished found, and why the process ended if it did so badly."""
     with tempfile.TemporaryDirectory() as folder:
         done = subprocess.run(
@@ -102,6 +106,8 @@ def _run_worker(
             env={**os.environ, **environment},
             capture_output=True,
         )
+        if done.returncode == -signal.SIGINT:  # which is no crash, after which to go on
+            raise KeyboardInterrupt
         paths = sorted(Path(folder).glob("*.found"), key=lambda path: int(path.stem))
         found = [pickle.loads(path.read_bytes()) for path in paths]
     for entry in found:
@@ -126,4 +132,6 @@ def _work(folder: str) -> None:
             found = check_op(package, op, job.dtype, **options)
         except AuthorError as mistake:
             found = mistake
+        except package.runtime.NotCovered as lack:
+            found = str(lack)
         Path(folder, f"{index}.found").write_bytes(pickle.dumps(found))

@@ -59,8 +59,8 @@ def simulate_package(
         )
         shutil.copy(_module(backend, lanes, sanitize), runtime / f"_{backend.name}.so")
         _declare(backend, partial / MANIFEST)
-        if copy.exists():
-            shutil.rmtree(copy)
+        if copy.exists():  # in one step, since what is half removed would not be known for a copy
+            copy.rename(Path(scratch, "old copy"))
         partial.rename(copy)
     path = [str(copy.parent), *filter(None, [os.environ.get("PYTHONPATH")])]
     environment = {"PYTHONPATH": os.pathsep.join(path), "KERNELWRIGHT_BACKEND": backend.name}
