@@ -10,7 +10,7 @@ from .source_map import MARK
 OPAQUE = rf"""{MARK.pattern}|//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'"""
 _FLOATING = r"(?P<digits>(?:\d+\.\d*|\.\d+)(?:[eE][-+]?\d+)?|\d+[eE][-+]?\d+)[fF]?(?![\w.])"
 _LITERALS = re.compile(rf"{OPAQUE}|{_FLOATING}|\w+", re.DOTALL)
-_CALLS = re.compile(rf"{OPAQUE}|(?P<name>\w*)[ ]*(?P<open>\()|(?P<close>\))|,|\w+", re.DOTALL)
+_CALLS = re.compile(rf"{OPAQUE}|(?P<name>\w*)[ ]*(?P<open>\()|(?P<close>\))|[{{}};]|\w+", re.DOTALL)
 
 # What a body calls, and the type in skeletons/rows/reductions.h that does it.
 ROW_REDUCTIONS = {
@@ -34,40 +34,58 @@ class RowBody:
     text: str
     passes: list[str]  # the reduction that each pass over the row makes
     keeps: list[int]  # for each row_keep, the pass that computes its value
-    optional: list[int]  # the passes that a row skips unless their condition holds
+    common: int  # the passes that every row makes; only a rare one makes the rest
+    has_rare_rows: bool
 
 
 def stage_row_body(text: str) -> RowBody:
     """Numbers a body's reductions, inner ones first: the skeleton makes one pass for each."""
-    passes: list[str] = []
-    reductions: list[tuple[re.Match[str], str]] = []
-    keeps: list[tuple[re.Match[str], int]] = []
+    calls = _calls(text)
+    reductions = [(call, end) for call, end in calls if call["name"] in ROW_REDUCTIONS]
+    if not reductions:
+        raise AuthorError(f"a body of rows.j2 calls one of {', '.join(ROW_REDUCTIONS)}")
+    passes = [ROW_REDUCTIONS[call["name"]] for call, _ in reductions]
+    edits = [(call, f"reduction<{i}>(kw_row, ") for i, (call, _) in enumerate(reductions)]
+
+    common = len(passes)
+    rare = [(call, end) for call, end in calls if call["name"] == "row_rare"]
+    for call, end in rare:
+        common = sum(other < end for _, other in reductions)
+        if len(rare) > 1 or reductions[-1][1] > _end_of_braces(text, end):
+            raise AuthorError(
+                "a body has one `if (row_rare(...)) { ... }`, and no reduction after its braces"
+            )
+        edits.append((call, f"rare<{common}>(kw_row, "))
+
+    stages: list[int] = []
+    for call, end in calls:
+        if call["name"] == "row_keep":
+            # Only a pass that visits every column of every row can keep a value.
+            later = range(sum(other < end for _, other in reductions), common)
+            stages.append(next((i for i in later if passes[i] != "RowFirst"), len(passes) + 1))
+            edits.append((call, f"keep<{stages[-1]}, {len(stages) - 1}>(kw_row, "))
+    for call, replacement in sorted(edits, key=lambda edit: -edit[0].start()):
+        text = text[: call.start()] + replacement + text[call.end() :]
+    return RowBody(text, passes, stages, common, bool(rare))
+
+
+def _calls(text: str) -> list[tuple[re.Match[str], int]]:
+    """Each opening parenthesis, with the name before it, and where it closes; in closing order."""
+    calls: list[tuple[re.Match[str], int]] = []
     unclosed: list[re.Match[str]] = []
-    with_comma: list[re.Match[str]] = []
-    optional: list[int] = []
     for match in _CALLS.finditer(text):
         if match["open"]:
             unclosed.append(match)
-        elif match[0] == ",":
-            with_comma += unclosed[-1:]
         elif match["close"] and unclosed:
-            call = unclosed.pop()
-            if call["name"] in ROW_REDUCTIONS:
-                optional += [len(passes)] * (call in with_comma)
-                reductions.append((call, f"reduction<{len(passes)}>(kw_row, "))
-                passes.append(ROW_REDUCTIONS[call["name"]])
-            elif call["name"] == "row_keep":
-                keeps.append((call, len(passes)))
-    if not passes:
-        raise AuthorError(f"a body of rows.j2 calls one of {', '.join(ROW_REDUCTIONS)}")
+            calls.append((unclosed.pop(), match.end()))
+    return calls
 
-    edits, stages = reductions, []
-    for slot, (call, stage) in enumerate(keeps):
-        # Only a pass that visits every column of every row can keep a value.
-        later = (i for i in range(stage, len(passes)) if i not in optional)
-        whole = next((i for i in later if passes[i] != "RowFirst"), len(passes))
-        stages.append(whole)
-        edits.append((call, f"keep<{whole}, {slot}>(kw_row, "))
-    for call, replacement in sorted(edits, key=lambda edit: -edit[0].start()):
-        text = text[: call.start()] + replacement + text[call.end() :]
-    return RowBody(text, passes, stages, optional)
+
+def _end_of_braces(text: str, start: int) -> int:
+    """Where the statement that begins at `start`, or its block, ends."""
+    depth = 0
+    for match in _CALLS.finditer(text, start):
+        depth += (match[0] == "{") - (match[0] == "}")
+        if depth == 0 and match[0] in ("}", ";"):
+            return match.end()
+    return len(text)

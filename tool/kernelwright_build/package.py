@@ -57,10 +57,20 @@ def _plan_function(op: Op, backend: Backend) -> str:
     skeleton = op.implementations[backend.name].skeleton
     if skeleton is None or not skeleton.plan:
         return "plan"
-    sizes = [len(op.declaration.operands)]
-    if skeleton.tells_plan:
-        sizes += render(replace(op, selected=(op.dtypes(backend)[0],)), backend).plan_constants
-    return f"{skeleton.plan}<{', '.join(map(str, sizes))}>"
+    arrays = len(op.declaration.operands)
+    if not skeleton.tells_plan:
+        return f"{skeleton.plan}<{arrays}>"
+    plans = {
+        dtype: f"{skeleton.plan}<{', '.join(map(str, (arrays, *constants)))}>"
+        for dtype, constants in render(op, backend).plan_constants.items()
+    }
+    _, usual = plans.popitem()
+    others = "".join(
+        f"call.dtype == DType::{dtype} ? {plan}(call) : "
+        for dtype, plan in plans.items()
+        if plan != usual
+    )
+    return f"[](Call& call) {{ {others}{usual}(call); }}" if others else usual
 
 
 def _plan_includes(op: Op) -> str:
@@ -134,7 +144,7 @@ def _stencil(op: Op) -> dict[str, Any] | None:
     if not backends:
         return None
     one = replace(op, selected=(op.dtypes(backends[0])[0],))
-    radius, *codes = render(one, backends[0]).plan_constants
+    [(radius, *codes)] = render(one, backends[0]).plan_constants.values()
     periodic = periodic_flags(op.declaration, codes)
     return {
         "radius": radius,

@@ -76,7 +76,8 @@ class Kernel:
 class Source:
     text: str
     kernels: list[Kernel]
-    plan_constants: list[int] = field(default_factory=list)  # what a skeleton tells its plan
+    # What a skeleton tells its plan, by dtype.
+    plan_constants: dict[str, tuple[int, ...]] = field(default_factory=dict)
     staged: list[StagedKernel] = field(default_factory=list)  # from kernel.j2, for each instance
     faults: set[Fault] = field(default_factory=set)  # what a skeleton's own code may report
 
@@ -93,12 +94,7 @@ def render(op: Op, backend: Backend, *, for_compiler: bool = True) -> Source:
     implementation = op.implementations[backend.name]
     environment = _environment(op.root, implementation.template.parent)
     kernels: list[Kernel] = []
-    plan_constants: list[int] = []
-
-    def tell_plan(*constants: int) -> str:
-        plan_constants[:] = constants
-        return ""
-
+    plan_constants: dict[str, tuple[int, ...]] = {}
     staged: list[StagedKernel] = []
 
     def stage(*blocks: str) -> StagedKernel:
@@ -117,7 +113,6 @@ def render(op: Op, backend: Backend, *, for_compiler: bool = True) -> Source:
         "declare_fault": declare_fault,
         "pair_roles": pair_roles,
         "stage_kernel": stage,
-        "tell_plan": tell_plan,
         "op": op.declaration,
         "backend": backend,
         "kind": "gpu" if backend.is_gpu else "cpu",
@@ -144,8 +139,16 @@ def render(op: Op, backend: Backend, *, for_compiler: bool = True) -> Source:
                 kernels.append(kernel)
             return kernel
 
+        def tell_plan(*constants: int) -> str:
+            plan_constants[instance.dtype.name] = constants
+            return ""
+
         text = template.render(
-            context, instance=instance, dtype=instance.dtype.name, declare_kernel=declare_kernel
+            context,
+            instance=instance,
+            dtype=instance.dtype.name,
+            declare_kernel=declare_kernel,
+            tell_plan=tell_plan,
         )
         return typed_literals(text, instance.acc)
 

@@ -17,8 +17,9 @@ struct RowsLayout {
   i32 staged;            // a thread has a row, and the outputs are dense
   // A row that is split over blocks takes a launch for each pass, and one for the results.
   i32 pass;
-  i64 split_pieces;  // vectors or single elements
+  i32 common_splits, rare_splits;  // of the passes that every row makes, and of the others
+  i64 split_pieces;                // vectors or single elements
   i64 blocks;
-  Extent splits;
+  Extent splits;  // of this launch
   Walk<ARRAYS> rows;
 };

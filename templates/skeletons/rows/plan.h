@@ -32,7 +32,7 @@ void plan_held_rows(Call& call, RowsLayout<ARRAYS>& layout, const char* kernel, 
 
 // Rows are split over blocks if there are too few to fill the device, or if one thread would add
 // up so many terms that rounding showed.
-template <int ARRAYS, int PASSES>
+template <int ARRAYS, int PASSES, int COMMON>
 void plan_streamed_rows(Call& call, RowsLayout<ARRAYS>& layout, const char* kernel, int run) {
   constexpr i64 kFewestSteps = 4, kMostSteps = 512, kCachedBytes = 1 << 18;
   const i64 groups = divide_up(layout.rows.count, layout.block_rows), step = i64(layout.team) * run;
@@ -42,20 +42,28 @@ void plan_streamed_rows(Call& call, RowsLayout<ARRAYS>& layout, const char* kern
   const i64 to_fill = groups >= processors * (is_cached ? 1 : 4)
                           ? 1
                           : std::min(divide_up(8 * processors, groups), steps / kFewestSteps);
-  layout.split_pieces =
-      divide_up(steps, std::max({to_fill, divide_up(steps, kMostSteps), i64{1}})) * layout.team;
-  const i64 splits = divide_up(layout.width, layout.split_pieces * run);
-  layout.splits = extent_of(splits);
-  layout.blocks = groups * splits;
+  const auto split = [&](i64 wanted) {
+    layout.split_pieces =
+        divide_up(steps, std::max({wanted, divide_up(steps, kMostSteps), i64{1}})) * layout.team;
+    layout.splits = extent_of(divide_up(layout.width, layout.split_pieces * run));
+    layout.blocks = groups * layout.splits.size;
+    return i32(layout.splits.size);
+  };
+  // The launches for rare rows mostly find nothing to do, which takes least time in one wave.
+  const i64 one_wave = std::min(to_fill, 2 * processors / groups);
+  layout.rare_splits = split(one_wave);
+  const i64 splits = layout.common_splits = split(to_fill);
   const Buffer partials =
       splits == 1
           ? Buffer{}
           : call.workspace(layout.rows.count * PASSES * splits * size_of(acc_of(call.dtype)));
-  for (layout.pass = splits == 1 ? PASSES : 0; layout.pass <= PASSES; ++layout.pass)
+  for (layout.pass = splits == 1 ? PASSES : 0; layout.pass <= PASSES; ++layout.pass) {
+    split(layout.pass >= COMMON && layout.pass < PASSES ? one_wave : to_fill);
     call.launch_blocks(kernel, layout.blocks, layout.team * layout.block_rows, layout, &partials);
+  }
 }
 
-template <int ARRAYS, int PASSES>
+template <int ARRAYS, int PASSES, int COMMON>
 void plan_rows(Call& call) {
   Loop<ARRAYS> rows = loop_over<ARRAYS>(call, 0);
   const Argument* axis = axis_argument(call);
@@ -74,7 +82,7 @@ void plan_rows(Call& call) {
     layout.team =
         power_up_to(divide_up(row.size, 16), ROWS_THREADS / power_up_to(layout.rows.count, 32));
     layout.block_rows = std::max(power_up_to(layout.rows.count, 32), 256 / layout.team);
-    return plan_streamed_rows<ARRAYS, PASSES>(call, layout, "across", 1);
+    return plan_streamed_rows<ARRAYS, PASSES, COMMON>(call, layout, "across", 1);
   }
 
   const int vector = vector_length(call);
@@ -102,8 +110,8 @@ void plan_rows(Call& call) {
     return plan_held_rows(call, layout, "framed", std::max<i64>(threads, 2 * vector));
   layout.team = ROWS_THREADS;
   layout.block_rows = 1;
-  plan_streamed_rows<ARRAYS, PASSES>(call, layout, contiguous ? "long" : "across",
-                                     contiguous ? vector : 1);
+  plan_streamed_rows<ARRAYS, PASSES, COMMON>(call, layout, contiguous ? "long" : "across",
+                                             contiguous ? vector : 1);
 }
 
 }  // namespace kw

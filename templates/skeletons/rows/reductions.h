@@ -55,27 +55,28 @@ struct RowFindings {
   A of[PASSES];
 };
 
-// One run of the body on one element.
+// One run of the body on one element. Pass number PASSES gives the results, and the next one those
+// of a rare row.
 template <class A, int PASS, int PASSES, int KEPT>
 struct RowVisit {
   RowFindings<A, PASSES> found;  // by the earlier passes
   A term;                        // this element's, in this pass
   bool holds;                    // whether `kept` lasts from pass to pass
   A kept[KEPT];
-  bool skips;  // this pass has a condition, which does not hold
+  bool is_rare;
 };
 
 template <int STAGE, class A, int PASS, int PASSES, int KEPT, class V>
 FUNCTION A reduction(LOCAL RowVisit<A, PASS, PASSES, KEPT>& visit, V term) {
-  if (STAGE == PASS) visit.term = term, visit.skips = false;
+  if (STAGE == PASS) visit.term = term;
   return visit.found.of[STAGE];
 }
 
-template <int STAGE, class A, int PASS, int PASSES, int KEPT, class V>
-FUNCTION A reduction(LOCAL RowVisit<A, PASS, PASSES, KEPT>& visit, V term, bool is_wanted) {
-  const A found = reduction<STAGE>(visit, term);
-  if (STAGE == PASS) visit.skips = !is_wanted;
-  return choose(is_wanted, found, 0);
+// The answer is a constant, so the other rows' code has nothing of the rare ones'.
+template <int COMMON, class A, int PASS, int PASSES, int KEPT>
+FUNCTION bool rare(LOCAL RowVisit<A, PASS, PASSES, KEPT>& visit, bool condition) {
+  visit.is_rare = condition;
+  return PASS >= COMMON && PASS != PASSES;
 }
 
 template <int STAGE, int SLOT, class A, int PASS, int PASSES, int KEPT, class V>

@@ -31,21 +31,9 @@ FUNCTION void store_tile(const Sums<Shape>& sums, u32 boxes, const Hopper& layou
   NO_UNROLL for (int index = 0; index < Sums<Shape>::PATCHES; ++index) {
     const int row = corner.row + first_row_of<Shape>(group) + index / ACROSS * BOX;
     const int column = corner.column + index % ACROSS * BOX;
-    const Offsets<ARRAYS> batch = batch_offsets(layout, corner);
-    Inputs<32> in = column_inputs(layout, arrays, scalars, batch, column);
+    Inputs<32> in = column_inputs(layout, arrays, scalars, batch_offsets(layout, corner), column);
     Values<acc, 32> held;
     take_patch(index, held, sums);
-    if (kw_careful::are_doubtful(held, scalars)) {
-      const int own = unhoisted(thread);
-      NO_UNROLL for (int j = 0; j < 32; ++j) {
-        const int down = own / WARP * 16 + own % WARP / 4 + j / 2 % 2 * 8, right = j / 4 * 8 + own % 4 * 2 + j % 2;
-        const Spot spot = spot_at(layout, { {}, row, column}, BOX, down, right);
-        kw_careful::rotate(held, spot.exists ? careful_product(held.of[0], layout, arrays, scalars, batch, spot) : 0);
-      }
-      in = column_inputs(layout, arrays, scalars, batch, column);  // so that it took no registers meanwhile
-    } else {
-      held = kw_careful::scaled(held, scalars);
-    }
     Pack<T, 32> pack;
     round_into(pack, only_result(finished(held, in, scalars)));
 

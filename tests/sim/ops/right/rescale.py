@@ -12,7 +12,7 @@ from kernelwright_build import Bound, InPlace, Tensor, op
 def rescale(
     x: Tensor, scale: Tensor, count: InPlace, bias: Tensor, up: float = 1, down: float = 1
 ) -> tuple[Tensor, Tensor]:
-    """Rows with inputs and outputs of one value each, an optional pass, and constants."""
+    """Rows with inputs and outputs of one value each, rare rows, and constants."""
     y = x * scale[:, None] + bias + count[:, None] * np.sqrt(up / down / max(x.shape[1], 1))
     count += 1
     return y, x.sum(1) + np.where(scale > 1.5, x.max(1, initial=0), 0)
