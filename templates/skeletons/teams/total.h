@@ -3,7 +3,7 @@
 // finite.
 
 template <class A, int N>
-struct Total {
+struct alignas(sizeof(A) * N) Total {
   A of[N];
 };
 

@@ -45,6 +45,18 @@ FUNCTION void named_barrier(int number, int threads) {
   asm volatile("bar.sync %0, %1;" ::"r"(number), "r"(threads) : "memory");
 }
 
+// The same, and says whether any of those threads voted true.
+FUNCTION bool any_at_named_barrier(int number, int threads, bool vote) {
+  u32 any;
+  asm volatile(
+      "{ .reg .pred own, some; setp.ne.u32 own, %3, 0; bar.red.or.pred some, %1, %2, own; "
+      "selp.u32 %0, 1, 0, some; }"
+      : "=r"(any)
+      : "r"(number), "r"(threads), "r"(u32(vote))
+      : "memory");
+  return any;
+}
+
 FUNCTION void arrive_at_named_barrier(int number, int threads) {
   asm volatile("bar.arrive %0, %1;" ::"r"(number), "r"(threads) : "memory");
 }

@@ -131,7 +131,8 @@ class HopperPlanner : Planner {
     HopperLayout whole = {};
     whole.on_call = causal && layout.schedule.tiles > blocks;
     if (whole.on_call) {
-      workspace = call.workspace(sizeof(u32));
+      layout.flags_marks = true;
+      workspace = call.workspace(2 * sizeof(u32));
       call.launch(call.hopper_kernel("clear"), {1}, {1}, workspace);
     }
     map_arrays<Tile>(whole);

@@ -92,7 +92,9 @@ struct Warpgroup {
       const bool exists = query < int(problem.queries);
       if (piece.slot < 0) {
         T* to = result + offset_of(problem.result, piece.batch, piece.head, query, 0) + piece.first_column;
-        store_row(to, r, total == 0 ? inverse_of_nothing(problem) : __fdividef(1, total), exists ? problem.value_width - piece.first_column : 0);
+        const float inverse = total == 0 ? inverse_of_nothing(problem) : __fdividef(1, total);
+        if (isnan(inverse) & exists & problem.flags_marks) ((u32*)partials)[1] = 1;
+        store_row(to, r, inverse, exists ? problem.value_width - piece.first_column : 0);
       } else if (exists) {
         float* to = partials + slot_offset(problem.schedule, piece.slot, row);
         UNROLL for (int i = 2 * r; i < SUMS; i += 4) *(float2*)(to + i / 4 * 8 + lane() % 4 * 2) = {sums[i], sums[i + 1]};

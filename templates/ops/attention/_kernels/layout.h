@@ -43,7 +43,8 @@ struct AttentionLayout {
   i32 width, value_width;
   i32 masked, scaled;  // the call gave a mask, and a scale
   u32 doubts;
-  u32 vectors;  // the arrays whose tokens are whole, aligned vectors of 16 bytes
+  i32 flags_marks;  // the workspace's second word says whether the fast kernel marked any row
+  u32 vectors;      // the arrays whose tokens are whole, aligned vectors of 16 bytes
   Strides q, k, v, mask, result;
   Schedule schedule;
 };

@@ -213,10 +213,9 @@ FUNCTION void finish_patch(LOCAL Patch<V>& patch, Arrays arrays, PARAMETER Scala
 
 template <int V>
 FUNCTION bool is_doubtful(LOCAL Patch<V>& patch) {
-  acc totals[PATCH_ROWS] = {};
-  UNROLL for (int j = 0; j < PATCH_ROWS * PATCH_COLUMNS * V; ++j) totals[j % PATCH_ROWS] += patch.rows[j % PATCH_ROWS][j / PATCH_ROWS];
-  UNROLL for (int p = 1; p < PATCH_ROWS; ++p) totals[0] += totals[p];
-  return !isfinite(totals[0]);
+  kw_careful::Doubts doubts = {};
+  UNROLL for (int j = 0; j < PATCH_ROWS * PATCH_COLUMNS * V; j += 2) doubts.add(j / 2, patch.rows[j % PATCH_ROWS][j / PATCH_ROWS], patch.rows[j % PATCH_ROWS + 1][j / PATCH_ROWS]);
+  return doubts.any();
 }
 
 // Works out again each sum that is not finite. They rotate, and so stay in registers.

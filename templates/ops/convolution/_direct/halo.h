@@ -205,14 +205,13 @@ FUNCTION void keep_sums(LOCAL const Sums<WIDTH>& sums, SHARED acc* slots, int la
 
 template <int WIDTH>
 FUNCTION bool is_doubtful(LOCAL const Sums<WIDTH>& sums) {
-  acc totals[ROW_TILES] = {};
-  UNROLL for (int i = 0; i < ROW_TILES * X::ROWS * X::COLUMNS; ++i) {
+  kw_careful::Doubts doubts = {};
+  UNROLL for (int i = 0; i < ROW_TILES * X::ROWS * X::COLUMNS; i += 2) {
     const int m = i % ROW_TILES, r = i / ROW_TILES % X::ROWS, j = i / ROW_TILES / X::ROWS;
     UNROLL for (int t = 0; t < Sums<WIDTH>::COLUMN_TILES; ++t)
-      if (X::column(0, j) < WIDTH) totals[m] += sums.tiles[m][t].of[r][j];
+      if (X::column(0, j) < WIDTH) doubts.add(i / 2, sums.tiles[m][t].of[r][j], sums.tiles[m + 1][t].of[r][j]);
   }
-  UNROLL for (int m = 1; m < ROW_TILES; ++m) totals[0] += totals[m];
-  return !isfinite(totals[0]);
+  return doubts.any();
 }
 
 // Where groups are joined, an infinity or a NaN in one meets the zeros of another, and makes its

@@ -24,7 +24,9 @@ FUNCTION void multiply_tiles(const Hopper& layout, Room<Shape> room, float* patc
       multiply_tile<1, 1>(sums, layout, room, lap, group);
     if (TURNS == 2) lap.skip(layout.steps);
     // A wide tile's epilogue is not hidden, so it is chosen only where boxes can be stored.
-    if (TURNS == 1 || (!Sums<Shape>::TRANSPOSED && layout.stores_boxes))
+    if (has_doubts(sums, scalars, group))
+      finish_carefully(sums, patch, layout, arrays, scalars, corner, group);
+    else if (TURNS == 1 || (!Sums<Shape>::TRANSPOSED && layout.stores_boxes))
       store_tile(sums, shared_address(patch), layout, arrays, scalars, corner, group);
     else
       finish_tile(sums, patch, layout, arrays, scalars, corner, group);

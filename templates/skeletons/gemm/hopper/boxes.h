@@ -35,7 +35,7 @@ FUNCTION void store_tile(const Sums<Shape>& sums, u32 boxes, const Hopper& layou
     Values<acc, 32> held;
     take_patch(index, held, sums);
     Pack<T, 32> pack;
-    round_into(pack, only_result(finished(held, in, scalars)));
+    round_into(pack, only_result(finished(kw_careful::times(held, kw_careful::scale_of(scalars)), in, scalars)));
 
     const u32 box = boxes + index % 2 * BOX_BYTES;
     if (thread == 0) wait_for_stores<1>();

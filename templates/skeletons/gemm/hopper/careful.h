@@ -1,35 +1,35 @@
-// Where a sum of a patch lies in the product, and the second path for one that overflowed.
+// The second path, for a warpgroup with a doubtful sum: its elements leave one at a time.
 
-struct Spot {
-  int row, column, line, along;
-  bool exists;
-};
-
-// The patch starts at `corner`, and has `rows` rows of its tile.
-FUNCTION Spot spot_at(const Hopper& layout, Corner corner, int rows, int down, int right) {
-  const Placing<ARRAYS>& placing = layout.placing;
-  const int row = corner.row + down, column = corner.column + right;
-  const int line = divide_narrow(row, placing.line), along = row - line * int(placing.line.size);
-  return {
-      row, column, line, along,
-      bool(down < rows & line < placing.lines & along < placing.used & column < layout.columns)};
+template <class Shape>
+FUNCTION bool has_doubts(const Sums<Shape>& sums, const Scalars& scalars, int group) {
+  if (!kw_careful::MAY_LEAVE_RANGE) return false;
+  kw_careful::Doubts doubts = {};
+  UNROLL for (int part = 0; part < Sums<Shape>::PARTS; ++part) {
+    UNROLL for (int i = 0; i < Sums<Shape>::LENGTH; i += 2) doubts.add(i / 2, sums.of[part][i], sums.of[part][i + 1]);
+  }
+  // The second vote tells the compiler that a warp's threads agree.
+  return warp_any(any_at_named_barrier(1 + group, WARPGROUP, doubts.any() || kw_careful::may_underflow(scalars)));
 }
 
-FUNCTION AlignedRun<ARRAYS> run_at(const Placing<ARRAYS>& placing, Offsets<ARRAYS> batch,
-                                   Spot spot) {
-  AlignedRun<ARRAYS> run;
-  UNROLL for (int k = 2; k < ARRAYS; ++k)
-    run.at.of[k] = batch.of[k] + i64(spot.along) * placing.of_place[k] + i64(spot.line) * placing.of_line[k] + i64(spot.column) * placing.of_column[k];
-  return run;
-}
-
-FUNCTION acc careful_product(acc sum, const Hopper& layout, Arrays arrays, const Scalars& scalars, Offsets<ARRAYS> batch, Spot spot) {
-  return kw_careful::element(sum, arrays, scalars, layout, batch.of[0], row_in(layout, spot.row), batch.of[1] + spot.column * layout.b_column_step);
-}
-
-// Keeps what the second path works out from `value` inside its branch, where it takes no registers
-// from the fast one.
-FUNCTION int unhoisted(int value) {
-  asm volatile("" : "+r"(value));
-  return value;
+template <class Shape>
+FUNCTION void finish_carefully(const Sums<Shape>& sums, float* patch, const Hopper& layout, Arrays arrays, const Scalars& scalars, Corner corner, int group) {
+  constexpr int ACROSS = Shape::COLUMNS / BOX;
+  int thread = threadIdx.x % WARPGROUP;
+  asm volatile("" : "+r"(thread));  // or what follows from it is hoisted, and takes the fast path's registers
+  const Offsets<ARRAYS> batch = batch_offsets(layout, corner);
+  wait_for_stores<0>();  // they read the patch's room
+  NO_UNROLL for (int index = 0; index < Sums<Shape>::PATCHES; ++index) {
+    const int down = first_row_of<Shape>(group) + index / ACROSS * BOX;
+    const Corner part = { {}, corner.row + down, corner.column + index % ACROSS * BOX};
+    named_barrier(1 + group, WARPGROUP);
+    write_patch(index, patch, sums, Sums<Shape>::TRANSPOSED, thread);
+    named_barrier(1 + group, WARPGROUP);
+    NO_UNROLL for (int i = thread; i < BOX * BOX; i += WARPGROUP) {
+      const Spot spot = spot_at(layout, part, layout.tile_rows - down, i / BOX, i % BOX);
+      if (!spot.exists) continue;
+      const i64 b = batch.of[1] + spot.column * layout.b_column_step;
+      const acc product = kw_careful::element(patch[in_patch(i / BOX, i % BOX)], arrays, scalars, layout, batch.of[0], row_in(layout, spot.row), b);
+      finish(Values<acc, 1>{ {product} }, arrays, scalars, run_at(layout.placing, batch, spot));
+    }
+  }
 }

@@ -40,19 +40,39 @@ FUNCTION Values<acc, N> read_patch(const float* patch, int line, int place) {
   return sums;
 }
 
-enum { RUNS_AT_ONCE = 4 };
+// Where a sum of a patch lies in the product.
+struct Spot {
+  int row, column, line, along;
+  bool exists;
+};
+
+// The patch starts at `corner`, and has `rows` rows of its tile.
+FUNCTION Spot spot_at(const Hopper& layout, Corner corner, int rows, int down, int right) {
+  const Placing<ARRAYS>& placing = layout.placing;
+  const int row = corner.row + down, column = corner.column + right;
+  const int line = divide_narrow(row, placing.line), along = row - line * int(placing.line.size);
+  return {
+      row, column, line, along,
+      bool(down < rows & line < placing.lines & along < placing.used & column < layout.columns)};
+}
+
+FUNCTION AlignedRun<ARRAYS> run_at(const Placing<ARRAYS>& placing, Offsets<ARRAYS> batch,
+                                   Spot spot) {
+  AlignedRun<ARRAYS> run;
+  UNROLL for (int k = 2; k < ARRAYS; ++k)
+    run.at.of[k] = batch.of[k] + i64(spot.along) * placing.of_place[k] + i64(spot.line) * placing.of_line[k] + i64(spot.column) * placing.of_column[k];
+  return run;
+}
 
 // A thread has N elements at one place of every 2 N-th line. The patch has `rows` rows of its tile.
 // Shared memory is slow to answer while wgmma runs, so each kind of read is started for all at once.
-// It gives a bit for each pass that it left to the second path.
 template <int N, class Fill>
-FUNCTION u32 finish_patch(Fill fill, const float* patch, const Hopper& layout, Arrays arrays, const Scalars& scalars, Offsets<ARRAYS> batch, Corner corner, int rows, int thread) {
-  constexpr int SPACING = 2 * N, AT_ONCE = RUNS_AT_ONCE;
+FUNCTION void finish_patch(Fill fill, const float* patch, const Hopper& layout, Arrays arrays, const Scalars& scalars, Offsets<ARRAYS> batch, Corner corner, int rows, int thread) {
+  constexpr int SPACING = 2 * N, AT_ONCE = 4;
   const Placing<ARRAYS>& placing = layout.placing;
   const bool across = layout.grain.across;
   const u32 repeats = N == 1 ? 0 : layout.repeats;
   const int place = thread % (BOX / N) * N;
-  u32 doubts = 0;
   NO_UNROLL for (int pass = 0; pass < BOX / SPACING / AT_ONCE; ++pass) {
     const int first = thread / (BOX / N) + pass * AT_ONCE * SPACING;
     AlignedRun<ARRAYS> runs[AT_ONCE];
@@ -71,32 +91,11 @@ FUNCTION u32 finish_patch(Fill fill, const float* patch, const Hopper& layout, A
     Values<acc, N> sums[AT_ONCE];
     UNROLL for (int i = 0; i < AT_ONCE; ++i) sums[i] = read_patch<N>(patch, first + i * SPACING, place);
     __syncwarp();  // keeps each read from sinking to the store that uses it
-    bool are_doubtful = false;
-    UNROLL for (int i = 0; i < AT_ONCE; ++i) are_doubtful |= kw_careful::are_doubtful(sums[i], scalars);
-    if (are_doubtful) {
-      doubts |= 1u << pass;
-      continue;
-    }
     UNROLL for (int i = 0; i < AT_ONCE; ++i) {
       if (N > 1) include_repeated(whole[i], repeated[i]);
-      const Outputs<N> out = finished(kw_careful::scaled(sums[i], scalars), whole[i], scalars);
+      const Outputs<N> out = finished(kw_careful::times(sums[i], kw_careful::scale_of(scalars)), whole[i], scalars);
       if (exists[i]) store(out, arrays, runs[i]);
     }
-  }
-  return doubts;
-}
-
-// The elements that finish_patch<N> left out, one at a time.
-FUNCTION void finish_carefully(u32 doubts, int n, const float* patch, const Hopper& layout, Arrays arrays, const Scalars& scalars, Offsets<ARRAYS> batch, Corner corner, int rows, int thread) {
-  const Placing<ARRAYS>& placing = layout.placing;
-  NO_UNROLL for (int j = 0; j < 32; ++j) {
-    if (!(doubts >> j / n / RUNS_AT_ONCE & 1)) continue;
-    const int slow = thread / (BOX / n) + j / n * 2 * n, fast = thread % (BOX / n) * n + j % n;
-    const int down = layout.grain.across ? fast : slow, right = layout.grain.across ? slow : fast;
-    const Spot spot = spot_at(layout, corner, rows, down, right);
-    if (!spot.exists) continue;
-    const Values<acc, 1> product = { {careful_product(patch[in_patch(slow, fast)], layout, arrays, scalars, batch, spot)} };
-    finish(product, arrays, scalars, run_at(placing, batch, spot));
   }
 }
 
@@ -115,9 +114,9 @@ FUNCTION void finish_tile(const Sums<Shape>& sums, float* patch, const Hopper& l
       write_patch(index, patch, sums, transposes, thread);
       named_barrier(1 + group, WARPGROUP);
     };
-    const int rows = layout.tile_rows - down, n = layout.grain.vector == VECTOR ? int(VECTOR) : 1;
-    const u32 doubts = n > 1 ? finish_patch<VECTOR>(fill, patch, layout, arrays, scalars, batch, part, rows, thread)
-                             : finish_patch<1>(fill, patch, layout, arrays, scalars, batch, part, rows, thread);
-    if (doubts) finish_carefully(doubts, unhoisted(n), patch, layout, arrays, scalars, batch, part, rows, unhoisted(thread));
+    if (layout.grain.vector == VECTOR)
+      finish_patch<VECTOR>(fill, patch, layout, arrays, scalars, batch, part, layout.tile_rows - down, thread);
+    else
+      finish_patch<1>(fill, patch, layout, arrays, scalars, batch, part, layout.tile_rows - down, thread);
   }
 }

@@ -43,6 +43,7 @@ struct Task {
 template <class S>
 struct Tables {
   Task task;               // kept here for the epilogue, so that it takes no registers until then
+  u32 has_doubts;          // about some sum of the tile
   i64 lines[S::M + S::N];  // in bytes, by side
   i64 depths[2][2][S::K];  // for an even and an odd step, and by side
   // What `is_inside` needs.

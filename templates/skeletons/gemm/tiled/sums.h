@@ -58,10 +58,40 @@ FUNCTION Values<acc, N> read_band(SHARED const acc* from) {
   return sums;
 }
 
+// Where warps share the depth, each sum is paired with itself, so that their total fits too.
+template <class S>
+FUNCTION bool has_doubts(LOCAL const Part<S>& part) {
+  typedef Matrix<T> X;
+  enum { EACH = X::ROWS * X::COLUMNS, STEP = S::WARPS_K > 1 ? 1 : 2 };
+  kw_careful::Doubts doubts = {};
+  UNROLL for (int piece = 0; piece < Part<S>::M * Part<S>::N; ++piece) {
+    LOCAL const MatrixC<T>& sums = part.sums[piece / Part<S>::N][piece % Part<S>::N];
+    UNROLL for (int i = 0, j = STEP - 1; j < EACH; i += STEP, j += STEP)
+      doubts.add(i / STEP, sums.of[i / X::COLUMNS][i % X::COLUMNS], sums.of[j / X::COLUMNS][j % X::COLUMNS]);
+  }
+  return doubts.any();
+}
+
+// The second path: replaces a band's sums by their scaled products.
+template <class S>
+FUNCTION void mend_band(SHARED acc* band, int first_m, bool along_n, SHARED const Task& task, Arrays arrays,
+                        PARAMETER Scalars& scalars, PARAMETER Tiled& layout, u32 thread_index) {
+  NO_UNROLL for (int i = thread_index; i < Band<S>::M * S::N; i += S::THREADS) {
+    const int m = i / S::N, n = i % S::N;
+    if (first_m + m >= task.count[0] || n >= task.count[1]) continue;
+    SHARED acc* const place = band + (along_n ? m * Band<S>::PITCH_ALONG_N + n : n * Band<S>::PITCH_ALONG_M + m);
+    const i64 own_m = task.first[0] + first_m + m, own_n = task.first[1] + n;
+    *place = kw_careful::element(read_band<S, 1>(place).of[0], arrays, scalars, layout.product, Offsets<ARRAYS>(task.batch),
+                                 task.swapped ? own_n : own_m, task.swapped ? own_m : own_n);
+    UNROLL for (int k = 1; k < S::WARPS_K; ++k) place[k * S::BAND_ELEMENTS] = 0;
+  }
+  barrier();
+}
+
 // Finishes the band that starts at `first_m`, or leaves it in `partials`. Its lines run along the
 // results' grain, and a thread takes the same N places of several lines.
 template <class S, int N>
-FUNCTION void finish_band(SHARED const acc* band, int first_m, bool along_n, Task task,
+FUNCTION void finish_band(SHARED const acc* band, acc scale, int first_m, bool along_n, Task task,
                           Arrays arrays, GLOBAL acc* partials, PARAMETER Scalars& scalars,
                           PARAMETER Tiled& layout, u32 thread_index) {
   enum {
@@ -103,7 +133,7 @@ FUNCTION void finish_band(SHARED const acc* band, int first_m, bool along_n, Tas
       } else {
         run.at = result_at(product, task.batch, across ? fast : slow, across ? slow : fast);
       }
-      finish(kw_careful::products(sums, arrays, scalars, product, task.batch, across ? fast : slow, across ? slow : fast), arrays, scalars, run);
+      finish(kw_careful::times(sums, scale), arrays, scalars, run);
     }
   }
 }
@@ -111,21 +141,25 @@ FUNCTION void finish_band(SHARED const acc* band, int first_m, bool along_n, Tas
 template <class S>
 FUNCTION void finish_tile(LOCAL const Part<S>& part, Arrays arrays, GLOBAL acc* partials,
                           PARAMETER Scalars& scalars, PARAMETER Tiled& layout,
-                          SHARED const Tables<S>& tables, SHARED acc* band, u32 thread_index) {
+                          SHARED Tables<S>& tables, SHARED acc* band, u32 thread_index) {
   PARAMETER Grain& grain = layout.product.epilogue;
   if (kw_careful::MAY_LEAVE_RANGE) arrays = kw_careful::with_factors_per_lane(arrays);
+  if (kw_careful::MAY_LEAVE_RANGE && has_doubts(part)) atomic_or(&tables.has_doubts, 1u);
   barrier();
+  const bool mends = kw_careful::MAY_LEAVE_RANGE && layout.splits == 1 && (tables.has_doubts || kw_careful::may_underflow(scalars));
+  const acc scale = mends ? 1 : kw_careful::scale_of(scalars);
   const Task task = tables.task;
   const bool along_n = bool(grain.across) == (bool(S::MAY_SWAP) && layout.swapped);
   NO_UNROLL for (int first_m = 0; first_m < task.count[0]; first_m += Band<S>::M) {
     if (first_m > 0) barrier();
     if (first_m == part.m * Band<S>::M) write_band(band + part.k * S::BAND_ELEMENTS, part, along_n);
     barrier();
+    if (mends) mend_band<S>(band, first_m, along_n, tables.task, arrays, scalars, layout, thread_index);
     if (SUMS_AT_ONCE > 1 && grain.vector >= SUMS_AT_ONCE) {
-      finish_band<S, SUMS_AT_ONCE>(band, first_m, along_n, task, arrays, partials, scalars, layout,
+      finish_band<S, SUMS_AT_ONCE>(band, scale, first_m, along_n, task, arrays, partials, scalars, layout,
                                    thread_index);
     } else {
-      finish_band<S, 1>(band, first_m, along_n, task, arrays, partials, scalars, layout,
+      finish_band<S, 1>(band, scale, first_m, along_n, task, arrays, partials, scalars, layout,
                         thread_index);
     }
   }
@@ -152,5 +186,9 @@ FUNCTION void finish_splits(i64 index, Arrays arrays, GLOBAL const acc* partials
   const bool across = product.epilogue.across;
   const i64 row = across ? fast : slow, column = across ? slow : fast;
   const Offsets<ARRAYS> origin = locate(product.batches, batch);
-  finish(kw_careful::products(sum, arrays, scalars, product, origin, row, column), arrays, scalars, aligned_run(result_at(product, origin, row, column)));
+  if (kw_careful::is_doubtful(sum.of[0], scalars))
+    sum.of[0] = kw_careful::element(sum.of[0], arrays, scalars, product, origin, row, column);
+  else
+    sum.of[0] *= kw_careful::scale_of(scalars);
+  finish(sum, arrays, scalars, aligned_run(result_at(product, origin, row, column)));
 }
