@@ -26,8 +26,8 @@ template <int N, int LENGTH>
 FUNCTION void read_into(LOCAL Pack<T, LENGTH>& pack, int first, GLOBAL const T* from, bool inside) {
   Pack<T, N> part = {};
   if (inside) part = load_aligned<N>(from);
-  if constexpr (N == 1) {
-    place(pack, first, part);
+  if (N == 1) {
+    place(pack, first, slice(part, 0));
   } else {
   UNROLL for (int w = 0; w < int(sizeof(part) / 4); ++w) pack.word[first * sizeof(T) / 4 + w] = part.word[w];
   }
@@ -188,7 +188,7 @@ FUNCTION void finish_patch(LOCAL Patch<V>& patch, Arrays arrays, PARAMETER Scala
     GLOBAL const T* from = arrays.residual + offset_of(steps, image, filter, corner);
     UNROLL for (int p = 0; p < PATCH_ROWS; ++p, from += steps.along[1]) {
       const int count = p < rows ? columns : 0;
-      if constexpr (V == 1) {
+      if (V == 1) {
         add_elements<PATCH_COLUMNS>(patch.rows[p], from, steps.along[0], count);
       } else {
         Pack<T, PATCH_COLUMNS * V> row;
@@ -202,7 +202,7 @@ FUNCTION void finish_patch(LOCAL Patch<V>& patch, Arrays arrays, PARAMETER Scala
   if (scalars.activation != Activation::none) activate_patch(patch, scalars.activation);
   UNROLL for (int p = 0; p < PATCH_ROWS; ++p, to += row_step) {
     if (p >= rows) break;
-    if constexpr (V == 1) {
+    if (V == 1) {
       store_elements<PATCH_COLUMNS>(patch.rows[p], to, step, columns);
     } else {
       UNROLL for (int i = 0; i < PATCH_COLUMNS; ++i)
@@ -257,7 +257,7 @@ FUNCTION void convolve_patch(Arrays arrays, PARAMETER Scalars& scalars, PARAMETE
   GLOBAL const T* x = arrays.x + image * geometry.x.image + divide_narrow(filter, layout.multiplier) * geometry.x.channel;
   GLOBAL const acc* weights = packed + packed_filter<V>(layout, filter);
   PARAMETER Sweep& sweep = layout.sweeps[0];
-  if constexpr (sizeof(T) < 8) {
+  if (sizeof(T) < 8) {
     if (geometry.axes[0].stride == 2) {
       add_sweep<V, 3, 2>(patch, layout, sweep, x, weights, corner);
     } else if (sweep.taps_at_once == 7) {
