@@ -11,9 +11,10 @@ from ...render import Source
 from ...source_map import c_string
 from ..dialect import Dialect, Target
 from ..lowering import with_checks
+from ..metal import front_end
 from ..metal.lint import lint
 from ..metal.lowering import lower
-from ..metal.syntax import spell, statements, tokenize
+from ..metal.syntax import SIMULATOR, spell, statements, tokenize
 from ..toolchain import HOST_FLAGS, compile_object, kernel_flags
 
 _LANGUAGE = (
@@ -48,13 +49,13 @@ def _compile(source: Source, target: Target) -> list[Path]:
             "simulating Metal needs clang: install it, or set KERNELWRIGHT_SIM_CLANG"
         )
     parsed = list(statements(tokenize(_preprocess(clang, with_checks(source.text), target))))
-    simulator = c_string(str(resources.CSRC))[1:-1]
-    for mistake in lint([s for s in parsed if not s.tokens[-1].file.startswith(simulator)]):
+    for mistake in lint([s for s in parsed if not s.tokens[-1].file.startswith(SIMULATOR)]):
         raise mistake
 
     lowered = lower(parsed)
     flags = [flag for flag in kernel_flags(target.sanitize) if not flag.startswith("-std=")]
     kernels = '#include "sim/metal/threadgroup.h"\n' + spell(lowered.tokens)
+    front_end.check(kernels, clang, _LANGUAGE)
     # C++ for OpenCL has no pointers to functions, so the table is plain C++.
     table = '#include "sim/metal/table.h"\n'
     table += "".join(f"KW_SIM_DECLARE({k});\n" for k in range(len(lowered.symbols)))

@@ -5,13 +5,17 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from ...errors import AuthorError
-from .syntax import ADDRESS_SPACES, Statement, Token
+from .syntax import ADDRESS_SPACES, Statement, Token, attributes
 
 _NUMBER = re.compile(
     r"void|bool|unsigned|signed|size_t|ptrdiff_t|u?int\d+_t|atomic_\w+"
     r"|(packed_)?(u?(char|short|int|long)|half|float|bfloat|bool)[234]?"
 )
-_ABSENT = {"double", "goto", "virtual", "register", "thread_local", "try", "throw", "typeid"}
+_ABSENT = {
+    *("double", "goto", "virtual", "register", "thread_local", "try", "throw", "typeid"),
+    *("dynamic_cast", "new"),
+}
+_LATER_ATTRIBUTES = {"fallthrough", "maybe_unused", "nodiscard", "likely", "unlikely"}
 _RESERVED = {"kernel", "vertex", "fragment"}
 _QUALIFIERS = {"const", "volatile", "unsigned", "signed", "typename", "struct", "constexpr"}
 _NO_VARIABLE = {"typedef", "using", "namespace", "struct", "class", "union", "enum", "operator"}
@@ -21,6 +25,7 @@ def lint(statements: Sequence[Statement]) -> Iterator[AuthorError]:
     types = _type_names(statements)
     for statement in statements:
         yield from _words(statement)
+        yield from _bases(statement)
         yield from _storage(statement)
         yield from _pointers(statement.tokens, types)
 
@@ -33,8 +38,21 @@ def _words(statement: Statement) -> Iterator[AuthorError]:
             yield token.error("Metal has no `long long`; `long` has 64 bits")
         elif token.text in _RESERVED and statement.opens != "function" and not statement.is_kernel:
             yield token.error(f"`{token.text}` is a reserved word in Metal")
-        elif token.text == "[" and before.text in ("=", "(", ",", "return"):
+        elif token.text == "[" and before.text in ("=", "(", ",", ";", "return"):
             yield token.error("Metal 3.1 has no lambdas")
+        elif token.text == "delete" and before.text != "=":  # which only deletes a function
+            yield token.error("Metal has no `delete`")
+        elif token.text == "noexcept" and before.text not in (")", "const", *ADDRESS_SPACES):
+            yield token.error("Metal has no `noexcept` operator")
+        elif token.is_attribute and (later := _LATER_ATTRIBUTES & {*dict(attributes([token]))}):
+            yield token.error(f"Metal 3.1 is C++14, which has no [[{min(later)}]]")
+
+
+def _bases(statement: Statement) -> Iterator[AuthorError]:
+    words = statement.outline
+    keys = [index for index, word in enumerate(words) if word in ("struct", "class")]
+    if statement.opens == "class" and keys and ":" in words[keys[0] :]:  # after any `public:`
+        yield statement.tokens[-1].error("Metal has no derived classes; make the base a member")
 
 
 def _storage(statement: Statement) -> Iterator[AuthorError]:

@@ -6,7 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, TypeAlias
 
+from ... import resources
 from ...errors import AuthorError
+from ...source_map import c_string
+
+SIMULATOR = c_string(f"{resources.CSRC}/")[1:-1]  # how the `file` of its own tokens starts
 
 ADDRESS_SPACES = {
     "device": "__global",
