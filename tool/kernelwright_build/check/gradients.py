@@ -1,10 +1,12 @@
 """Compares a declaration's backward with its reference's slope along a random direction.
 
-Both run in f64 on NumPy, with the references of the ops that the backward calls.
+Both run in f64, with the references of the ops that the backward calls. The backward's arrays
+offer only what every framework's do.
 """
 
+import traceback
 from collections.abc import Mapping
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -16,6 +18,7 @@ from ..declaration import Declaration
 from ..library import Op, load_ops
 from .difference import Fault
 from .numbers import widened
+from .portable_array import unwrapped, wrapped
 from .shapes import Shapes
 
 _MOST_ELEMENTS = 500
@@ -24,8 +27,16 @@ _TOLERANCE = 1e-5  # of the terms' sizes, far above what that step loses to roun
 
 
 @cache
-def _declarations(root: Path) -> SimpleNamespace:
-    return SimpleNamespace(**{op.name: op.declaration for op in load_ops(root)})
+def _package(root: Path) -> SimpleNamespace:
+    return SimpleNamespace(**{op.name: partial(_as_op, op.declaration) for op in load_ops(root)})
+
+
+def _as_op(op: Declaration, /, *arguments: Any, **keywords: Any) -> Any:
+    named = {name: unwrapped(value) for name, value in keywords.items()}
+    returned = op(*unwrapped(arguments), **named)
+    if len(op.results) == 1:
+        return wrapped(np.asarray(returned), is_callers=False)
+    return wrapped(tuple(map(np.asarray, returned)), is_callers=False) if op.results else None
 
 
 def _results(op: Declaration, given: Mapping[str, Any]) -> list[Any]:
@@ -50,28 +61,42 @@ def gradient_fault(op: Op, shapes: Shapes, arguments: Mapping[str, Any], seed: i
         except ValueError:  # which NumPy gives for many empty arrays
             return None
         grads = [np.asarray(random.normal(size=result.shape)) for result in results]
-        offered = {NEEDED: frozenset(needed), **shapes.sizes, **given}
+        offered = {**shapes.sizes, **given}
         offered |= {p.name: r for p, r in zip(declaration.results, results, strict=True)}
-        try:
-            found = backward.function(
-                _declarations(op.root),
-                grads[0] if len(grads) == 1 else tuple(grads),
-                *(offered[name] for name in backward.takes),
-            )
-        except Exception as error:
-            return Fault(f"the backward raised {error!r}")
-        found = found if isinstance(found, tuple) else (found,)
-        if len(found) != len(declaration.inputs):
-            wanted = ", ".join(p.name for p in declaration.inputs)
-            return Fault(f"the backward gives {len(found)} gradient(s) for {wanted}")
-        if all(gradient is None for gradient in found):
-            return Fault("the backward gives no gradient")
-        faults = (
-            _compare(declaration, given, grads, p.name, gradient, random)
-            for p, gradient in zip(declaration.inputs, found, strict=True)
-            if p.name in needed and gradient is not None
-        )
-        return next(filter(None, faults), None)
+        alone = [[name] for name in needed] if NEEDED in backward.takes and needed[1:] else []
+        for wanted in (needed, *alone):
+            found = _run_backward(op, grads, {NEEDED: frozenset(wanted), **offered})
+            if isinstance(found, Fault):
+                return found
+            if wanted is needed and all(gradient is None for gradient in found):
+                return Fault("the backward gives no gradient")
+            for p, gradient in zip(declaration.inputs, found, strict=True):
+                is_given = p.name in wanted and gradient is not None
+                fault = is_given and _compare(declaration, given, grads, p.name, gradient, random)
+                if fault:
+                    return fault
+    return None
+
+
+def _run_backward(op: Op, grads: list[Any], offered: Mapping[str, Any]) -> tuple[Any, ...] | Fault:
+    backward, inputs = op.declaration.backward, op.declaration.inputs
+    assert backward
+    taken = grads[0] if len(grads) == 1 else tuple(grads), *(offered[n] for n in backward.takes)
+    try:
+        found = unwrapped(backward.function(_package(op.root), *wrapped(taken, is_callers=True)))
+    except Exception as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        places = [f"{f.filename}:{f.lineno}" for f in frames if f.filename.startswith(str(op.root))]
+        place = places[-1] if places else f"{op.declaration.path}:{op.declaration.line}"
+        return Fault(f"the backward raised {type(error).__name__} at {place}: {error}")
+    found = found if isinstance(found, tuple) else (found,)
+    if len(found) != len(inputs):
+        wanted = ", ".join(p.name for p in inputs)
+        return Fault(f"the backward gives {len(found)} gradient(s) for {wanted}")
+    for p, gradient in zip(inputs, found, strict=True):
+        if p.name in offered[NEEDED] and not isinstance(gradient, np.ndarray | None):
+            return Fault(f"the gradient of {p.name} is {gradient!r}, which is no array")
+    return found
 
 
 def _compare(

@@ -41,7 +41,8 @@ class Trial:
             return None
         arguments = self._arguments(case, shapes)
         fault = self._fault(case, shapes, arguments)
-        if fault is None and self.backend == "cpu" and not case.special:
+        checks_backward = self.backend == "cpu" or "cpu" not in self.op.implementations
+        if fault is None and checks_backward and not case.special:
             fault = gradient_fault(self.op, shapes, arguments, case.seed)
         if fault is None:
             return None
