@@ -1,5 +1,6 @@
 """Bad input names the op, the argument, what came and what was wanted, and writes nothing."""
 
+import re
 import sys
 
 import kernelwright as kw
@@ -19,7 +20,7 @@ def refusal(op, arguments, error, *words):
 REFUSALS = [
     refusal("relu", {"x": [1.0]}, TypeError, "x", "array", "list"),
     refusal("relu", {"x": 1.0}, TypeError, "x", "array", "float"),
-    refusal("relu", {"x": None}, TypeError, "x", "array", "None"),
+    refusal("relu", {"x": None}, TypeError, "x", "array", "NoneType"),
     refusal("relu", {"x": X.astype(np.int32)}, TypeError, "x", "int32", "float32"),
     refusal("add", {"a": X, "b": X.astype(np.float16)}, TypeError, "b", "float16", "float32"),
     refusal("add", {"a": X, "b": "1"}, TypeError, "b", "number", "str"),
@@ -31,7 +32,7 @@ REFUSALS = [
     refusal("rms_norm", {"x": ROW[0, ...]}, ValueError, "x", "()", "[..., n]"),
     refusal("rms_norm", {"x": X, "weight": ROW.astype(float)}, TypeError, "weight", "float64"),
     refusal("rms_norm", {"x": X, "eps": "small"}, TypeError, "eps", "real", "str"),
-    refusal("rms_norm", {"x": X, "eps": None}, TypeError, "eps", "real", "None"),
+    refusal("rms_norm", {"x": X, "eps": None}, TypeError, "eps", "real", "NoneType"),
     refusal("gelu", {"x": X, "approximate": "erf"}, ValueError, "approximate", "'erf'", "'tanh'"),
     refusal("gelu", {"x": X, "approximate": True}, TypeError, "approximate", "True", "'none'"),
     refusal("softmax", {"x": X, "axis": 2}, ValueError, "axis", "2", "range"),
@@ -56,8 +57,9 @@ def test_a_bad_call_is_refused_before_out_is_written(device, op, arguments, erro
     out = place(np.full((2, 3), 7, np.float32), device)
     with pytest.raises(error) as raised:
         getattr(kw, op)(**{k: place(v, device) for k, v in arguments.items()}, out=out)
-    assert str(raised.value).startswith(op)
-    assert [word for word in words if word not in str(raised.value)] == []
+    assert str(raised.value).startswith(f"{op}: ")
+    said = str(raised.value).removeprefix(op)
+    assert [word for word in words if not re.search(rf"(?<!\w){re.escape(word)}(?!\w)", said)] == []
     assert (to_numpy(out) == 7).all()
 
 

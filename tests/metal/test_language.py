@@ -114,7 +114,10 @@ kernel void k(device Sum* all, device float* x, device bfloat* narrow) {
 
 
 def test_objects_are_copied_between_spaces_and_have_members_for_their_own():
-    native_metal(MEMBERS.replace("CALL", ""))
+    sums, x = np.zeros((2, 7), np.float32), np.zeros(1, np.float32)
+    sums[0, 2:] = range(1, 6)
+    launch(native_metal(MEMBERS.replace("CALL", "")), "k", [1], [1], sums, x, np.zeros(1, "u2"))
+    assert x[0] == 6 and (sums[1] == sums[0]).all()
 
 
 @pytest.mark.parametrize(

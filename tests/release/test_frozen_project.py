@@ -14,6 +14,7 @@ from kernelwright_build.backends import BACKENDS
 from kernelwright_build.library import load_ops
 from kernelwright_build.render import render
 from kernelwright_build.skeletons import SKELETONS
+from source_lines import origins
 
 pytestmark = pytest.mark.xdist_group("frozen")
 
@@ -45,9 +46,18 @@ def test_it_has_each_public_skeleton_and_native_code():
 
 
 @pytest.mark.parametrize("op", OPS, ids=lambda op: op.name)
-def test_its_op_renders_everywhere_and_agrees_with_its_reference(report, op):
-    for name in op.implementations:
-        assert op.name in render(op, BACKENDS[name]).text
+def test_each_statement_of_its_op_reaches_every_backend(op):
+    for name, implementation in op.implementations.items():
+        template = implementation.template
+        path = template if implementation.skeleton else template.with_name(f"{op.name}.cu")
+        lines = enumerate(path.read_text().splitlines(), 1)
+        statements = {(str(path), number) for number, line in lines if ";" in line}
+        assert statements
+        assert statements <= origins(render(op, BACKENDS[name]).text, ";")
+
+
+@pytest.mark.parametrize("op", OPS, ids=lambda op: op.name)
+def test_its_op_agrees_with_its_reference(report, op):
     own = [result for result in report["results"] if result["op"] == op.name]
     passed = {result["device"].partition(":")[0] for result in own if result["passed"]}
     assert passed == set(CHECKED) & set(op.implementations)

@@ -49,7 +49,8 @@ def test_a_misspelt_name_is_not_taken_for_an_absent_op():
 def test_running_the_package_prints_its_manifest(tmp_path):
     command = [sys.executable, "-m", "kernelwright"]
     printed = subprocess.check_output(command, text=True, cwd=tmp_path)
-    assert [name for name in (*OPS, *BACKENDS) if name not in printed] == []
+    first_column = {line.partition(" ")[0] for line in printed.splitlines()}
+    assert {*OPS, *BACKENDS} <= first_column
 
 
 @pytest.mark.parametrize("name", OPS)

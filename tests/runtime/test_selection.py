@@ -46,7 +46,8 @@ def test_an_unknown_backend_is_explained():
 def test_asking_for_an_unavailable_device_says_why(name):
     with pytest.raises(kw.BackendUnavailable) as raised:
         kw.asarray(np.ones(1, np.float32), device=name)
-    assert kw.backends()[name].detail in str(raised.value)
+    detail = kw.backends()[name].detail
+    assert detail and str(raised.value).endswith(f": {detail}")
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="loaded libraries are read from /proc")

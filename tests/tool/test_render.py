@@ -12,6 +12,7 @@ from kernelwright_build.errors import AuthorError
 from kernelwright_build.generate import generated_files, write_changed
 from kernelwright_build.library import load_ops
 from kernelwright_build.render import _environment, render
+from source_lines import origins
 
 DECLARATION = """
 from kernelwright_build import Tensor, op
@@ -37,18 +38,6 @@ def write_op(folder, name, template=TEMPLATE):
     folder.mkdir(exist_ok=True)
     (folder / f"{name}.py").write_text(DECLARATION.format(name=name))
     (folder / f"{name}.j2").write_text(template)
-
-
-def origins(source, text):
-    """Where a compiler would say that the lines which hold `text` are from."""
-    found, path, number = set(), None, 0
-    for line in source.splitlines():
-        if directive := re.match(r'#line (\d+) "(.*)"', line):
-            path, number = directive[2], int(directive[1])
-            continue
-        found |= {(path, number)} if text in line else set()
-        number += 1
-    return found
 
 
 @pytest.mark.parametrize("backend", BACKENDS.values(), ids=BACKENDS)
