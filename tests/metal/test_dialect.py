@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from kernelwright_build import resources, simulator
 from kernelwright_build.backends import BACKENDS
+from kernelwright_build.dtypes import ELEMENTS
 from kernelwright_build.errors import AuthorError
 from kernelwright_build.library import load_ops
 from kernelwright_build.render import MATHS, Source, render
@@ -85,11 +86,20 @@ def test_64_bit_numbers_can_be_shuffled(run):
     np.testing.assert_array_equal(y, given[((np.arange(32) + 2) % 32) ^ 1])
 
 
-def test_a_double_in_a_portable_body_is_caught_at_the_templates_line(tmp_path):
+@pytest.mark.parametrize(
+    ("body", "said"),
+    [
+        ("return double(x);", "Metal has no `double`"),
+        ("if constexpr (WARP > 0) return x;", r".*Metal 3\.1 is C\+\+14"),
+        ("struct A {}; struct B : A {}; return x;", "Metal has no derived classes"),
+        ("struct A { acc f() { return 1; } }; return ((SHARED A*)u64(x))->f();", ".* in threadgr"),
+    ],
+)
+def test_what_metal_lacks_is_caught_at_a_portable_templates_line(tmp_path, body, said):
     clang()
     for name in ("exp.py", "exp.j2", "mul.py", "mul.j2"):  # exp's backward calls mul
         original = (resources.TEMPLATES / "ops" / "elementwise" / name).read_text()
-        (tmp_path / name).write_text(original.replace("return exp(x);", "return double(x);"))
-    (op,) = load_ops(tmp_path, ["exp"])
-    with pytest.raises(AuthorError, match=r"exp\.j2:3: error: Metal has no `double`"):
+        (tmp_path / name).write_text(original.replace("return exp(x);", body))
+    (op,) = load_ops(tmp_path, ["exp"], [ELEMENTS["f32"]])
+    with pytest.raises(AuthorError, match=rf"{tmp_path}/exp\.j2:3:(\d+:)? error: {said}"):
         simulator.compile_source(render(op, METAL), METAL)
