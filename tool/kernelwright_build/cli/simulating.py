@@ -15,7 +15,9 @@ from ..simulator import ORDERS, Outcome, compile_source, dialect_of, simulate_pa
 from .diagnostics import explain
 
 # What the GPU's own compiler may well have, in the first error and the line that it quotes.
-_UNDECLARED = r"(?:undeclared identifier|unknown type name|no (?:template|member|type) named|error:) \W"
+_UNDECLARED = (
+    r"(?:undeclared identifier|unknown type name|no (?:template|member|type) named|error:) \W"
+)
 _BEYOND_CUDA = (
     r'(?:No such file|not found).*include\s*(?:<|"(?:cu|thrust|hip|roc))|\b_*asm_*\b'
     r"|Assembler messages|__cluster_dims__|__grid_constant__|CUtensorMap"
