@@ -73,6 +73,8 @@ lint: install $(call needs,lint)
 	"$(PYTHON)" -m mypy
 	$(call with,library) -m mypy --config-file benchmarks/mypy.ini
 	clang-format --dry-run --Werror $(SOURCES)
+	@# Some settings make clang-format stop reading at such a loop, and pass the rest of its file.
+	printf 'void f() { UNROLL for (;;) g(); }\nint  x;\n' | clang-format --assume-filename=a.h | grep -qx 'int x;'
 
 format: $(call needs,lint)
 	"$(PYTHON)" -m ruff format .

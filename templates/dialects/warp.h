@@ -1,13 +1,15 @@
 // Every lane of the warp calls these, and every lane gets the result.
 template <class A>
 FUNCTION A warp_sum(A value) {
-  UNROLL for (int mask = WARP / 2; mask > 0; mask /= 2) value += shuffle_xor(value, mask);
+  UNROLL for (int mask = WARP / 2; mask > 0; mask /= 2)
+    value += shuffle_xor(value, mask);
   return value;
 }
 
 template <class A>
 FUNCTION A warp_max(A value) {
-  UNROLL for (int mask = WARP / 2; mask > 0; mask /= 2) value = max(value, shuffle_xor(value, mask));
+  UNROLL for (int mask = WARP / 2; mask > 0; mask /= 2)
+    value = max(value, shuffle_xor(value, mask));
   return value;
 }
 

@@ -50,12 +50,14 @@ FUNCTION int narrow_f16_vectors(const float* from, u16* to, int count) {
 }
 #elif defined(__aarch64__)
 FUNCTION int widen_f16_vectors(const u16* from, float* to, int count) {
-  SIMD for (int i = 0; i < count; ++i) to[i] = ((const __fp16*)from)[i];
+  SIMD for (int i = 0; i < count; ++i)
+    to[i] = ((const __fp16*)from)[i];
   return count;
 }
 
 FUNCTION int narrow_f16_vectors(const float* from, u16* to, int count) {
-  SIMD for (int i = 0; i < count; ++i)((__fp16*)to)[i] = from[i];
+  SIMD for (int i = 0; i < count; ++i)
+    ((__fp16*)to)[i] = from[i];
   return count;
 }
 #else

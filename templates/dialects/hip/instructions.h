@@ -19,7 +19,8 @@ template <class V>
 FUNCTION V shuffle(V value, int lane) {
   int words[(sizeof(V) + 3) / 4] = {};
   __builtin_memcpy(words, &value, sizeof(V));
-  UNROLL for (int& word : words) word = __builtin_amdgcn_ds_bpermute((lane & (WARP - 1)) * 4, word);
+  UNROLL for (int& word : words)
+    word = __builtin_amdgcn_ds_bpermute((lane & (WARP - 1)) * 4, word);
   __builtin_memcpy(&value, words, sizeof(V));
   return value;
 }
@@ -37,7 +38,10 @@ FUNCTION V shuffle_xor(V value, int mask) {
     asm("" : "+v"(x));       \
     return x;                \
   }
-KW_DEFINE(float) KW_DEFINE(double) KW_DEFINE(i32) KW_DEFINE(i64)
+KW_DEFINE(float)
+KW_DEFINE(double)
+KW_DEFINE(i32)
+KW_DEFINE(i64)
 #undef KW_DEFINE
 
 template <class E>

@@ -29,19 +29,22 @@ struct Values {
 
 template <class A, int N>
 FUNCTION void round_into(LOCAL Pack<f16, N>& pack, Values<A, N> values) {
-  UNROLL for (int j = 0; j < N; j += 2) pack.word[j / 2] =
-      narrow_f16(before_narrowing(values.of[j]), before_narrowing(values.of[(j + 1) % N]));
+  UNROLL for (int j = 0; j < N; j += 2)
+    pack.word[j / 2] =
+        narrow_f16(before_narrowing(values.of[j]), before_narrowing(values.of[(j + 1) % N]));
 }
 
 template <class A, int N>
 FUNCTION void round_into(LOCAL Pack<bf16, N>& pack, Values<A, N> values) {
-  UNROLL for (int j = 0; j < N; j += 2) pack.word[j / 2] =
-      narrow_bf16(before_narrowing(values.of[j]), before_narrowing(values.of[(j + 1) % N]));
+  UNROLL for (int j = 0; j < N; j += 2)
+    pack.word[j / 2] =
+        narrow_bf16(before_narrowing(values.of[j]), before_narrowing(values.of[(j + 1) % N]));
 }
 
 template <class A, int N>
 FUNCTION void round_into(LOCAL Pack<f32, N>& pack, Values<A, N> values) {
-  UNROLL for (int j = 0; j < N; ++j) pack.word[j] = as_bits(float(values.of[j]));
+  UNROLL for (int j = 0; j < N; ++j)
+    pack.word[j] = as_bits(float(values.of[j]));
 }
 
 #if HAS_F64
@@ -62,7 +65,8 @@ FUNCTION void round_into(LOCAL Pack<f64, N>& pack, Values<A, N> values) {
 template <class E, int N>
 FUNCTION Pack<f32, N> widen(Pack<E, N> pack) {
   Pack<f32, N> wide;
-  UNROLL for (int j = 0; j < N; ++j) wide.word[j] = as_bits(element(pack, j));
+  UNROLL for (int j = 0; j < N; ++j)
+    wide.word[j] = as_bits(element(pack, j));
   return wide;
 }
 
@@ -70,7 +74,8 @@ FUNCTION Pack<f32, N> widen(Pack<E, N> pack) {
 template <class E, int N>
 FUNCTION Pack<E, 1> slice(Pack<E, N> pack, int j) {
   Pack<E, 1> one;
-  UNROLL for (int w = 0; w < int(sizeof(one) / 4); ++w) one.word[w] = pack.word[j * sizeof(E) / 4 + w];
+  UNROLL for (int w = 0; w < int(sizeof(one) / 4); ++w)
+    one.word[w] = pack.word[j * sizeof(E) / 4 + w];
   if (sizeof(E) == 2) one.word[0] = one.word[0] >> j % 2 * 16 & 0xffffu;
   return one;
 }
@@ -78,7 +83,8 @@ FUNCTION Pack<E, 1> slice(Pack<E, N> pack, int j) {
 template <class E, int N>
 FUNCTION void place(LOCAL Pack<E, N>& pack, int j, Pack<E, 1> one) {
   if (sizeof(E) == 2) one.word[0] <<= j % 2 * 16;
-  UNROLL for (int w = 0; w < int(sizeof(one) / 4); ++w) pack.word[j * sizeof(E) / 4 + w] |= one.word[w];
+  UNROLL for (int w = 0; w < int(sizeof(one) / 4); ++w)
+    pack.word[j * sizeof(E) / 4 + w] |= one.word[w];
 }
 
 template <class E, int N>
@@ -100,7 +106,8 @@ FUNCTION Pack<E, N> load_aligned(GLOBAL const E* from) {
   }
   UNROLL for (int w = 0; w < A::WORDS; w += A::AT_ONCE) {
     const Words<A::AT_ONCE> words = load_words<A::AT_ONCE>((GLOBAL const u32*)from + w);
-    UNROLL for (int i = 0; i < A::AT_ONCE; ++i) pack.word[w + i] = words.word[i];
+    UNROLL for (int i = 0; i < A::AT_ONCE; ++i)
+      pack.word[w + i] = words.word[i];
   }
   return pack;
 }
@@ -114,7 +121,8 @@ FUNCTION void store_aligned(GLOBAL E* to, Pack<E, N> pack) {
   }
   UNROLL for (int w = 0; w < A::WORDS; w += A::AT_ONCE) {
     Words<A::AT_ONCE> words;
-    UNROLL for (int i = 0; i < A::AT_ONCE; ++i) words.word[i] = pack.word[w + i];
+    UNROLL for (int i = 0; i < A::AT_ONCE; ++i)
+      words.word[i] = pack.word[w + i];
     store_words<A::AT_ONCE>((GLOBAL u32*)to + w, words);
   }
 }

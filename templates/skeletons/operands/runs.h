@@ -50,7 +50,8 @@ FUNCTION u32 valid_bits(i64 first, i64 count) {
 template <int ARRAYS>
 FUNCTION Run<ARRAYS> line_run(Offsets<ARRAYS> at, PARAMETER Offsets<ARRAYS>& step, u32 valid) {
   Run<ARRAYS> run = {at, {}, valid, 0, {}};
-  UNROLL for (int k = 0; k < ARRAYS; ++k) run.step.of[k] = step.of[k];
+  UNROLL for (int k = 0; k < ARRAYS; ++k)
+    run.step.of[k] = step.of[k];
   return run;
 }
 
@@ -58,14 +59,17 @@ FUNCTION Run<ARRAYS> line_run(Offsets<ARRAYS> at, PARAMETER Offsets<ARRAYS>& ste
 // two axes at most, or lines of N elements or more.
 template <int N, int ARRAYS>
 FUNCTION Run<ARRAYS> walk_run(PARAMETER Walk<ARRAYS>& walk, i64 first) {
-  Run<ARRAYS> run = line_run(locate(walk, first), walk.strides[0], valid_bits<N>(first, walk.count));
+  Run<ARRAYS> run =
+      line_run(locate(walk, first), walk.strides[0], valid_bits<N>(first, walk.count));
   if (walk.rank == 1) return run;
   const i64 width = walk.extents[0].size, next_line = (divide(first, walk.extents[0]) + 1) * width;
   if (next_line < min(first + N, walk.count)) {
     const int left = int(next_line - first);
-    NO_UNROLL for (int j = left; j < N; j += int(min(width, i64(N)))) run.starts |= 1u << j;
+    NO_UNROLL for (int j = left; j < N; j += int(min(width, i64(N))))
+      run.starts |= 1u << j;
     run.jump = advance(locate(walk, next_line), walk.strides[0], -left);
-    UNROLL for (int k = 0; k < ARRAYS; ++k) run.jump.of[k] -= run.at.of[k];
+    UNROLL for (int k = 0; k < ARRAYS; ++k)
+      run.jump.of[k] -= run.at.of[k];
   }
   return run;
 }
@@ -95,7 +99,8 @@ FUNCTION bool is_aligned(GLOBAL const E* data) {
 
 template <int N, class E, int ARRAYS>
 FUNCTION bool is_one_access(GLOBAL const E* data, Run<ARRAYS> run, int k) {
-  return N > 1 && run.valid == (1u << N) - 1 && run.step.of[k] == 1 && run.jump.of[k] == 0 && is_aligned<N>(data + run.at.of[k]);
+  return N > 1 && run.valid == (1u << N) - 1 && run.step.of[k] == 1 && run.jump.of[k] == 0 &&
+         is_aligned<N>(data + run.at.of[k]);
 }
 
 template <int N, class E, int ARRAYS>
@@ -108,7 +113,8 @@ FUNCTION Pack<E, N> read_run(GLOBAL const E* data, ContiguousRun<ARRAYS> run, in
   GLOBAL const E* from = data + run.at.of[k];
   if (is_aligned<N>(from)) return load_aligned<N>(from);
   Pack<E, N> pack = {};
-  UNROLL for (int j = 0; j < N; ++j) place(pack, j, load_aligned<1>(from + j));
+  UNROLL for (int j = 0; j < N; ++j)
+    place(pack, j, load_aligned<1>(from + j));
   return pack;
 }
 
@@ -117,7 +123,8 @@ FUNCTION Pack<E, N> read_run(GLOBAL const E* data, SpreadRun<ARRAYS> run, int k)
   if (N == 1 || !(run.repeats >> k & 1)) return load_aligned<N>(data + run.at.of[k]);
   const Pack<E, 1> one = load_aligned<1>(data + run.at.of[k]);
   Pack<E, N> pack = {};
-  UNROLL for (int j = 0; j < N; ++j) place(pack, j, one);
+  UNROLL for (int j = 0; j < N; ++j)
+    place(pack, j, one);
   return pack;
 }
 
@@ -155,7 +162,8 @@ FUNCTION void write_run(GLOBAL E* data, ContiguousRun<ARRAYS> run, int k, Values
   const Pack<E, N> pack = rounded(data, values);
   GLOBAL E* to = data + run.at.of[k];
   if (is_aligned<N>((GLOBAL const E*)to)) return store_aligned<N>(to, pack);
-  UNROLL for (int j = 0; j < N; ++j) store_aligned<1>(to + j, slice(pack, j));
+  UNROLL for (int j = 0; j < N; ++j)
+    store_aligned<1>(to + j, slice(pack, j));
 }
 
 template <class E, class A, int N, int ARRAYS>

@@ -19,10 +19,12 @@ __attribute__((noinline)) void gather(const E* from, i64 stride, int count, A* t
   if (stride == 1) {
     int done = 0;
     if constexpr (is_same_type<E, f16>) done = widen_f16_vectors((const u16*)from, to, count);
-  SIMD for (int j = done; j < count; ++j) to[j] = widened<A>(from[j]);
+    SIMD for (int j = done; j < count; ++j)
+      to[j] = widened<A>(from[j]);
   } else if (stride == 0) {
     const A value = widened<A>(*from);
-    SIMD for (int j = 0; j < count; ++j) to[j] = value;
+    SIMD for (int j = 0; j < count; ++j)
+      to[j] = value;
   } else if constexpr (sizeof(E) == 2) {
     E packed[64];
     for (int first = 0; first < count; first += 64) {
@@ -48,7 +50,8 @@ __attribute__((noinline)) void scatter(const A* from, int count, E* to, i64 stri
       to[j].bits = u16(is_same_type<E, f16> ? f16_bits(x) : bf16_bits(x));
     }
   } else {
-    SIMD for (int j = 0; j < count; ++j) to[j] = E(from[j]);
+    SIMD for (int j = 0; j < count; ++j)
+      to[j] = E(from[j]);
   }
 }
 
@@ -81,6 +84,7 @@ FUNCTION void write_one(E* to, A value) {
 template <class A>
 FUNCTION bool all_finite(const A* values, int count) {
   int others = 0;
-  _Pragma("omp simd reduction(| : others)") for (int j = 0; j < count; ++j) others |= !isfinite(values[j]);
+  _Pragma("omp simd reduction(| : others)") for (int j = 0; j < count; ++j) others |=
+      !isfinite(values[j]);
   return !others;
 }

@@ -25,7 +25,8 @@ struct Separation {
 
 FUNCTION Atom atom_at(LOCAL const Job& job, int i) {
   Atom atom = {};
-  UNROLL for (int k = 0; k < 3; ++k) atom.of[k] = coordinate(job, i, k);
+  UNROLL for (int k = 0; k < 3; ++k)
+    atom.of[k] = coordinate(job, i, k);
   return atom;
 }
 
@@ -53,7 +54,8 @@ FUNCTION kw_Direction kw_direction_of(Separation d) {
   const Separation scaled = separation_of(scale * d.of[0], scale * d.of[1], scale * d.of[2]);
   const acc length = sqrt(scaled.squared), inverse = 1 / length;
   kw_Direction direction = {{}, length / scale, inverse * scale};
-  UNROLL for (int k = 0; k < 3; ++k) direction.of[k] = length == 0 ? 0 : scaled.of[k] * inverse;
+  UNROLL for (int k = 0; k < 3; ++k)
+    direction.of[k] = length == 0 ? 0 : scaled.of[k] * inverse;
   return direction;
 }
 
@@ -68,7 +70,8 @@ struct Both {
 
 // Adds the force `factor * d` to the first atom, and its opposite to the second.
 FUNCTION Both push(Both both, Separation d, acc factor) {
-  UNROLL for (int k = 0; k < 3; ++k) both.first.of[k] += factor * d.of[k], both.second.of[k] -= factor * d.of[k];
+  UNROLL for (int k = 0; k < 3; ++k)
+    both.first.of[k] += factor * d.of[k], both.second.of[k] -= factor * d.of[k];
   return both;
 }
 
@@ -85,12 +88,14 @@ FUNCTION Sums add_to_first(LOCAL const Job& job, Sums sums, Atom a, Atom b, Sepa
 
 // Unlike a product with 0, this keeps a NaN out.
 FUNCTION Sums pick(bool first, Sums a, Sums b) {
-  UNROLL for (int k = 0; k < MOST_SUMS; ++k) a.of[k] = first ? a.of[k] : b.of[k];
+  UNROLL for (int k = 0; k < MOST_SUMS; ++k)
+    a.of[k] = first ? a.of[k] : b.of[k];
   return a;
 }
 
 FUNCTION Sums spoiled_if(bool bad, Sums sums) {
-  UNROLL for (int k = 0; k < MOST_SUMS; ++k) sums.of[k] = bad ? acc(not_a_number()) : sums.of[k];
+  UNROLL for (int k = 0; k < MOST_SUMS; ++k)
+    sums.of[k] = bad ? acc(not_a_number()) : sums.of[k];
   return sums;
 }
 

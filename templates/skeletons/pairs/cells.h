@@ -33,12 +33,15 @@ FUNCTION Grid grid_of(LOCAL const Job& job) {
     grid.edge[k] = per_lane(from.edge[k]), grid.inverse_edge[k] = per_lane(from.inverse_edge[k]);
     grid.reach[k] = per_lane(from.reach[k]), grid.cells[k] = per_lane(from.cells[k]);
   }
-  grid.reach_squared = per_lane(from.reach_squared), grid.cutoff_squared = per_lane(from.cutoff_squared);
-  grid.drift_squared = from.drift_squared, grid.buckets = per_lane(from.buckets), grid.hashed = from.hashed;
+  grid.reach_squared = per_lane(from.reach_squared),
+  grid.cutoff_squared = per_lane(from.cutoff_squared);
+  grid.drift_squared = from.drift_squared, grid.buckets = per_lane(from.buckets),
+  grid.hashed = from.hashed;
   return grid;
 }
 
-// Between sites, to the nearest image. Adding and taking away 1.5 * 2^23 rounds an f32, and is quicker than rint.
+// Between sites, to the nearest image. Adding and taking away 1.5 * 2^23 rounds an f32, and is
+// quicker than rint.
 FUNCTION Separation separation(LOCAL const Grid& grid, Site a, Site b) {
   const acc rounder = sizeof(acc) == 4 ? 12582912.0 : 6755399441055744.0;
   acc d[3];
@@ -51,21 +54,24 @@ FUNCTION Separation separation(LOCAL const Grid& grid, Site a, Site b) {
 
 // Slots hold atoms so. That is exact, which their sites are not.
 FUNCTION Atom kw_wrapped_atom(LOCAL const Grid& grid, Atom atom) {
-  UNROLL for (int k = 0; k < 3; ++k) atom.of[k] = kw_wrapped(atom.of[k], grid.half_box[k]);
+  UNROLL for (int k = 0; k < 3; ++k)
+    atom.of[k] = kw_wrapped(atom.of[k], grid.half_box[k]);
   return atom;
 }
 
 // These two are for wrapped atoms.
 FUNCTION Separation separation(LOCAL const Grid& grid, Atom a, Atom b) {
   acc d[3];
-  UNROLL for (int k = 0; k < 3; ++k) d[k] = kw_minimum_image(a.of[k], b.of[k], grid.half_box[k]);
+  UNROLL for (int k = 0; k < 3; ++k)
+    d[k] = kw_minimum_image(a.of[k], b.of[k], grid.half_box[k]);
   return separation_of(d[0], d[1], d[2]);
 }
 
 FUNCTION Site site_of(LOCAL const Grid& grid, Atom atom, int index) {
   Site site;
   site.atom = index;
-  UNROLL for (int k = 0; k < 3; ++k) site.of[k] = atom.of[k] < 0 ? atom.of[k] + grid.box[k] : atom.of[k];
+  UNROLL for (int k = 0; k < 3; ++k)
+    site.of[k] = atom.of[k] < 0 ? atom.of[k] + grid.box[k] : atom.of[k];
   return site;
 }
 

@@ -15,7 +15,8 @@ struct Lister {
   int length;
 
   FUNCTION void meet(LOCAL const Job& job, int other) {
-    UNROLL for (int u = 1; u < LIST_RUN; ++u) run.of[u - 1] = run.of[u];
+    UNROLL for (int u = 1; u < LIST_RUN; ++u)
+      run.of[u - 1] = run.of[u];
     run.of[LIST_RUN - 1] = other;
     if (u32(++length) % LIST_RUN != 0 || length > job.layout->capacity) return;
     *to = run;
@@ -25,7 +26,9 @@ struct Lister {
 
 // On a GPU a block has a thread for each of its slots.
 FUNCTION int turns_of(LOCAL const Job& job) { return LINE_THREADS > 1 ? 1 : job.layout->slots; }
-FUNCTION int slot_of(LOCAL const Job& job, int turn) { return job.block * job.layout->slots + turn + job.member; }
+FUNCTION int slot_of(LOCAL const Job& job, int turn) {
+  return job.block * job.layout->slots + turn + job.member;
+}
 
 FUNCTION void list_neighbours(LOCAL const Job& job) {
   if (!is_building(job)) return;
@@ -33,7 +36,8 @@ FUNCTION void list_neighbours(LOCAL const Job& job) {
     const int slot = slot_of(job, turn);
     Lister lister = {{}, runs_of(job, slot), 0};
     search(job, slot, lister);
-    NO_UNROLL while (lister.length % LIST_RUN != 0) lister.meet(job, slot);  // an atom is its own padding
+    NO_UNROLL while (lister.length % LIST_RUN != 0)
+      lister.meet(job, slot);  // an atom is its own padding
     job.list[job.layout->parts.lengths + slot] = lister.length;
     if (lister.length > job.layout->capacity) atomic_add(&header_of(job)->overflows, 1);
   }
@@ -69,8 +73,10 @@ FUNCTION Sums sum_slot(LOCAL const Job& job, int slot) {
     from += layout.atoms;
     if (left > LIST_RUN) next = *from;
     Atom partners[LIST_RUN];
-    UNROLL for (int u = 0; u < LIST_RUN; ++u) partners[u] = load_atom(job, run.of[u]);
-    UNROLL for (int u = 0; u < LIST_RUN; ++u) summer.add(job, partners[u], run.of[u] != slot);
+    UNROLL for (int u = 0; u < LIST_RUN; ++u)
+      partners[u] = load_atom(job, run.of[u]);
+    UNROLL for (int u = 0; u < LIST_RUN; ++u)
+      summer.add(job, partners[u], run.of[u] != slot);
   }
   return summer.sums;
 }
@@ -88,7 +94,8 @@ FUNCTION void sum_neighbours(LOCAL const Job& job) {
     Sums sums = {};
     if (!is_bad) sums = sum_slot(job, slot);
     const int i = is_bad ? slot : int(sites_of(job)[slot].atom);
-    if (!Near::finish(job, i, spoiled_if(is_bad, sums)) && !is_bad) *kw_retry_at(job, atomic_add(&header_of(job)->retries, 1)) = slot;
+    if (!Near::finish(job, i, spoiled_if(is_bad, sums)) && !is_bad)
+      *kw_retry_at(job, atomic_add(&header_of(job)->retries, 1)) = slot;
   }
 }
 

@@ -5,7 +5,8 @@
 template <class P>
 FUNCTION bool kw_are_finite(Sums sums) {
   bool are = true;
-  UNROLL for (int k = 0; k < P::SUMS; ++k) are &= isfinite(sums.of[k]);
+  UNROLL for (int k = 0; k < P::SUMS; ++k)
+    are &= isfinite(sums.of[k]);
   return are;
 }
 
@@ -17,7 +18,8 @@ struct kw_Retry {
   int culprit;  // the first partner whose share was not finite, or -1
 
   FUNCTION void add(LOCAL const Job& job, int j, Atom partner, Separation d, bool counts) {
-    const Sums none = {}, share = pick(counts, P::retry(job, own, partner, kw_direction_of(d)), none);
+    const Sums none = {},
+               share = pick(counts, P::retry(job, own, partner, kw_direction_of(d)), none);
     UNROLL for (int k = 0; k < P::SUMS; ++k) {
       const acc term = share.of[k] - lost.of[k], sum = sums.of[k] + term;
       lost.of[k] = (sum - sums.of[k]) - term, sums.of[k] = sum;
@@ -40,7 +42,8 @@ FUNCTION int kw_next_left_out(LOCAL const Job& job, int i, int last) {
 template <class P>
 FUNCTION Sums kw_retry_all_pairs(LOCAL const Job& job, int i) {
   kw_Retry<P> retry = {P::load(job, i), {}, {}, -1};
-  NO_UNROLL for (int j = per_lane(0), left_out = -1; j < per_lane(job.layout->atoms) && isfinite(retry.sums.of[0]); ++j) {
+  NO_UNROLL for (int j = per_lane(0), left_out = -1;
+                 j < per_lane(job.layout->atoms) && isfinite(retry.sums.of[0]); ++j) {
     if (j > left_out) left_out = kw_next_left_out(job, i, left_out);
     if (j == left_out) continue;
     const Atom partner = P::load(job, j);

@@ -40,7 +40,8 @@ FUNCTION Barred barred_from(LOCAL const Job& job, int atom) {
 
 FUNCTION bool is_barred(LOCAL const Job& job, Barred barred, int other) {
   int link = u32(other - barred.lowest) <= u32(barred.highest - barred.lowest) ? barred.head : -1;
-  NO_UNROLL while (link >= 0 && links_of(job)[link].partner != other) link = links_of(job)[link].next;
+  NO_UNROLL while (link >= 0 && links_of(job)[link].partner != other)
+    link = links_of(job)[link].next;
   return link >= 0;
 }
 
@@ -83,7 +84,8 @@ struct Seeker {
 // Calls visitor.meet(job, other) for the neighbours in a stretch of one row of cells. Cells that
 // follow one another are one run of slots.
 template <class Visitor>
-FUNCTION void search_row(LOCAL const Job& job, LOCAL const Seeker& seeker, Stretch xs, int y, int z, LOCAL Visitor& visitor) {
+FUNCTION void search_row(LOCAL const Job& job, LOCAL const Seeker& seeker, Stretch xs, int y, int z,
+                         LOCAL Visitor& visitor) {
   LOCAL const Grid& grid = seeker.grid;
   GLOBAL const i32* const starts = job.list + per_lane(job.layout->parts.starts);
   GLOBAL const Site* const sites = sites_of(job);
@@ -92,20 +94,26 @@ FUNCTION void search_row(LOCAL const Job& job, LOCAL const Seeker& seeker, Stret
     const Cell image = {{x, y, z}};
     Cell cell;
     Site centre = seeker.own;
-    UNROLL for (int k = 0; k < 3; ++k) cell.of[k] = wrapped(grid, k, image.of[k]), centre.of[k] -= image_shift(grid, k, image.of[k]);
+    UNROLL for (int k = 0; k < 3; ++k)
+      cell.of[k] = wrapped(grid, k, image.of[k]), centre.of[k] -= image_shift(grid, k, image.of[k]);
     const int run = grid.hashed ? 1 : min(xs.last - x + 1, grid.cells[0] - cell.of[0]);
     const int bucket = bucket_of(grid, cell), end = starts[bucket + run];
     NO_UNROLL for (int first = starts[bucket]; first < end; first += 32) {
       const int count = min(end - first, 32);
-      u32 found = within_reach(sites + first, count, centre, xs.is_whole ? acc(infinity()) : grid.reach_squared) & ~0u >> (32 - count);
+      u32 found = within_reach(sites + first, count, centre,
+                               xs.is_whole ? acc(infinity()) : grid.reach_squared) &
+                  ~0u >> (32 - count);
       if (u32(seeker.slot - first) < 32) found &= ~(1u << (seeker.slot - first));
       NO_UNROLL for (u32 left = needs_care ? found : 0; left; left &= left - 1) {
         const Site site = sites[first + lowest_bit(left)];
         const bool is_beyond = separation(grid, seeker.own, site).squared > grid.reach_squared;
-        const bool is_stranger = grid.hashed && !is_in(grid, site, cell);  // that only shares the bucket
-        if (is_beyond | is_stranger | is_barred(job, seeker.barred, site.atom)) found ^= left & (0 - left);
+        const bool is_stranger =
+            grid.hashed && !is_in(grid, site, cell);  // that only shares the bucket
+        if (is_beyond | is_stranger | is_barred(job, seeker.barred, site.atom))
+          found ^= left & (0 - left);
       }
-      NO_UNROLL for (; found; found &= found - 1) visitor.meet(job, first + lowest_bit(found));
+      NO_UNROLL for (; found; found &= found - 1)
+        visitor.meet(job, first + lowest_bit(found));
     }
     x += run;
   }
@@ -120,9 +128,11 @@ FUNCTION void search(LOCAL const Job& job, int slot, LOCAL Visitor& visitor) {
   const Stretch ys = stretch_around(grid, 1, own.of[1], grid.reach[1]);
   const Stretch zs = stretch_around(grid, 2, own.of[2], grid.reach[2]);
   NO_UNROLL for (int y = ys.first, z = zs.first; z <= zs.last;) {
-    const acc left = grid.reach_squared - squared_gap(grid, 1, ys, y, own.of[1]) - squared_gap(grid, 2, zs, z, own.of[2]);
+    const acc left = grid.reach_squared - squared_gap(grid, 1, ys, y, own.of[1]) -
+                     squared_gap(grid, 2, zs, z, own.of[2]);
     const bool is_near = grid.hashed || left > 0;
-    Stretch xs = stretch_around(grid, 0, own.of[0], grid.hashed || !is_near ? grid.reach[0] : left * rsqrt_normal(left));
+    Stretch xs = stretch_around(
+        grid, 0, own.of[0], grid.hashed || !is_near ? grid.reach[0] : left * rsqrt_normal(left));
     xs.last = is_near ? xs.last : xs.first - 1;
     xs.is_whole |= ys.is_whole | zs.is_whole;
     search_row(job, seeker, xs, y, z, visitor);

@@ -32,12 +32,14 @@ FUNCTION GLOBAL Quad* plane_at(LOCAL const Job& job, int plane) {
 FUNCTION void store_atom(LOCAL const Job& job, int slot, Atom atom) {
   UNROLL for (int plane = 0; plane < QUADS; ++plane) {
     Quad quad;
-    UNROLL for (int k = 0; k < 4; ++k) quad.of[k] = atom.of[4 * plane + k];
+    UNROLL for (int k = 0; k < 4; ++k)
+      quad.of[k] = atom.of[4 * plane + k];
     plane_at(job, plane)[slot] = quad;
   }
   if (REST == 0) return;
   Rest rest;
-  UNROLL for (int k = 0; k < REST; ++k) rest.of[k] = atom.of[4 * QUADS + k];
+  UNROLL for (int k = 0; k < REST; ++k)
+    rest.of[k] = atom.of[4 * QUADS + k];
   ((GLOBAL Rest*)plane_at(job, QUADS))[slot] = rest;
 }
 
@@ -45,11 +47,13 @@ FUNCTION Atom load_atom(LOCAL const Job& job, int slot) {
   Atom atom = {};
   UNROLL for (int plane = 0; plane < QUADS; ++plane) {
     const Quad quad = plane_at(job, plane)[slot];
-    UNROLL for (int k = 0; k < 4; ++k) atom.of[4 * plane + k] = quad.of[k];
+    UNROLL for (int k = 0; k < 4; ++k)
+      atom.of[4 * plane + k] = quad.of[k];
   }
   if (REST == 0) return atom;
   const Rest rest = ((GLOBAL const Rest*)plane_at(job, QUADS))[slot];
-  UNROLL for (int k = 0; k < REST; ++k) atom.of[4 * QUADS + k] = rest.of[k];
+  UNROLL for (int k = 0; k < REST; ++k)
+    atom.of[4 * QUADS + k] = rest.of[k];
   return atom;
 }
 
@@ -76,7 +80,8 @@ FUNCTION void watch(LOCAL const Job& job) {
   }
   NO_UNROLL for (int e = exclusions.first + job.member; e < exclusions.end; e += LINE_THREADS) {
     const int a = excluded_atom(job, e, 0), b = excluded_atom(job, e, 1);
-    is_stale |= is_ours && (links_of(job)[2 * e].partner != b || links_of(job)[2 * e + 1].partner != a);
+    is_stale |=
+        is_ours && (links_of(job)[2 * e].partner != b || links_of(job)[2 * e + 1].partner != a);
     if (max(u32(a), u32(b)) < u32(layout.atoms)) continue;
     kw_raise_alarm(job);
     report_exclusion(job, e);
@@ -90,27 +95,35 @@ FUNCTION void clear_buckets(LOCAL const Job& job) {
   const bool leads = job.block == 0 && job.member == 0;
   const ListHeader blank = {};
   if (leads && !layout.is_kept) *header = blank;
-  if (leads) header->bad = header->alarm == layout.signature, header->alarm = 0, header->retries = 0;
+  if (leads)
+    header->bad = header->alarm == layout.signature, header->alarm = 0, header->retries = 0;
   if (layout.is_kept && !header->stale) return;
   if (leads) header->signature = 0, header->overflows = 0;
-  const Share buckets = share_of(job, layout.grid.buckets + 1), atoms = share_of(job, layout.exclusions ? layout.atoms : 0);
-  for (int b = buckets.first + job.member; b < buckets.end; b += LINE_THREADS) job.list[layout.parts.starts + b] = 0;
-  for (int i = atoms.first + job.member; i < atoms.end; i += LINE_THREADS) job.list[layout.parts.heads + i] = -1;
+  const Share buckets = share_of(job, layout.grid.buckets + 1),
+              atoms = share_of(job, layout.exclusions ? layout.atoms : 0);
+  for (int b = buckets.first + job.member; b < buckets.end; b += LINE_THREADS)
+    job.list[layout.parts.starts + b] = 0;
+  for (int i = atoms.first + job.member; i < atoms.end; i += LINE_THREADS)
+    job.list[layout.parts.heads + i] = -1;
 }
 
-// Atoms and links arrive in any order. No result depends on the links', and `order` settles the atoms'.
+// Atoms and links arrive in any order. No result depends on the links', and `order` settles the
+// atoms'.
 FUNCTION void count_atoms(LOCAL const Job& job) {
   PARAMETER Layout& layout = *job.layout;
   const Grid grid = grid_of(job);
   const Share atoms = share_of(job, layout.atoms), links = share_of(job, 2 * layout.exclusions);
   NO_UNROLL for (int i = atoms.first + job.member; i < atoms.end; i += LINE_THREADS) {
-    const int bucket = bucket_of(grid, cell_of(grid, site_of(grid, kw_wrapped_atom(grid, atom_at(job, i)), i)));
+    const int bucket =
+        bucket_of(grid, cell_of(grid, site_of(grid, kw_wrapped_atom(grid, atom_at(job, i)), i)));
     job.list[layout.parts.arrivals + 2 * i] = bucket;
-    job.list[layout.parts.arrivals + 2 * i + 1] = atomic_add(job.list + layout.parts.starts + bucket, 1);
+    job.list[layout.parts.arrivals + 2 * i + 1] =
+        atomic_add(job.list + layout.parts.starts + bucket, 1);
   }
   NO_UNROLL for (int link = links.first + job.member; link < links.end; link += LINE_THREADS) {
     links_of(job)[link].partner = excluded_atom(job, link / 2, 1 - link % 2);
-    links_of(job)[link].next = atomic_exchange(job.list + layout.parts.heads + excluded_atom(job, link / 2, link % 2), link);
+    links_of(job)[link].next = atomic_exchange(
+        job.list + layout.parts.heads + excluded_atom(job, link / 2, link % 2), link);
   }
 }
 
@@ -122,14 +135,16 @@ FUNCTION void scan_buckets(LOCAL const Job& job, SHARED i32* scratch) {
   const int each = (share.end - share.first + LINE_THREADS - 1) / LINE_THREADS;
   const int first = share.first + job.member * each, end = min(first + each, share.end);
   int count = 0, earlier = 0;
-  NO_UNROLL for (int b = first; b < end; ++b) count += starts[b];
+  NO_UNROLL for (int b = first; b < end; ++b)
+    count += starts[b];
   scan_block(count, job.member, scratch);
   if (job.layout->step == SORT_SUBTOTAL) {
     if (job.member == 0) subtotals[job.block] = scratch[LINE_THREADS - 1];
     return;
   }
   int start = scratch[job.member] - count;
-  for (int block = job.member; block < job.block; block += LINE_THREADS) earlier += subtotals[block];
+  for (int block = job.member; block < job.block; block += LINE_THREADS)
+    earlier += subtotals[block];
   scan_block(earlier, job.member, scratch);
   start += scratch[LINE_THREADS - 1];
   NO_UNROLL for (int b = first; b < end; ++b) {
@@ -159,19 +174,23 @@ FUNCTION void order_atoms(LOCAL const Job& job) {
     const Site site = site_of(grid, atom, i);
     GLOBAL const i32* const start = job.list + parts.starts + bucket_of(grid, cell_of(grid, site));
     int slot = start[0];
-    NO_UNROLL for (int other = start[0]; other < start[1]; ++other) slot += job.list[parts.unsorted + other] < i;
+    NO_UNROLL for (int other = start[0]; other < start[1]; ++other)
+      slot += job.list[parts.unsorted + other] < i;
     sites_of(job)[slot] = site;
     store_atom(job, slot, atom);
   }
   if (job.block == 0 && job.member == 0) {
     const Site spare = {};
-    NO_UNROLL for (int u = 0; u < SITES_AT_ONCE; ++u) sites_of(job)[job.layout->atoms + u] = spare;
+    NO_UNROLL for (int u = 0; u < SITES_AT_ONCE; ++u)
+      sites_of(job)[job.layout->atoms + u] = spare;
     header_of(job)->signature = job.layout->signature;
     header_of(job)->builds = i32(u32(header_of(job)->builds) + 1);
   }
 }
 
-FUNCTION bool is_building(LOCAL const Job& job) { return header_of(job)->stale && !header_of(job)->bad; }
+FUNCTION bool is_building(LOCAL const Job& job) {
+  return header_of(job)->stale && !header_of(job)->bad;
+}
 
 FUNCTION void sort_step(LOCAL const Job& job, SHARED i32* scratch) {
   const int step = job.layout->step;

@@ -45,20 +45,23 @@ FUNCTION Sums merge_slices(LOCAL Held& held, int member, int bits, SHARED acc* s
   const int group = 1 << bits, together = 1 << part_bits, own = HELD * group;
   NO_UNROLL for (int mask = WARP / 2; mask >= group; mask /= 2) {
     UNROLL for (int h = 0; h < HELD; ++h) {
-      UNROLL for (int k = 0; k < P::SUMS; ++k) held.sums[h].of[k] += shuffle_xor(held.sums[h].of[k], mask);
+      UNROLL for (int k = 0; k < P::SUMS; ++k)
+        held.sums[h].of[k] += shuffle_xor(held.sums[h].of[k], mask);
     }
   }
   barrier();  // the last tile has been read
   UNROLL for (int h = 0; h < HELD; ++h) {
     if ((member & (together - 1)) >= group) continue;
     UNROLL for (int k = 0; k < P::SUMS; ++k)
-      scratch[((member >> part_bits) * P::SUMS + k) * own + h * group + (member & (group - 1))] = held.sums[h].of[k];
+      scratch[((member >> part_bits) * P::SUMS + k) * own + h * group + (member & (group - 1))] =
+          held.sums[h].of[k];
   }
   barrier();
   Sums sums = {};
   if (member >= own) return sums;
   NO_UNROLL for (int part = 0; part < SWEEP_THREADS >> part_bits; part += 4) {
-    UNROLL for (int k = 0; k < 4 * P::SUMS; ++k) sums.of[k % P::SUMS] += scratch[(part * P::SUMS + k) * own + member];
+    UNROLL for (int k = 0; k < 4 * P::SUMS; ++k)
+      sums.of[k % P::SUMS] += scratch[(part * P::SUMS + k) * own + member];
   }
   return sums;
 }
@@ -66,16 +69,19 @@ FUNCTION Sums merge_slices(LOCAL Held& held, int member, int bits, SHARED acc* s
 template <class P>
 FUNCTION void sweep(LOCAL const Job& job, SHARED SweepRoom& room) {
   const int atoms = job.layout->atoms, bits = job.layout->group_bits, group = 1 << bits;
-  const int place = job.member & (group - 1), slice = job.member >> bits, slices = SWEEP_THREADS >> bits;
+  const int place = job.member & (group - 1), slice = job.member >> bits,
+            slices = SWEEP_THREADS >> bits;
   const Share own = {job.block * HELD * group, min((job.block + 1) * HELD * group, atoms)};
   Held held = {};
-  UNROLL for (int h = 0; h < HELD; ++h) held.atoms[h] = P::load(job, min(own.first + h * group + place, atoms - 1));
+  UNROLL for (int h = 0; h < HELD; ++h)
+    held.atoms[h] = P::load(job, min(own.first + h * group + place, atoms - 1));
   collect_exclusions(job, room.excluded, own);
 
   NO_UNROLL for (int first = 0; first < atoms; first += TILE) {
     const int count = min(atoms - first, int(TILE));
     const bool is_masked = stage_tile<P>(job, room.tile, room.excluded, own, first, count);
-    const bool in_batches = P::HAS_FAR_FORM && !is_masked && count % P::BATCH == 0 && slices * P::BATCH <= count;
+    const bool in_batches =
+        P::HAS_FAR_FORM && !is_masked && count % P::BATCH == 0 && slices * P::BATCH <= count;
     const int run = in_batches ? int(P::BATCH) : 1;
     NO_UNROLL for (int start = slice * run; start < count; start += slices * run) {
       if (in_batches && add_far<P>(job, held, room.tile + start)) continue;
@@ -84,7 +90,8 @@ FUNCTION void sweep(LOCAL const Job& job, SHARED SweepRoom& room) {
         UNROLL for (int h = 0; h < HELD; ++h) {
           const int i = h * group + place;
           const bool counts = (own.first + i != first + j) & !is_excluded(room.excluded, i, j);
-          const Sums more = add_to_first<P, false>(job, held.sums[h], held.atoms[h], partner, separation(held.atoms[h], partner));
+          const Sums more = add_to_first<P, false>(job, held.sums[h], held.atoms[h], partner,
+                                                   separation(held.atoms[h], partner));
           held.sums[h] = pick(counts, more, held.sums[h]);
         }
       }
@@ -92,5 +99,6 @@ FUNCTION void sweep(LOCAL const Job& job, SHARED SweepRoom& room) {
   }
 
   const Sums sums = merge_slices<P>(held, job.member, bits, (SHARED acc*)room.tile);
-  if (own.first + job.member < own.end) kw_finish_all_pairs<P>(job, own.first + job.member, sums, room.excluded.bad);
+  if (own.first + job.member < own.end)
+    kw_finish_all_pairs<P>(job, own.first + job.member, sums, room.excluded.bad);
 }

@@ -36,7 +36,8 @@ FUNCTION void collect_exclusions(LOCAL const Job& job, SHARED Excluded& excluded
   if (job.member == 0) excluded.count = 0, excluded.marked = -1, excluded.bad = 0;
   barrier();
   const int count = EXCLUDES ? job.layout->exclusions : 0;
-  NO_UNROLL for (int first = job.member; first < count; first += EXCLUSIONS_AT_ONCE * SWEEP_THREADS) {
+  NO_UNROLL for (int first = job.member; first < count;
+                 first += EXCLUSIONS_AT_ONCE * SWEEP_THREADS) {
     int a[EXCLUSIONS_AT_ONCE], b[EXCLUSIONS_AT_ONCE];
     UNROLL for (int u = 0; u < EXCLUSIONS_AT_ONCE; ++u) {
       const int e = min(first + u * SWEEP_THREADS, count - 1);
@@ -61,11 +62,13 @@ FUNCTION void mark_exclusion(SHARED Excluded& excluded, int tile, u32 own, u32 p
 }
 
 // Sets the masks of the tile that starts at atom `tile`. They have been cleared.
-FUNCTION void mark_exclusions(LOCAL const Job& job, SHARED Excluded& excluded, int first_own, int tile) {
+FUNCTION void mark_exclusions(LOCAL const Job& job, SHARED Excluded& excluded, int first_own,
+                              int tile) {
   if (!EXCLUDES || excluded.count == 0) return;
   if (excluded.count <= MOST_KEPT) {
     NO_UNROLL for (int e = job.member; e < excluded.count; e += SWEEP_THREADS)
-      mark_exclusion(excluded, tile, excluded.kept[e] % (1u << MOST_OWN_BITS), excluded.kept[e] >> MOST_OWN_BITS);
+      mark_exclusion(excluded, tile, excluded.kept[e] % (1u << MOST_OWN_BITS),
+                     excluded.kept[e] >> MOST_OWN_BITS);
   } else {
     NO_UNROLL for (int e = job.member; e < job.layout->exclusions; e += SWEEP_THREADS) {
       const u32 a = excluded_atom(job, e, 0), b = excluded_atom(job, e, 1);
@@ -79,7 +82,8 @@ FUNCTION void mark_exclusions(LOCAL const Job& job, SHARED Excluded& excluded, i
 // Brings the atoms from `first` on into `tile`, with their masks. Says whether any is one of the
 // block's own or is excluded from one.
 template <class P>
-FUNCTION bool stage_tile(LOCAL const Job& job, SHARED Atom* tile, SHARED Excluded& excluded, Share own, int first, int count) {
+FUNCTION bool stage_tile(LOCAL const Job& job, SHARED Atom* tile, SHARED Excluded& excluded,
+                         Share own, int first, int count) {
   barrier();  // the last tile has been read
   NO_UNROLL for (int j = job.member; j < count; j += SWEEP_THREADS) {
     const Atom atom = P::load(job, first + j);

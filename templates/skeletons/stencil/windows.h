@@ -70,7 +70,8 @@ FUNCTION void find_tile(LOCAL Tile<P>& tile, PARAMETER StencilLayout<ARRAYS>& la
       tile.ring_row[turn] = line - Halo::UP + (line < Halo::UP ? 0 : tile.rows);
       tile.ring_pack[turn] = index - line * tile.pitch - Halo::LEFT;
     } else {
-      const int line = divide_narrow(beside, layout.sides), side = beside - line * (Halo::LEFT + Halo::RIGHT);
+      const int line = divide_narrow(beside, layout.sides),
+                side = beside - line * (Halo::LEFT + Halo::RIGHT);
       const bool exists = Halo::LEFT + Halo::RIGHT > 0 && line < tile.rows;
       tile.ring_row[turn] = exists ? line : tile.rows + Halo::DOWN;
       tile.ring_pack[turn] = side - Halo::LEFT + (side < Halo::LEFT ? 0 : tile.packs);
@@ -84,13 +85,15 @@ FUNCTION i64 nowhere(i64) { return i64(u64(1) << 63); }
 
 template <class Index>
 FUNCTION Index offset_of(PARAMETER StencilField& field, Index row, Index column) {
-  if (!is_on(row, field.axes[ROW_AXIS]) || !is_on(column, field.axes[COLUMN_AXIS])) return nowhere(row);
+  if (!is_on(row, field.axes[ROW_AXIS]) || !is_on(column, field.axes[COLUMN_AXIS]))
+    return nowhere(row);
   const Index step = sizeof(Index) == 8 ? Index(field.axes[COLUMN_AXIS].stride) : 1;
   return row * Index(field.axes[ROW_AXIS].stride) + column * step;
 }
 
 template <class P>
-FUNCTION typename P::Index source_of(PARAMETER StencilField& field, LOCAL const Tile<P>& tile, int row, int pack) {
+FUNCTION typename P::Index source_of(PARAMETER StencilField& field, LOCAL const Tile<P>& tile,
+                                     int row, int pack) {
   typename P::Index down = tile.first_row + row, across = tile.first_column + pack * P::COLUMNS;
   if (P::MAY_WRAP >> ROW_AXIS & 1) down = wrapped(down, field.axes[ROW_AXIS]);
   if (P::MAY_WRAP >> COLUMN_AXIS & 1) across = wrapped(across, field.axes[COLUMN_AXIS]);
@@ -106,8 +109,10 @@ struct Cursor {
 };
 
 template <class E, class P>
-FUNCTION void seek(LOCAL Cursor<E, P>& cursor, GLOBAL const E* data, PARAMETER StencilAxis& planes, typename P::Index plane) {
-  NO_UNROLL while (P::MAY_WRAP >> PLANE_AXIS & 1 && planes.period > 0 && !is_on(plane, planes)) plane = wrapped(plane, planes);
+FUNCTION void seek(LOCAL Cursor<E, P>& cursor, GLOBAL const E* data, PARAMETER StencilAxis& planes,
+                   typename P::Index plane) {
+  NO_UNROLL while (P::MAY_WRAP >> PLANE_AXIS & 1 && planes.period > 0 && !is_on(plane, planes))
+    plane = wrapped(plane, planes);
   cursor.data = data;
   cursor.start = data + i64(plane) * planes.stride;
   cursor.plane = plane;
@@ -115,13 +120,16 @@ FUNCTION void seek(LOCAL Cursor<E, P>& cursor, GLOBAL const E* data, PARAMETER S
 
 // Reads a pack at each offset in the next plane. One that is past a fixed edge is zeros.
 template <int COUNT, class E, class P>
-FUNCTION void read_plane(LOCAL Pack<E, P::COLUMNS>* packs, LOCAL Cursor<E, P>& cursor, PARAMETER StencilAxis& planes,
-                         LOCAL const typename P::Index* at, bool wanted) {
+FUNCTION void read_plane(LOCAL Pack<E, P::COLUMNS>* packs, LOCAL Cursor<E, P>& cursor,
+                         PARAMETER StencilAxis& planes, LOCAL const typename P::Index* at,
+                         bool wanted) {
   UNROLL for (int i = 0; i < COUNT; ++i) {
     packs[i] = {};
-    if (wanted & is_on(cursor.plane, planes) & (at[i] != nowhere(at[i]))) packs[i] = load_aligned<P::COLUMNS>(cursor.start + at[i]);
+    if (wanted & is_on(cursor.plane, planes) & (at[i] != nowhere(at[i])))
+      packs[i] = load_aligned<P::COLUMNS>(cursor.start + at[i]);
   }
-  const bool wraps = P::MAY_WRAP >> PLANE_AXIS & 1 && cursor.plane + 1 == typename P::Index(planes.period);
+  const bool wraps =
+      P::MAY_WRAP >> PLANE_AXIS & 1 && cursor.plane + 1 == typename P::Index(planes.period);
   cursor.plane = wraps ? 0 : cursor.plane + 1;
   cursor.start = wraps ? cursor.data : cursor.start + planes.stride;
 }
@@ -134,13 +142,15 @@ struct alignas(4 * Access<E, N>::WORDS) Slot {
 
 template <class E, int N>
 FUNCTION void to_slot(SHARED Slot<E, N>* slot, Pack<E, N> pack) {
-  UNROLL for (int w = 0; w < Access<E, N>::WORDS; ++w) slot->word[w] = pack.word[w];
+  UNROLL for (int w = 0; w < Access<E, N>::WORDS; ++w)
+    slot->word[w] = pack.word[w];
 }
 
 template <class E, int N>
 FUNCTION Pack<E, N> from_slot(SHARED Slot<E, N>* slot) {
   Pack<E, N> pack;
-  UNROLL for (int w = 0; w < Access<E, N>::WORDS; ++w) pack.word[w] = slot->word[w];
+  UNROLL for (int w = 0; w < Access<E, N>::WORDS; ++w)
+    pack.word[w] = slot->word[w];
   return pack;
 }
 
@@ -163,25 +173,31 @@ FUNCTION void fetch(LOCAL Window<E, P, R>& window, PARAMETER StencilField& field
   PARAMETER StencilAxis& planes = field.axes[PLANE_AXIS];
   UNROLL for (int p = 0; p < P::PLANES; ++p) {
     read_plane<P::ROWS>(window.next_own[p], window.own_cursor, planes, window.own_at, wanted);
-    if (R::IS_SHARED != 0) read_plane<P::RING_TURNS>(window.next_ring[p], window.ring_cursor, planes, window.ring_at, wanted);
+    if (R::IS_SHARED != 0)
+      read_plane<P::RING_TURNS>(window.next_ring[p], window.ring_cursor, planes, window.ring_at,
+                                wanted);
   }
 }
 
 // Leaves a window as a step before `plane` would have, except that `near` has nothing yet.
 template <class E, class P, class R>
-FUNCTION void open(LOCAL Window<E, P, R>& window, GLOBAL const E* data, PARAMETER StencilField& field, LOCAL const Tile<P>& tile,
+FUNCTION void open(LOCAL Window<E, P, R>& window, GLOBAL const E* data,
+                   PARAMETER StencilField& field, LOCAL const Tile<P>& tile,
                    typename P::Index plane) {
-  UNROLL for (int r = 0; r < P::ROWS; ++r) window.own_at[r] = source_of(field, tile, tile.row + r, tile.pack);
+  UNROLL for (int r = 0; r < P::ROWS; ++r)
+    window.own_at[r] = source_of(field, tile, tile.row + r, tile.pack);
   UNROLL for (int turn = 0; turn < P::RING_TURNS; ++turn) {
     const int row = tile.ring_row[turn], pack = tile.ring_pack[turn];
-    const bool is_read = row >= -R::UP && row < tile.rows + R::DOWN && pack >= -R::LEFT && pack < tile.packs + R::RIGHT;
+    const bool is_read = row >= -R::UP && row < tile.rows + R::DOWN && pack >= -R::LEFT &&
+                         pack < tile.packs + R::RIGHT;
     window.ring_slot[turn] = is_read ? tile.origin + row * tile.pitch + pack : -1;
     window.ring_at[turn] = is_read ? source_of(field, tile, row, pack) : nowhere(plane);
   }
   PARAMETER StencilAxis& planes = field.axes[PLANE_AXIS];
   seek(window.own_cursor, data, planes, plane + R::FIRST);
   seek(window.ring_cursor, data, planes, plane + R::NEAR_LAST);
-  UNROLL for (int p = 0; p < R::KEPT; ++p) read_plane<P::ROWS>(window.own[P::PLANES + p], window.own_cursor, planes, window.own_at, true);
+  UNROLL for (int p = 0; p < R::KEPT; ++p)
+    read_plane<P::ROWS>(window.own[P::PLANES + p], window.own_cursor, planes, window.own_at, true);
   fetch(window, field, true);
 }
 
@@ -189,30 +205,38 @@ FUNCTION void open(LOCAL Window<E, P, R>& window, GLOBAL const E* data, PARAMETE
 template <class E, class P, class R>
 FUNCTION void slide(LOCAL Window<E, P, R>& window) {
   UNROLL for (int r = 0; r < P::ROWS; ++r) {
-    UNROLL for (int p = 0; p < R::KEPT; ++p) window.own[p][r] = window.own[p + P::PLANES][r];
-    UNROLL for (int p = 0; p < P::PLANES; ++p) window.own[R::KEPT + p][r] = window.next_own[p][r];
+    UNROLL for (int p = 0; p < R::KEPT; ++p)
+      window.own[p][r] = window.own[p + P::PLANES][r];
+    UNROLL for (int p = 0; p < P::PLANES; ++p)
+      window.own[R::KEPT + p][r] = window.next_own[p][r];
   }
 }
 
 template <class E, class P, class R>
-FUNCTION void share(LOCAL Window<E, P, R>& window, SHARED Slot<E, P::COLUMNS>* slots, LOCAL const Tile<P>& tile) {
+FUNCTION void share(LOCAL Window<E, P, R>& window, SHARED Slot<E, P::COLUMNS>* slots,
+                    LOCAL const Tile<P>& tile) {
   UNROLL for (int p = 0; p < P::PLANES; ++p, slots += P::SLOTS) {
     UNROLL for (int r = 0; r < P::ROWS; ++r) {
-      to_slot(slots + tile.origin + (tile.row + r) * tile.pitch + tile.pack, window.own[p + R::NEAR_LAST - R::FIRST][r]);
+      to_slot(slots + tile.origin + (tile.row + r) * tile.pitch + tile.pack,
+              window.own[p + R::NEAR_LAST - R::FIRST][r]);
     }
     UNROLL for (int turn = 0; turn < P::RING_TURNS; ++turn) {
-      if (window.ring_slot[turn] >= 0) to_slot(slots + window.ring_slot[turn], window.next_ring[p][turn]);
+      if (window.ring_slot[turn] >= 0)
+        to_slot(slots + window.ring_slot[turn], window.next_ring[p][turn]);
     }
   }
 }
 
 template <class E, class P, class R>
-FUNCTION void look_round(LOCAL Window<E, P, R>& window, SHARED Slot<E, P::COLUMNS>* slots, LOCAL const Tile<P>& tile) {
+FUNCTION void look_round(LOCAL Window<E, P, R>& window, SHARED Slot<E, P::COLUMNS>* slots,
+                         LOCAL const Tile<P>& tile) {
   UNROLL for (int r = 0; r < R::UP + P::ROWS + R::DOWN; ++r) {
     const int line = tile.origin + (tile.row + r - R::UP) * tile.pitch + tile.pack - R::LEFT;
     UNROLL for (int c = 0; c < R::LEFT + 1 + R::RIGHT; ++c) {
-      UNROLL for (int p = 0; p < R::NEAR_KEPT; ++p) window.near[p][r][c] = window.near[p + P::PLANES][r][c];
-      UNROLL for (int p = 0; p < P::PLANES; ++p) window.near[R::NEAR_KEPT + p][r][c] = from_slot(slots + p * P::SLOTS + line + c);
+      UNROLL for (int p = 0; p < R::NEAR_KEPT; ++p)
+        window.near[p][r][c] = window.near[p + P::PLANES][r][c];
+      UNROLL for (int p = 0; p < P::PLANES; ++p)
+        window.near[R::NEAR_KEPT + p][r][c] = from_slot(slots + p * P::SLOTS + line + c);
     }
   }
 }
@@ -221,8 +245,10 @@ FUNCTION void look_round(LOCAL Window<E, P, R>& window, SHARED Slot<E, P::COLUMN
 template <class E, class P, class R>
 FUNCTION auto cell(LOCAL const Window<E, P, R>& window, int plane, int row, int column) {
   const int across = column + R::LEFT * P::COLUMNS;
-  if (row >= 0 && row < P::ROWS && column >= 0 && column < P::COLUMNS) return element(window.own[plane - R::FIRST][row], column);
-  return element(window.near[plane - R::NEAR_FIRST][row + R::UP][across / P::COLUMNS], across % P::COLUMNS);
+  if (row >= 0 && row < P::ROWS && column >= 0 && column < P::COLUMNS)
+    return element(window.own[plane - R::FIRST][row], column);
+  return element(window.near[plane - R::NEAR_FIRST][row + R::UP][across / P::COLUMNS],
+                 across % P::COLUMNS);
 }
 
 // Where a thread's cells of one result go.
@@ -233,19 +259,23 @@ struct Target {
 };
 
 template <class E, class P>
-FUNCTION void open(LOCAL Target<E, P>& target, GLOBAL E* data, PARAMETER StencilField& field, LOCAL const Tile<P>& tile, typename P::Index plane) {
+FUNCTION void open(LOCAL Target<E, P>& target, GLOBAL E* data, PARAMETER StencilField& field,
+                   LOCAL const Tile<P>& tile, typename P::Index plane) {
   target.start = data + i64(plane) * field.axes[PLANE_AXIS].stride;
   UNROLL for (int r = 0; r < P::ROWS; ++r) {
-    target.at[r] = offset_of(field, tile.first_row + tile.row + r, tile.first_column + tile.pack * P::COLUMNS);
+    target.at[r] =
+        offset_of(field, tile.first_row + tile.row + r, tile.first_column + tile.pack * P::COLUMNS);
   }
 }
 
 template <class E, class P, class A>
-FUNCTION void write_plane(LOCAL Target<E, P>& target, PARAMETER StencilField& field, bool exists, LOCAL const Values<A, P::COLUMNS>* rows) {
+FUNCTION void write_plane(LOCAL Target<E, P>& target, PARAMETER StencilField& field, bool exists,
+                          LOCAL const Values<A, P::COLUMNS>* rows) {
   UNROLL for (int r = 0; r < P::ROWS; ++r) {
     Pack<E, P::COLUMNS> pack;
     round_into(pack, rows[r]);
-    if (exists & (target.at[r] != nowhere(target.at[r]))) store_aligned<P::COLUMNS>(target.start + target.at[r], pack);
+    if (exists & (target.at[r] != nowhere(target.at[r])))
+      store_aligned<P::COLUMNS>(target.start + target.at[r], pack);
   }
   target.start += field.axes[PLANE_AXIS].stride;
 }

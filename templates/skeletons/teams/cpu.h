@@ -6,7 +6,8 @@ struct Lanes {
   alignas(64) A of[COUNT];
 
   FUNCTION Lanes() {
-    SIMD for (int lane = 0; lane < COUNT; ++lane) of[lane] = R::identity();
+    SIMD for (int lane = 0; lane < COUNT; ++lane)
+      of[lane] = R::identity();
   }
 
   template <class Step>
@@ -20,13 +21,15 @@ struct Lanes {
     for (int first = 0; first < count; first += CHAIN * COUNT) {
       Lanes batch;
       batch.extend(first, min(first + CHAIN * COUNT, count), step, meanwhile);
-      SIMD for (int lane = 0; lane < COUNT; ++lane) of[lane] = R::merge(of[lane], batch.of[lane]);
+      SIMD for (int lane = 0; lane < COUNT; ++lane)
+        of[lane] = R::merge(of[lane], batch.of[lane]);
     }
   }
 
   FUNCTION A merged() {
     _Pragma("GCC unroll 5") for (int half = COUNT / 2; half > 0; half /= 2) {
-      SIMD for (int lane = 0; lane < half; ++lane) of[lane] = R::merge(of[lane], of[lane + half]);
+      SIMD for (int lane = 0; lane < half; ++lane)
+        of[lane] = R::merge(of[lane], of[lane + half]);
     }
     return of[0];
   }
@@ -45,10 +48,12 @@ struct Lanes {
     for (; first + COUNT <= end; first += COUNT) {
       meanwhile(first);
       _Pragma("GCC unroll 4") for (int part = 0; part < COUNT; part += VECTOR) {
-        SIMD for (int lane = 0; lane < VECTOR; ++lane) of[part + lane] = step(of[part + lane], first + part + lane);
+        SIMD for (int lane = 0; lane < VECTOR; ++lane)
+          of[part + lane] = step(of[part + lane], first + part + lane);
       }
     }
-    SIMD for (int lane = 0; lane < end - first; ++lane) of[lane] = step(of[lane], first + lane);
+    SIMD for (int lane = 0; lane < end - first; ++lane)
+      of[lane] = step(of[lane], first + lane);
   }
 };
 
@@ -73,8 +78,8 @@ struct Cascade {
   }
 };
 
-// Has reduce(totals, factor) find `count` plain totals, and then their scaled copies if one of those
-// is not finite. Gives the number of copies that it made. R is a Totals.
+// Has reduce(totals, factor) find `count` plain totals, and then their scaled copies if one of
+// those is not finite. Gives the number of copies that it made. R is a Totals.
 template <class R, class A, int LENGTH, class Reduce>
 FUNCTION int sum_copies(A (*totals)[LENGTH], int count, Reduce reduce) {
   for (int copy = 0;; ++copy) {

@@ -10,7 +10,8 @@ FUNCTION A of_partner(A value, int mask) {
 
 template <class A, int N>
 FUNCTION Total<A, N> of_partner(Total<A, N> total, int mask) {
-  UNROLL for (int c = 0; c < N; ++c) total.of[c] = shuffle_xor(total.of[c], mask);
+  UNROLL for (int c = 0; c < N; ++c)
+    total.of[c] = shuffle_xor(total.of[c], mask);
   return total;
 }
 
@@ -34,7 +35,8 @@ FUNCTION A merge_along(A value, int team, int thread_index, SHARED A* scratch) {
   const int warps = team / WARP;
   if (int(MOST_WARPS) > int(WARP)) {  // too few lanes to take one warp's value each
     value = scratch[0];
-    NO_UNROLL for (int warp = 1; warp < warps; ++warp) value = R::merge(value, scratch[warp]);
+    NO_UNROLL for (int warp = 1; warp < warps; ++warp)
+      value = R::merge(value, scratch[warp]);
     return value;
   }
   if (warps <= 4) {
@@ -46,17 +48,20 @@ FUNCTION A merge_along(A value, int team, int thread_index, SHARED A* scratch) {
   }
   value = R::identity();
   if (thread_index % MOST_WARPS < warps) value = scratch[thread_index % MOST_WARPS];
-  UNROLL for (int mask = MOST_WARPS / 2; mask > 0; mask /= 2) value = R::merge(value, of_partner(value, mask));
+  UNROLL for (int mask = MOST_WARPS / 2; mask > 0; mask /= 2)
+    value = R::merge(value, of_partner(value, mask));
   return value;
 }
 
 // A team of threads that are `teams` apart, in a block of `threads`; both are powers of two.
 // Each thread has N values, and `scratch` has room for all of them.
 template <class R, class A, int N>
-FUNCTION Values<A, N> merge_across(Values<A, N> values, int teams, int threads, int thread_index, SHARED A* scratch) {
+FUNCTION Values<A, N> merge_across(Values<A, N> values, int teams, int threads, int thread_index,
+                                   SHARED A* scratch) {
   if (teams == threads) return values;
   barrier();  // the last merge has been read
-  UNROLL for (int j = 0; j < N; ++j) scratch[j * threads + thread_index] = values.of[j];
+  UNROLL for (int j = 0; j < N; ++j)
+    scratch[j * threads + thread_index] = values.of[j];
   NO_UNROLL for (int distance = threads / 2; distance >= teams; distance /= 2) {
     barrier();
     if (thread_index >= distance) continue;
@@ -66,7 +71,8 @@ FUNCTION Values<A, N> merge_across(Values<A, N> values, int teams, int threads, 
     }
   }
   barrier();
-  UNROLL for (int j = 0; j < N; ++j) values.of[j] = scratch[j * threads + (thread_index & (teams - 1))];
+  UNROLL for (int j = 0; j < N; ++j)
+    values.of[j] = scratch[j * threads + (thread_index & (teams - 1))];
   return values;
 }
 
@@ -85,7 +91,8 @@ struct Cascade {
   u32 count;
 
   FUNCTION Cascade() : count(0) {
-    UNROLL for (int level = 0; level < LEVELS; ++level) levels[level] = R::identity();
+    UNROLL for (int level = 0; level < LEVELS; ++level)
+      levels[level] = R::identity();
   }
 
   FUNCTION void add(A value) {
@@ -100,7 +107,8 @@ struct Cascade {
 
   FUNCTION A merged() const {
     A value = levels[0];
-    UNROLL for (int level = 1; level < LEVELS; ++level) value = R::merge(levels[level], value);
+    UNROLL for (int level = 1; level < LEVELS; ++level)
+      value = R::merge(levels[level], value);
     return value;
   }
 };

@@ -26,20 +26,23 @@ struct Totals {
 
   static FUNCTION Total of(A term) {
     Total total;
-    UNROLL for (int c = 0; c < COPIES; ++c) total.of[c] = term * factor(c);
+    UNROLL for (int c = 0; c < COPIES; ++c)
+      total.of[c] = term * factor(c);
     return total;
   }
 
   static FUNCTION Total identity() { return of(Operator::identity()); }
 
   static FUNCTION Total merge(Total a, Total b) {
-    UNROLL for (int c = 0; c < COPIES; ++c) a.of[c] = Operator::merge(a.of[c], b.of[c]);
+    UNROLL for (int c = 0; c < COPIES; ++c)
+      a.of[c] = Operator::merge(a.of[c], b.of[c]);
     return a;
   }
 
   static FUNCTION Scaled<A> settled(Total total) {
     const bool overflowed = GUARDED && !isfinite(total.of[0]);
-    const Scaled<A> scaled = {overflowed ? total.of[COPIES - 1] : total.of[0], overflowed ? 1 / factor(1) : A(1)};
+    const Scaled<A> scaled = {overflowed ? total.of[COPIES - 1] : total.of[0],
+                              overflowed ? 1 / factor(1) : A(1)};
     return scaled;
   }
 };

@@ -15,20 +15,23 @@ FUNCTION i64 peel(LOCAL i64& index, PARAMETER Extent& extent) {
 
 template <int ARRAYS>
 FUNCTION Offsets<ARRAYS> advance(Offsets<ARRAYS> at, PARAMETER Offsets<ARRAYS>& step, i64 steps) {
-  UNROLL for (int k = 0; k < ARRAYS; ++k) at.of[k] += step.of[k] * steps;
+  UNROLL for (int k = 0; k < ARRAYS; ++k)
+    at.of[k] += step.of[k] * steps;
   return at;
 }
 
 template <int ARRAYS>
 FUNCTION Offsets<ARRAYS> operator+(Offsets<ARRAYS> a, Offsets<ARRAYS> b) {
-  UNROLL for (int k = 0; k < ARRAYS; ++k) a.of[k] += b.of[k];
+  UNROLL for (int k = 0; k < ARRAYS; ++k)
+    a.of[k] += b.of[k];
   return a;
 }
 
 // The same distance in every array.
 template <int ARRAYS>
 FUNCTION Offsets<ARRAYS> operator+(Offsets<ARRAYS> at, i64 distance) {
-  UNROLL for (int k = 0; k < ARRAYS; ++k) at.of[k] += distance;
+  UNROLL for (int k = 0; k < ARRAYS; ++k)
+    at.of[k] += distance;
   return at;
 }
 
@@ -40,22 +43,26 @@ struct Places {
 // Where each array has COUNT of the walk's elements, `spacing` apart from `first` on. Finding them
 // together reads each axis once. Places past the walk's end mean nothing.
 template <int COUNT, int ARRAYS>
-FUNCTION Places<ARRAYS, COUNT> locate_several(PARAMETER Walk<ARRAYS>& walk, i64 first, int spacing) {
+FUNCTION Places<ARRAYS, COUNT> locate_several(PARAMETER Walk<ARRAYS>& walk, i64 first,
+                                              int spacing) {
   Places<ARRAYS, COUNT> places = {};
   const int last = walk.rank - 1;
   if (walk.narrow) {
     u32 sums[COUNT][ARRAYS] = {}, rest[COUNT];
-    UNROLL for (int c = 0; c < COUNT; ++c) rest[c] = u32(first) + c * spacing;
+    UNROLL for (int c = 0; c < COUNT; ++c)
+      rest[c] = u32(first) + c * spacing;
     NO_UNROLL for (int axis = 0; axis < last; ++axis) {
       UNROLL for (int c = 0; c < COUNT; ++c) {
         const u32 outer = divide_narrow(rest[c], walk.extents[axis]);
         const u32 position = rest[c] - outer * u32(walk.extents[axis].size);
-        UNROLL for (int k = 0; k < ARRAYS; ++k) sums[c][k] += position * u32(walk.strides[axis].of[k]);
+        UNROLL for (int k = 0; k < ARRAYS; ++k)
+          sums[c][k] += position * u32(walk.strides[axis].of[k]);
         rest[c] = outer;
       }
     }
     UNROLL for (int c = 0; c < COUNT; ++c) {
-      UNROLL for (int k = 0; k < ARRAYS; ++k) places.of[c].of[k] = i32(sums[c][k] + rest[c] * u32(walk.strides[last].of[k]));
+      UNROLL for (int k = 0; k < ARRAYS; ++k)
+        places.of[c].of[k] = i32(sums[c][k] + rest[c] * u32(walk.strides[last].of[k]));
     }
     return places;
   }
@@ -63,7 +70,8 @@ FUNCTION Places<ARRAYS, COUNT> locate_several(PARAMETER Walk<ARRAYS>& walk, i64 
     i64 index = first + c * spacing;
     NO_UNROLL for (int axis = 0; axis < last; ++axis) {
       const i64 outer = index / walk.extents[axis].size;
-      places.of[c] = advance(places.of[c], walk.strides[axis], index - outer * walk.extents[axis].size);
+      places.of[c] =
+          advance(places.of[c], walk.strides[axis], index - outer * walk.extents[axis].size);
       index = outer;
     }
     places.of[c] = advance(places.of[c], walk.strides[last], index);

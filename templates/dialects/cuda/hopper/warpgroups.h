@@ -29,7 +29,8 @@ FUNCTION void wait_for_products() {
 // Keeps the compiler from moving a use of the sums across a wait.
 template <int N>
 FUNCTION void pin(float (&sums)[N]) {
-  UNROLL for (int i = 0; i < N; ++i) asm volatile("" : "+f"(sums[i])::"memory");
+  UNROLL for (int i = 0; i < N; ++i)
+    asm volatile("" : "+f"(sums[i])::"memory");
 }
 
 // A warpgroup that only starts copies hands its registers to those that multiply.
@@ -46,5 +47,7 @@ FUNCTION void grow_registers() {
 // Stores four 8 x 8 matrices of 16 bits, each held as the sums are. Lanes 8 m to 8 m + 7 say where
 // the rows of matrix m go.
 FUNCTION void store_matrices(u32 to, u32 a, u32 b, u32 c, u32 d) {
-  asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(to), "r"(a), "r"(b), "r"(c), "r"(d) : "memory");
+  asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(to), "r"(a),
+               "r"(b), "r"(c), "r"(d)
+               : "memory");
 }

@@ -44,16 +44,20 @@ FUNCTION void copy_chunk(SHARED T* to, Source from, int thread_index) {
     const int left = place < from.columns ? from.tokens - line : 0;
     GLOBAL const T* next = from.corner + line * from.token_stride + place;
     to += place_in_chunk(line, place);
-  UNROLL for (int i = 0; i < LINES; i += APART, next += APART * from.token_stride) copy_async<16>(to + i * LINE, next, i < left);
+    UNROLL for (int i = 0; i < LINES; i += APART, next += APART * from.token_stride)
+      copy_async<16>(to + i * LINE, next, i < left);
     return;
   }
   // A thread gathers a vector at a time, and neighbouring threads take neighbouring tokens.
   typedef Number<T>::Bits Bits;
   NO_UNROLL for (u32 i = thread_index; i < LINES * LINE_VECTORS; i += THREADS) {
-    const int line = i % LINES, place = i / LINES * VECTOR, count = line < from.tokens ? from.columns - place : 0;
-    GLOBAL const Bits* next = (GLOBAL const Bits*)from.corner + line * from.token_stride + place * from.column_stride;
+    const int line = i % LINES, place = i / LINES * VECTOR,
+              count = line < from.tokens ? from.columns - place : 0;
+    GLOBAL const Bits* next =
+        (GLOBAL const Bits*)from.corner + line * from.token_stride + place * from.column_stride;
     Neighbours<Bits, VECTOR> vector;
-    UNROLL for (int j = 0; j < VECTOR; ++j, next += from.column_stride) vector.of[j] = j < count ? *next : Bits(0);
+    UNROLL for (int j = 0; j < VECTOR; ++j, next += from.column_stride)
+      vector.of[j] = j < count ? *next : Bits(0);
     *(SHARED Neighbours<Bits, VECTOR>*)(to + place_in_chunk(line, place)) = vector;
   }
 }
@@ -73,11 +77,17 @@ FUNCTION void start_copy(LOCAL Feed& feed, PARAMETER AttentionLayout& layout) {
   const int first = (is_k ? feed.chunk : feed.chunk - feed.depth_chunks) * LINE;
   const int columns = (is_k ? layout.width : feed.columns) - first;
   const i64 column_stride = is_k ? layout.k.column : layout.v.column;
-  const Source keys = {(is_k ? feed.k : feed.v) + first * column_stride, is_k ? layout.k.token : layout.v.token, column_stride,
-                       int(min(feed.keys_left, i64(STEP))), columns, bool(layout.vectors & (is_k ? K_VECTORS : V_VECTORS))};
+  const Source keys = {(is_k ? feed.k : feed.v) + first * column_stride,
+                       is_k ? layout.k.token : layout.v.token,
+                       column_stride,
+                       int(min(feed.keys_left, i64(STEP))),
+                       columns,
+                       bool(layout.vectors & (is_k ? K_VECTORS : V_VECTORS))};
   copy_chunk<STEP>(feed.chunks + feed.buffer * STEP * LINE, keys, feed.thread_index);
   if (is_k && feed.copies_q) {
-    const Source queries = {feed.q + first * layout.q.column, layout.q.token, layout.q.column, feed.rows, columns, bool(layout.vectors & Q_VECTORS)};
+    const Source queries = {
+        feed.q + first * layout.q.column, layout.q.token, layout.q.column, feed.rows, columns,
+        bool(layout.vectors & Q_VECTORS)};
     copy_chunk<ROWS>(feed.queries + feed.chunk % 2 * ROWS * LINE, queries, feed.thread_index);
   }
   commit_copies();
@@ -90,12 +100,14 @@ FUNCTION void start_copy(LOCAL Feed& feed, PARAMETER AttentionLayout& layout) {
   }
 }
 
-FUNCTION Feed start_feed(Arrays arrays, PARAMETER AttentionLayout& layout, Piece piece, SHARED T* queries, SHARED T* chunks, int thread_index) {
+FUNCTION Feed start_feed(Arrays arrays, PARAMETER AttentionLayout& layout, Piece piece,
+                         SHARED T* queries, SHARED T* chunks, int thread_index) {
   const i64 first_key = piece.first_step * STEP;
   Feed feed;
   feed.q = arrays.q + offset_of(layout.q, piece.batch, piece.head, piece.first_query, 0);
   feed.k = arrays.k + offset_of(layout.k, piece.batch, piece.key_head, first_key, 0);
-  feed.v = arrays.v + offset_of(layout.v, piece.batch, piece.key_head, first_key, piece.first_column);
+  feed.v =
+      arrays.v + offset_of(layout.v, piece.batch, piece.key_head, first_key, piece.first_column);
   feed.queries = queries;
   feed.chunks = chunks;
   feed.thread_index = thread_index;

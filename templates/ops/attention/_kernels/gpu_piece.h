@@ -51,6 +51,8 @@ FUNCTION void attend(Arrays arrays, GLOBAL acc* partials, PARAMETER Scalars& sca
 
   if (rows <= 0) return;
   if (layout.doubts) mark_rows(own, layout);
-  if (is_cut) store_partials(own, partials + place, layout.schedule, unit, rows, lane);
-  else store_results(own, arrays.result + place, layout, rows, feed.columns, lane);
+  if (is_cut)
+    store_partials(own, partials + place, layout.schedule, unit, rows, lane);
+  else
+    store_results(own, arrays.result + place, layout, rows, feed.columns, lane);
 }

@@ -34,20 +34,24 @@ FUNCTION void start_rows(LOCAL Rows& rows) {
   UNROLL for (int r = 0; r < OWN_ROWS; ++r) {
     rows.top[r] = -infinity();
     rows.total[r] = 0;
-    UNROLL for (int j = 0; j < Sums::OWN_COLUMNS; ++j) entry(rows.sums, r, j) = 0;
+    UNROLL for (int j = 0; j < Sums::OWN_COLUMNS; ++j)
+      entry(rows.sums, r, j) = 0;
   }
 }
 
-FUNCTION void add_scores(LOCAL Scores& scores, SHARED const T* queries, SHARED const T* keys, int lane) {
+FUNCTION void add_scores(LOCAL Scores& scores, SHARED const T* queries, SHARED const T* keys,
+                         int lane) {
   enum { AT_ONCE = X::K == 16 ? LINE : X::K };  // which keeps the code of plain multiply-adds short
   NO_UNROLL for (int first = 0; first < LINE; first += AT_ONCE) {
     UNROLL for (int d = 0; d < AT_ONCE; d += X::K) {
       MatrixA<T> a[BANDS];
-      UNROLL for (int m = 0; m < BANDS; ++m) load_fragment<true>(a[m], ChunkPart{queries, 16 * m, first + d}, lane);
+      UNROLL for (int m = 0; m < BANDS; ++m)
+        load_fragment<true>(a[m], ChunkPart{queries, 16 * m, first + d}, lane);
       UNROLL for (int n = 0; n < WARP_KEYS / 16; ++n) {
         MatrixB<T> b;
         load_fragment<true>(b, ChunkPart{keys, 16 * n, first + d}, lane);
-        UNROLL for (int m = 0; m < BANDS; ++m) multiply_add(scores.of[m][n], a[m], b);
+        UNROLL for (int m = 0; m < BANDS; ++m)
+          multiply_add(scores.of[m][n], a[m], b);
       }
     }
   }
@@ -55,14 +59,17 @@ FUNCTION void add_scores(LOCAL Scores& scores, SHARED const T* queries, SHARED c
 
 FUNCTION void scale_scores(LOCAL Scores& scores, acc scale) {
   UNROLL for (int r = 0; r < OWN_ROWS; ++r) {
-    UNROLL for (int j = 0; j < Scores::OWN_COLUMNS; ++j) entry(scores, r, j) *= scale;
+    UNROLL for (int j = 0; j < Scores::OWN_COLUMNS; ++j)
+      entry(scores, r, j) *= scale;
   }
 }
 
-FUNCTION void add_mask(LOCAL Scores& scores, GLOBAL const T* mask, PARAMETER Strides& strides, int rows, int keys, int lane) {
+FUNCTION void add_mask(LOCAL Scores& scores, GLOBAL const T* mask, PARAMETER Strides& strides,
+                       int rows, int keys, int lane) {
   UNROLL for (int j = 0; j < Scores::OWN_COLUMNS; ++j) {
     GLOBAL const T* column = mask + min(own_column(lane, j), keys - 1) * strides.column;
-    UNROLL for (int r = 0; r < OWN_ROWS; ++r) entry(scores, r, j) += acc(column[min(own_row(lane, r), rows - 1) * strides.token]);
+    UNROLL for (int r = 0; r < OWN_ROWS; ++r)
+      entry(scores, r, j) += acc(column[min(own_row(lane, r), rows - 1) * strides.token]);
   }
 }
 
@@ -81,7 +88,8 @@ FUNCTION void raise_scores(LOCAL Scores& scores, LOCAL Rows& rows, acc unit) {
   bool moved = false;
   UNROLL for (int r = 0; r < OWN_ROWS; ++r) {
     acc peak = entry(scores, r, 0);
-    UNROLL for (int j = 1; j < Scores::OWN_COLUMNS; ++j) peak = max(peak, entry(scores, r, j));
+    UNROLL for (int j = 1; j < Scores::OWN_COLUMNS; ++j)
+      peak = max(peak, entry(scores, r, j));
     peak = matrix_row_max<T>(peak);
     const bool moves = (peak - rows.top[r]) * unit > SLACK;
     const acc top = moves ? peak : rows.top[r], origin = origin_for(top);
@@ -89,26 +97,32 @@ FUNCTION void raise_scores(LOCAL Scores& scores, LOCAL Rows& rows, acc unit) {
     moved |= moves;
     rows.top[r] = top;
     acc total = 0;
-    UNROLL for (int j = 0; j < Scores::OWN_COLUMNS; ++j) total += entry(scores, r, j) = weight_of(entry(scores, r, j) - origin, unit);
+    UNROLL for (int j = 0; j < Scores::OWN_COLUMNS; ++j)
+      total += entry(scores, r, j) = weight_of(entry(scores, r, j) - origin, unit);
     rows.total[r] = rows.total[r] * fade[r] + total;
   }
   if (!moved) return;
   UNROLL for (int r = 0; r < OWN_ROWS; ++r) {
-    UNROLL for (int j = 0; j < Sums::OWN_COLUMNS; ++j) entry(rows.sums, r, j) *= fade[r];
+    UNROLL for (int j = 0; j < Sums::OWN_COLUMNS; ++j)
+      entry(rows.sums, r, j) *= fade[r];
   }
 }
 
-// The chunk comes as a bit. Given its number, clang indexes the sums by it, and moves them to memory.
-FUNCTION void add_values(LOCAL Rows& rows, LOCAL const Scores& weights, u32 chunk_bit, SHARED const T* values, int lane) {
+// The chunk comes as a bit. Given its number, clang indexes the sums by it, and moves them to
+// memory.
+FUNCTION void add_values(LOCAL Rows& rows, LOCAL const Scores& weights, u32 chunk_bit,
+                         SHARED const T* values, int lane) {
   UNROLL for (int c = 0; c < SLICE / LINE; ++c) {
     if (!(chunk_bit >> c & 1)) continue;
     UNROLL for (int key = 0; key < WARP_KEYS; key += X::K) {
       MatrixA<T> a[BANDS];
-      UNROLL for (int m = 0; m < BANDS; ++m) a_from_c(a[m], weights.of[m][key / 16], key % 16 / X::K, lane);
+      UNROLL for (int m = 0; m < BANDS; ++m)
+        a_from_c(a[m], weights.of[m][key / 16], key % 16 / X::K, lane);
       UNROLL for (int n = 0; n < LINE / 16; ++n) {
         MatrixB<T> b;
         load_fragment<false>(b, ChunkPart{values, key, 16 * n}, lane);
-        UNROLL for (int m = 0; m < BANDS; ++m) multiply_add(rows.sums.of[m][c * LINE / 16 + n], a[m], b);
+        UNROLL for (int m = 0; m < BANDS; ++m)
+          multiply_add(rows.sums.of[m][c * LINE / 16 + n], a[m], b);
       }
     }
   }
@@ -117,12 +131,14 @@ FUNCTION void add_values(LOCAL Rows& rows, LOCAL const Scores& weights, u32 chun
 FUNCTION void mark_rows(LOCAL Rows& own, PARAMETER AttentionLayout& layout) {
   UNROLL for (int r = 0; r < OWN_ROWS; ++r) {
     acc size = 0;
-    UNROLL for (int j = 0; j < Sums::OWN_COLUMNS; ++j) size += abs(entry(own.sums, r, j));
+    UNROLL for (int j = 0; j < Sums::OWN_COLUMNS; ++j)
+      size += abs(entry(own.sums, r, j));
     own.total[r] = marked_total(own.total[r], size, layout);
   }
 }
 
-FUNCTION void store_partials(LOCAL Rows& own, GLOBAL acc* partials, PARAMETER Schedule& schedule, acc unit, int rows, int lane) {
+FUNCTION void store_partials(LOCAL Rows& own, GLOBAL acc* partials, PARAMETER Schedule& schedule,
+                             acc unit, int rows, int lane) {
   UNROLL for (int r = 0; r < OWN_ROWS; ++r) {
     const acc total = matrix_row_sum<T>(own.total[r]);
     if (own_row(lane, r) >= rows) continue;
@@ -130,11 +146,13 @@ FUNCTION void store_partials(LOCAL Rows& own, GLOBAL acc* partials, PARAMETER Sc
     UNROLL for (int j = 0; j < Sums::OWN_COLUMNS; ++j) {
       if (j / X::COLUMNS * 16 < schedule.columns) to[own_column(lane, j)] = entry(own.sums, r, j);
     }
-    if (own_column(lane, 0) == 0) to[schedule.columns] = own.top[r] * unit, to[schedule.columns + 1] = total;
+    if (own_column(lane, 0) == 0)
+      to[schedule.columns] = own.top[r] * unit, to[schedule.columns + 1] = total;
   }
 }
 
-FUNCTION void store_results(LOCAL Rows& own, GLOBAL T* result, PARAMETER AttentionLayout& layout, int rows, int columns, int lane) {
+FUNCTION void store_results(LOCAL Rows& own, GLOBAL T* result, PARAMETER AttentionLayout& layout,
+                            int rows, int columns, int lane) {
   enum { RUN = int(X::RUN) < VECTOR ? int(X::RUN) : int(VECTOR) };
   UNROLL for (int r = 0; r < OWN_ROWS; ++r) {
     const acc inverse = inverse_of_total(matrix_row_sum<T>(own.total[r]), layout);
@@ -143,14 +161,16 @@ FUNCTION void store_results(LOCAL Rows& own, GLOBAL T* result, PARAMETER Attenti
     if (layout.vectors & RESULT_VECTORS) {
       UNROLL for (int j = 0; j < Sums::OWN_COLUMNS; j += RUN) {
         Values<acc, RUN> values;
-        UNROLL for (int i = 0; i < RUN; ++i) values.of[i] = entry(own.sums, r, j + i) * inverse;
+        UNROLL for (int i = 0; i < RUN; ++i)
+          values.of[i] = entry(own.sums, r, j + i) * inverse;
         Pack<T, RUN> pack;
         round_into(pack, values);
         if (own_column(lane, j) < columns) store_aligned(to + own_column(lane, j), pack);
       }
     } else {
       UNROLL for (int j = 0; j < Sums::OWN_COLUMNS; ++j) {
-        if (own_column(lane, j) < columns) to[own_column(lane, j) * layout.result.column] = T(entry(own.sums, r, j) * inverse);
+        if (own_column(lane, j) < columns)
+          to[own_column(lane, j) * layout.result.column] = T(entry(own.sums, r, j) * inverse);
       }
     }
   }

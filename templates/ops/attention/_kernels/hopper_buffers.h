@@ -60,7 +60,9 @@ struct Buffers {
     publish_barriers();
   }
 
-  FUNCTION void await(Stream stream, Stage stage) const { wait_for_phase(full(stream, stage.index), stage.parity); }
+  FUNCTION void await(Stream stream, Stage stage) const {
+    wait_for_phase(full(stream, stage.index), stage.parity);
+  }
 
   FUNCTION void release(Stream stream, Stage stage) const {
     if (stream == QUERIES || threadIdx.x % WARP == 0) arrive(free(stream, stage.index));

@@ -50,7 +50,9 @@ struct Loader {
       if (Tile::TAKES_MASK && layout.problem.masked) {
         const bool has_rows = buffers.mask_has_rows;
         await_room(MASKS, stage);
-        fill<Tile::KEYS / 64, Tile::ROWS>(MASKS, stage, layout.mask, {key, has_rows ? query : 0, head, batch}, has_rows ? Tile::ROWS : 1);
+        fill<Tile::KEYS / 64, Tile::ROWS>(MASKS, stage, layout.mask,
+                                          {key, has_rows ? query : 0, head, batch},
+                                          has_rows ? Tile::ROWS : 1);
       }
       stage.advance(buffers.stages);
     }
@@ -59,11 +61,13 @@ struct Loader {
   FUNCTION void run(bool causal, u32* counter) {
     const Schedule& schedule = layout.problem.schedule;
     const u32 worker = blockIdx.x, workers = gridDim.x;
-    const u32 share = schedule.share.size, cut_steps = (schedule.tiles - schedule.whole) * schedule.pitch.size;
+    const u32 share = schedule.share.size,
+              cut_steps = (schedule.tiles - schedule.whole) * schedule.pitch.size;
     u32 tile = worker, from = worker * share;
     NO_UNROLL while (tile < schedule.whole || from < min((worker + 1) * share, cut_steps)) {
       const bool is_whole = tile < schedule.whole;
-      const Piece piece = piece_at(layout.problem, causal, is_whole ? tile : schedule.whole + worker, from);
+      const Piece piece =
+          piece_at(layout.problem, causal, is_whole ? tile : schedule.whole + worker, from);
       if (!is_whole) from += piece.end_step - piece.first_step;
       load(piece);
       if (is_whole) tile = workers + (layout.on_call ? atomicAdd(counter, 1) : tile);

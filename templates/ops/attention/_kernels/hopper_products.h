@@ -24,7 +24,8 @@ struct Warpgroup {
   }
 
   FUNCTION void hold_queries(Stage stage) {
-    UNROLL for (int d = 0; d < Tile::WIDTH / 16; ++d) load_block(queries[d], buffers.at(QUERIES, stage.index), d);
+    UNROLL for (int d = 0; d < Tile::WIDTH / 16; ++d)
+      load_block(queries[d], buffers.at(QUERIES, stage.index), d);
   }
 
   FUNCTION void start_scores(Stage q_stage, Stage stage) {
@@ -42,7 +43,8 @@ struct Warpgroup {
 
   FUNCTION void start_sums(Stage stage, bool adds) {
     const u64 v = factor_across(buffers.at(VALUES, stage.index), Tile::KEYS * 128);
-    UNROLL for (int j = 0; j < Tile::KEYS / 16; ++j) multiply_async<1>(sums, weights[j], v + j * ACROSS_STEP, adds || j > 0);
+    UNROLL for (int j = 0; j < Tile::KEYS / 16; ++j)
+      multiply_async<1>(sums, weights[j], v + j * ACROSS_STEP, adds || j > 0);
     commit_products();
   }
 
@@ -51,7 +53,8 @@ struct Warpgroup {
     UNROLL for (int j = 0; j < Tile::KEYS / 16; ++j) {
       Pack<T, 8> terms;
       load_block(terms.word, buffers.at(MASKS, stage.index), j, buffers.mask_has_rows);
-      UNROLL for (int i = 0; i < 8; ++i) scores[8 * j + i] = fma(scores[8 * j + i], scale, element(terms, i));
+      UNROLL for (int i = 0; i < 8; ++i)
+        scores[8 * j + i] = fma(scores[8 * j + i], scale, element(terms, i));
     }
     buffers.release(MASKS, stage);
   }
@@ -74,16 +77,19 @@ struct Warpgroup {
   }
 
   FUNCTION void narrow_weights() {
-    UNROLL for (int i = 0; i < SCORES; i += 2) weights[i / 8][i / 2 % 4] = narrowed(scores[i], scores[i + 1]);
+    UNROLL for (int i = 0; i < SCORES; i += 2)
+      weights[i / 8][i / 2 % 4] = narrowed(scores[i], scores[i + 1]);
   }
 
   // `unit` is what a score of 1 is worth.
-  FUNCTION void store(const Piece& piece, const RunningSoftmax& softmax, float unit, T* result, float* partials) const {
+  FUNCTION void store(const Piece& piece, const RunningSoftmax& softmax, float unit, T* result,
+                      float* partials) const {
     UNROLL for (int r = 0; r < 2; ++r) {
       float total = softmax.total[r];
       if (problem.doubts) {
         float sizes[2] = {};
-        UNROLL for (int i = 2 * r; i < SUMS; i += 4) sizes[0] += abs(sums[i]), sizes[1] += abs(sums[i + 1]);
+        UNROLL for (int i = 2 * r; i < SUMS; i += 4)
+          sizes[0] += abs(sums[i]), sizes[1] += abs(sums[i + 1]);
         total = marked_total(total, sizes[0] + sizes[1], problem);
       }
       total += shuffle_xor(total, 1);
@@ -91,13 +97,15 @@ struct Warpgroup {
       const int row = lane_row() + 8 * r, query = int(piece.first_query) + row;
       const bool exists = query < int(problem.queries);
       if (piece.slot < 0) {
-        T* to = result + offset_of(problem.result, piece.batch, piece.head, query, 0) + piece.first_column;
+        T* to = result + offset_of(problem.result, piece.batch, piece.head, query, 0) +
+                piece.first_column;
         const float inverse = total == 0 ? inverse_of_nothing(problem) : __fdividef(1, total);
         if (isnan(inverse) & exists & problem.flags_marks) ((u32*)partials)[1] = 1;
         store_row(to, r, inverse, exists ? problem.value_width - piece.first_column : 0);
       } else if (exists) {
         float* to = partials + slot_offset(problem.schedule, piece.slot, row);
-        UNROLL for (int i = 2 * r; i < SUMS; i += 4) *(float2*)(to + i / 4 * 8 + lane() % 4 * 2) = {sums[i], sums[i + 1]};
+        UNROLL for (int i = 2 * r; i < SUMS; i += 4)
+          *(float2*)(to + i / 4 * 8 + lane() % 4 * 2) = {sums[i], sums[i + 1]};
         *(float2*)(to + Tile::COLUMNS) = {softmax.top[r] * unit, total};
       }
     }
@@ -113,7 +121,8 @@ struct Warpgroup {
     __builtin_assume(__isGlobal(to));
     UNROLL for (int j = 0; j < Tile::COLUMNS / 16; ++j) {
       const float* own = sums + 8 * j + 2 * r;
-      const u32 left = narrowed(own[0] * factor, own[1] * factor), right = narrowed(own[4] * factor, own[5] * factor);
+      const u32 left = narrowed(own[0] * factor, own[1] * factor),
+                right = narrowed(own[4] * factor, own[5] * factor);
       const u32 traded = shuffle_xor(odd ? left : right, 1);
       const Words<2> words = {{odd ? traded : left, odd ? right : traded}};
       if (16 * j < count) store_words<2>((u32*)(to + 16 * j), words);
@@ -125,7 +134,8 @@ struct Warpgroup {
 // another piece's. The warpgroups start their products in turn, so that one's softmax falls in the
 // others' products.
 template <class Tile>
-FUNCTION void multiply_tiles(const Buffers<Tile>& buffers, int group, T* result, float* partials, const Scalars& scalars, const AttentionLayout& problem) {
+FUNCTION void multiply_tiles(const Buffers<Tile>& buffers, int group, T* result, float* partials,
+                             const Scalars& scalars, const AttentionLayout& problem) {
   const bool masked = Tile::TAKES_MASK && problem.masked;
   const float scale = problem.scaled ? scalars.scale : rsqrt(float(problem.width));
   const float unit = masked ? 1 : scale;
@@ -143,7 +153,8 @@ FUNCTION void multiply_tiles(const Buffers<Tile>& buffers, int group, T* result,
     const int first = uniform(piece.first_step), end = uniform(piece.end_step);
     if (end == 0) break;
     const int first_query = uniform(piece.first_query) + 64 * group;
-    const int first_edge = (scalars.causal ? min(int(problem.keys), first_query + 1) : int(problem.keys)) / Tile::KEYS;
+    const int first_edge =
+        (scalars.causal ? min(int(problem.keys), first_query + 1) : int(problem.keys)) / Tile::KEYS;
     if constexpr (Tile::HOLDS_Q) own.hold_queries(q_stage);
 
     NO_UNROLL for (int step = first; step < end; ++step) {
@@ -169,7 +180,8 @@ FUNCTION void multiply_tiles(const Buffers<Tile>& buffers, int group, T* result,
         if (!adds) {
           wait_for_products<0>();
           pin(own.sums);
-          if (has_weights) own.store(buffers.board.pieces[(taken - 1) % POSTED], softmax, unit, result, partials);
+          if (has_weights)
+            own.store(buffers.board.pieces[(taken - 1) % POSTED], softmax, unit, result, partials);
           softmax.reset();
         }
         fades = softmax.follow(own.scores, adds);
@@ -181,7 +193,8 @@ FUNCTION void multiply_tiles(const Buffers<Tile>& buffers, int group, T* result,
       softmax.raise(own.scores);
       own.narrow_weights();
       if (fades.are_needed) {
-        UNROLL for (int i = 0; i < own.SUMS; ++i) own.sums[i] *= fades.of[row_of(i)];
+        UNROLL for (int i = 0; i < own.SUMS; ++i)
+          own.sums[i] *= fades.of[row_of(i)];
       }
       has_weights = true;
       v_stage = stage;

@@ -21,18 +21,22 @@ struct RunningSoftmax {
   int limit[2];                     // the bits of the highest score that needs no care
 
   FUNCTION void reset() {
-    UNROLL for (int r = 0; r < 2; ++r) top[r] = -infinity(), total[r] = 0;
+    UNROLL for (int r = 0; r < 2; ++r)
+      top[r] = -infinity(), total[r] = 0;
   }
 
   // Against a positive limit, scores compare as their bits do, which go three at a time.
   template <int N>
   FUNCTION bool needs_care(const float (&scores)[N]) const {
     int peaks[4];
-    UNROLL for (int i = 0; i < 4; ++i) peaks[i] = max(int(as_bits(scores[i])), int(as_bits(scores[i + 4])));
+    UNROLL for (int i = 0; i < 4; ++i)
+      peaks[i] = max(int(as_bits(scores[i])), int(as_bits(scores[i + 4])));
     UNROLL for (int i = 8; i < N; i += 8) {
-      UNROLL for (int j = 0; j < 4; ++j) peaks[j] = __vimax3_s32(peaks[j], as_bits(scores[i + j]), as_bits(scores[i + j + 4]));
+      UNROLL for (int j = 0; j < 4; ++j)
+        peaks[j] = __vimax3_s32(peaks[j], as_bits(scores[i + j]), as_bits(scores[i + j + 4]));
     }
-    return __any_sync(~0u, (max(peaks[0], peaks[1]) >= limit[0]) | (max(peaks[2], peaks[3]) >= limit[1]));
+    return __any_sync(
+        ~0u, (max(peaks[0], peaks[1]) >= limit[0]) | (max(peaks[2], peaks[3]) >= limit[1]));
   }
 
   // Moves the tops that these scores have passed. Rows that are half way to their limit move too,
@@ -40,7 +44,8 @@ struct RunningSoftmax {
   template <int N>
   FUNCTION Fades follow(float (&scores)[N], bool has_sums) {
     float peaks[4] = {scores[0], scores[1], scores[2], scores[3]}, fade[2];
-    UNROLL for (int i = 4; i < N; ++i) peaks[i % 4] = max(peaks[i % 4], scores[i]);
+    UNROLL for (int i = 4; i < N; ++i)
+      peaks[i % 4] = max(peaks[i % 4], scores[i]);
     UNROLL for (int r = 0; r < 2; ++r) {
       float peak = max(peaks[2 * r], peaks[2 * r + 1]);
       peak = max(peak, shuffle_xor(peak, 1));
@@ -54,8 +59,10 @@ struct RunningSoftmax {
       limit[r] = highest > 0 ? int(as_bits(highest)) : ALWAYS;
     }
     if (__any_sync(~0u, (abs(bias[0]) > NEAR) | (abs(bias[1]) > NEAR))) {
-      UNROLL for (int i = 0; i < N; ++i) scores[i] -= origin_for(top[row_of(i)]);
-      UNROLL for (int r = 0; r < 2; ++r) bias[r] = 0, limit[r] = ALWAYS;
+      UNROLL for (int i = 0; i < N; ++i)
+        scores[i] -= origin_for(top[row_of(i)]);
+      UNROLL for (int r = 0; r < 2; ++r)
+        bias[r] = 0, limit[r] = ALWAYS;
     }
     return {{fade[0], fade[1]}, has_sums && __any_sync(~0u, (fade[0] != 1) | (fade[1] != 1))};
   }

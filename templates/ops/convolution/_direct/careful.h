@@ -10,12 +10,16 @@ FUNCTION acc careful_sum(acc start, Arrays arrays, PARAMETER Geometry& geometry,
     Place input;
     bool inside = true;
     UNROLL for (int a = 0; a < AXES; ++a) {
-      input.at[a] = first_input(geometry.axes[a], output.at[a]) + tap.at[a] * geometry.axes[a].dilation;
+      input.at[a] =
+          first_input(geometry.axes[a], output.at[a]) + tap.at[a] * geometry.axes[a].dilation;
       inside &= is_below(input.at[a], geometry.axes[a].inputs);
     }
     NO_UNROLL for (int channel = 0; channel < channels; ++channel) {
-      const acc value = inside ? acc(arrays.x[offset_of(geometry.x, image, first_channel + channel, input)]) : acc(0);
-      sum = sum + wide(value) * wide(acc(arrays.weight[offset_of(geometry.weight, filter, channel, tap)]));
+      const acc value =
+          inside ? acc(arrays.x[offset_of(geometry.x, image, first_channel + channel, input)])
+                 : acc(0);
+      sum = sum + wide(value) *
+                      wide(acc(arrays.weight[offset_of(geometry.weight, filter, channel, tap)]));
     }
     ++tap.at[0];
     UNROLL for (int a = 1; a < AXES; ++a) {

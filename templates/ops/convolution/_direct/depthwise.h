@@ -29,13 +29,15 @@ FUNCTION void read_into(LOCAL Pack<T, LENGTH>& pack, int first, GLOBAL const T* 
   if (N == 1) {
     place(pack, first, slice(part, 0));
   } else {
-  UNROLL for (int w = 0; w < int(sizeof(part) / 4); ++w) pack.word[first * sizeof(T) / 4 + w] = part.word[w];
+    UNROLL for (int w = 0; w < int(sizeof(part) / 4); ++w)
+      pack.word[first * sizeof(T) / 4 + w] = part.word[w];
   }
 }
 
 // `inside` has a bit for each column that is no padding.
 template <int V, int TAPS, int STRIDE>
-FUNCTION InputRow<V, TAPS, STRIDE> read_row(GLOBAL const T* from, int step, u32 inside, bool as_vectors) {
+FUNCTION InputRow<V, TAPS, STRIDE> read_row(GLOBAL const T* from, int step, u32 inside,
+                                            bool as_vectors) {
   typedef InputRow<V, TAPS, STRIDE> R;
   R row = {};
   from = settled(from);
@@ -76,17 +78,22 @@ struct Pass {
 };
 
 template <int TAPS, int COLUMNS>
-FUNCTION Pass start_pass(GLOBAL const T* x, PARAMETER Geometry& geometry, PARAMETER Sweep& sweep, Place corner, int gap, int pass) {
+FUNCTION Pass start_pass(GLOBAL const T* x, PARAMETER Geometry& geometry, PARAMETER Sweep& sweep,
+                         Place corner, int gap, int pass) {
   PARAMETER Axis* axes = geometry.axes;
   Place first = place_in(sweep.passes, pass);
   first.at[0] = sweep.first_tap + first.at[0] * TAPS;
-  UNROLL for (int a = 0; a < AXES; ++a) first.at[a] = first_input(axes[a], corner.at[a]) + first.at[a] * axes[a].dilation;
-  u32 inside = (1u << clamp(axes[0].inputs - first.at[0], COLUMNS)) - (1u << clamp(-first.at[0], COLUMNS));
+  UNROLL for (int a = 0; a < AXES; ++a)
+    first.at[a] = first_input(axes[a], corner.at[a]) + first.at[a] * axes[a].dilation;
+  u32 inside =
+      (1u << clamp(axes[0].inputs - first.at[0], COLUMNS)) - (1u << clamp(-first.at[0], COLUMNS));
   if (gap > 1) {
     inside = 0;
-    UNROLL for (int i = 0; i < COLUMNS; ++i) inside |= u32(is_below(first.at[0] + i * gap, axes[0].inputs)) << i;
+    UNROLL for (int i = 0; i < COLUMNS; ++i)
+      inside |= u32(is_below(first.at[0] + i * gap, axes[0].inputs)) << i;
   }
-  return {x + offset_of(geometry.x, 0, 0, first), first.at[1], is_below(first.at[2], axes[2].inputs) ? inside : 0};
+  return {x + offset_of(geometry.x, 0, 0, first), first.at[1],
+          is_below(first.at[2], axes[2].inputs) ? inside : 0};
 }
 
 // If only the upper half of a word were used, ptxas would wait for its load at once, to take that
@@ -95,44 +102,52 @@ template <int V, int TAPS, int STRIDE>
 FUNCTION void widen_row(LOCAL acc* values, InputRow<V, TAPS, STRIDE> row, u32 noise) {
   typedef InputRow<V, TAPS, STRIDE> R;
   if (sizeof(T) == 2 && R::LEAD % 2 == 1) row.pack.word[R::LEAD / 2] |= noise;
-  UNROLL for (int i = 0; i < R::COLUMNS * V; ++i) values[i] = element(row.pack, R::LEAD + i);
+  UNROLL for (int i = 0; i < R::COLUMNS * V; ++i)
+    values[i] = element(row.pack, R::LEAD + i);
 }
 
 template <int V, int TAPS, int STEP>
 FUNCTION void add_row(LOCAL acc* sums, LOCAL const acc* values, Values<acc, TAPS * V> taps) {
   UNROLL for (int k = 0; k < TAPS; ++k) {
-    UNROLL for (int j = 0; j < PATCH_COLUMNS * V; ++j) sums[j] += taps.of[k * V + j % V] * values[(j / V * STEP + k) * V + j % V];
+    UNROLL for (int j = 0; j < PATCH_COLUMNS * V; ++j)
+      sums[j] += taps.of[k * V + j % V] * values[(j / V * STEP + k) * V + j % V];
   }
 }
 
 template <int V, int TAPS, int STRIDE>
-FUNCTION void add_sweep(LOCAL Patch<V>& patch, PARAMETER DepthwiseLayout& layout, PARAMETER Sweep& sweep,
-                        GLOBAL const T* x, GLOBAL const acc* weights, Place corner) {
+FUNCTION void add_sweep(LOCAL Patch<V>& patch, PARAMETER DepthwiseLayout& layout,
+                        PARAMETER Sweep& sweep, GLOBAL const T* x, GLOBAL const acc* weights,
+                        Place corner) {
   typedef InputRow<V, TAPS, STRIDE> R;
   PARAMETER Geometry& geometry = layout.geometry;
   const int gap = STRIDE ? 1 : geometry.axes[0].stride, step = gap * geometry.x.along[0];
   const i64 row_step = i64(layout.row_gap) * geometry.x.along[1];
   weights += sweep.first_packed * R::TAP_STEP;
-  NO_UNROLL for (int number = 0; number < sweep.all_passes; ++number, weights += layout.rows_at_once * R::PACKED_ROW) {
+  NO_UNROLL for (int number = 0; number < sweep.all_passes;
+                 ++number, weights += layout.rows_at_once * R::PACKED_ROW) {
     Pass pass = start_pass<TAPS, R::COLUMNS>(x, geometry, sweep, corner, gap, number);
     // Each turn starts to read a row, and multiplies the one before it meanwhile.
     R row = {};
-    NO_UNROLL for (int r = 0; r <= layout.rows_read; ++r, pass.from += row_step, pass.row += layout.row_gap) {
+    NO_UNROLL for (int r = 0; r <= layout.rows_read;
+                   ++r, pass.from += row_step, pass.row += layout.row_gap) {
       acc values[R::COLUMNS * V];
       widen_row(values, row, layout.reads_vectors);
       const u32 inside = is_below(pass.row, geometry.axes[1].inputs) ? pass.inside : 0;
-      if (r < layout.rows_read) row = read_row<V, TAPS, STRIDE>(pass.from, step, inside, layout.reads_vectors);
+      if (r < layout.rows_read)
+        row = read_row<V, TAPS, STRIDE>(pass.from, step, inside, layout.reads_vectors);
       UNROLL for (int p = 0; p < PATCH_ROWS; ++p) {
         const int tap_row = r - 1 - p * layout.row_shift;
         if (is_below(tap_row, layout.rows_at_once))
-          add_row<V, TAPS, R::STEP>(patch.rows[p], values, read_taps<V, TAPS>(weights + tap_row * R::PACKED_ROW));
+          add_row<V, TAPS, R::STEP>(patch.rows[p], values,
+                                    read_taps<V, TAPS>(weights + tap_row * R::PACKED_ROW));
       }
     }
   }
 }
 
 template <int ROWS, int V>
-FUNCTION void read_rows(LOCAL InputRow<V, 3, 1>* rows, Pass pass, PARAMETER Geometry& geometry, bool as_vectors) {
+FUNCTION void read_rows(LOCAL InputRow<V, 3, 1>* rows, Pass pass, PARAMETER Geometry& geometry,
+                        bool as_vectors) {
   UNROLL for (int r = 0; r < ROWS; ++r, pass.from += geometry.x.along[1]) {
     const u32 inside = is_below(pass.row + r, geometry.axes[1].inputs) ? pass.inside : 0;
     rows[r] = read_row<V, 3, 1>(pass.from, geometry.x.along[0], inside, as_vectors);
@@ -142,14 +157,17 @@ FUNCTION void read_rows(LOCAL InputRow<V, 3, 1>* rows, Pass pass, PARAMETER Geom
 // A sweep of passes of 3 by 3 taps at stride 1. They have too little arithmetic to hide a read,
 // so all of their rows are read first.
 template <int V>
-FUNCTION void add_squares(LOCAL Patch<V>& patch, PARAMETER DepthwiseLayout& layout, GLOBAL const T* x, GLOBAL const acc* weights, Place corner) {
+FUNCTION void add_squares(LOCAL Patch<V>& patch, PARAMETER DepthwiseLayout& layout,
+                          GLOBAL const T* x, GLOBAL const acc* weights, Place corner) {
   typedef InputRow<V, 3, 1> R;
   enum { ROWS = PATCH_ROWS + 2 };
   PARAMETER Geometry& geometry = layout.geometry;
-  NO_UNROLL for (int number = 0; number < layout.sweeps[0].all_passes; ++number, weights += 3 * R::PACKED_ROW) {
+  NO_UNROLL for (int number = 0; number < layout.sweeps[0].all_passes;
+                 ++number, weights += 3 * R::PACKED_ROW) {
     Pass pass = start_pass<3, R::COLUMNS>(x, geometry, layout.sweeps[0], corner, 1, number);
     Values<acc, 3 * V> taps[3];
-    UNROLL for (int k = 0; k < 3; ++k) taps[k] = read_taps<V, 3>(weights + k * R::PACKED_ROW);
+    UNROLL for (int k = 0; k < 3; ++k)
+      taps[k] = read_taps<V, 3>(weights + k * R::PACKED_ROW);
     R rows[ROWS];
     if (V == 1 && layout.reads_vectors) {
       read_rows<ROWS>(rows, pass, geometry, true);
@@ -172,7 +190,8 @@ FUNCTION void activate_patch(LOCAL Patch<V>& patch, Activation activation) {
     activate_all<PATCH_COLUMNS * V>(patch.rows[0], activation);
     UNROLL for (int j = 0; j < PATCH_COLUMNS * V; ++j) {
       const acc first = patch.rows[0][j];
-      UNROLL for (int p = 1; p < PATCH_ROWS; ++p) patch.rows[p - 1][j] = patch.rows[p][j];
+      UNROLL for (int p = 1; p < PATCH_ROWS; ++p)
+        patch.rows[p - 1][j] = patch.rows[p][j];
       patch.rows[PATCH_ROWS - 1][j] = first;
     }
   }
@@ -182,7 +201,8 @@ FUNCTION void activate_patch(LOCAL Patch<V>& patch, Activation activation) {
 template <int V>
 FUNCTION void finish_patch(LOCAL Patch<V>& patch, Arrays arrays, PARAMETER Scalars& scalars,
                            PARAMETER Geometry& geometry, i64 image, int filter, Place corner) {
-  const int columns = geometry.axes[0].outputs - corner.at[0], rows = geometry.axes[1].outputs - corner.at[1];
+  const int columns = geometry.axes[0].outputs - corner.at[0],
+            rows = geometry.axes[1].outputs - corner.at[1];
   if (has_residual(scalars)) {
     PARAMETER Steps& steps = geometry.residual;
     GLOBAL const T* from = arrays.residual + offset_of(steps, image, filter, corner);
@@ -192,13 +212,16 @@ FUNCTION void finish_patch(LOCAL Patch<V>& patch, Arrays arrays, PARAMETER Scala
         add_elements<PATCH_COLUMNS>(patch.rows[p], from, steps.along[0], count);
       } else {
         Pack<T, PATCH_COLUMNS * V> row;
-        UNROLL for (int i = 0; i < PATCH_COLUMNS; ++i) read_into<V>(row, i * V, from + i * steps.along[0], i < count);
-        UNROLL for (int j = 0; j < PATCH_COLUMNS * V; ++j) patch.rows[p][j] += element(row, j);
+        UNROLL for (int i = 0; i < PATCH_COLUMNS; ++i)
+          read_into<V>(row, i * V, from + i * steps.along[0], i < count);
+        UNROLL for (int j = 0; j < PATCH_COLUMNS * V; ++j)
+          patch.rows[p][j] += element(row, j);
       }
     }
   }
   GLOBAL T* to = per_lane(arrays.result + offset_of(geometry.result, image, filter, corner));
-  const int step = per_lane(geometry.result.along[0]), row_step = per_lane(geometry.result.along[1]);
+  const int step = per_lane(geometry.result.along[0]),
+            row_step = per_lane(geometry.result.along[1]);
   if (scalars.activation != Activation::none) activate_patch(patch, scalars.activation);
   UNROLL for (int p = 0; p < PATCH_ROWS; ++p, to += row_step) {
     if (p >= rows) break;
@@ -214,28 +237,36 @@ FUNCTION void finish_patch(LOCAL Patch<V>& patch, Arrays arrays, PARAMETER Scala
 template <int V>
 FUNCTION bool is_doubtful(LOCAL Patch<V>& patch) {
   kw_careful::Doubts doubts = {};
-  UNROLL for (int j = 0; j < PATCH_ROWS * PATCH_COLUMNS * V; j += 2) doubts.add(j / 2, patch.rows[j % PATCH_ROWS][j / PATCH_ROWS], patch.rows[j % PATCH_ROWS + 1][j / PATCH_ROWS]);
+  UNROLL for (int j = 0; j < PATCH_ROWS * PATCH_COLUMNS * V; j += 2)
+    doubts.add(j / 2, patch.rows[j % PATCH_ROWS][j / PATCH_ROWS],
+               patch.rows[j % PATCH_ROWS + 1][j / PATCH_ROWS]);
   return doubts.any();
 }
 
 // Works out again each sum that is not finite. They rotate, and so stay in registers.
 template <int V>
-FUNCTION void mend_patch(LOCAL Patch<V>& patch, Arrays arrays, PARAMETER Scalars& scalars, PARAMETER DepthwiseLayout& layout, i64 image, int first_filter, Place corner) {
+FUNCTION void mend_patch(LOCAL Patch<V>& patch, Arrays arrays, PARAMETER Scalars& scalars,
+                         PARAMETER DepthwiseLayout& layout, i64 image, int first_filter,
+                         Place corner) {
   enum { ROW = PATCH_COLUMNS * V, COUNT = PATCH_ROWS * ROW };
   NO_UNROLL for (int turn = 0; turn < COUNT; ++turn) {
     const int filter = first_filter + turn % V;
-    const Place within = { {turn % ROW / V, turn / ROW, 0} };
+    const Place within = {{turn % ROW / V, turn / ROW, 0}};
     acc sum = patch.rows[0][0];
     if (!isfinite(sum))
-      sum = careful_sum(has_bias(scalars) ? bias_of(arrays, layout.geometry, filter) : 0, arrays, layout.geometry, image, filter, divide_narrow(filter, layout.multiplier), 1, corner + within);
-    UNROLL for (int j = 1; j < COUNT; ++j) patch.rows[(j - 1) / ROW][(j - 1) % ROW] = patch.rows[j / ROW][j % ROW];
+      sum = careful_sum(has_bias(scalars) ? bias_of(arrays, layout.geometry, filter) : 0, arrays,
+                        layout.geometry, image, filter, divide_narrow(filter, layout.multiplier), 1,
+                        corner + within);
+    UNROLL for (int j = 1; j < COUNT; ++j)
+      patch.rows[(j - 1) / ROW][(j - 1) % ROW] = patch.rows[j / ROW][j % ROW];
     patch.rows[PATCH_ROWS - 1][ROW - 1] = sum;
   }
 }
 
 template <int V>
-FUNCTION void convolve_patch(Arrays arrays, PARAMETER Scalars& scalars, PARAMETER DepthwiseLayout& layout,
-                             GLOBAL const acc* packed, u32 block, int thread_index) {
+FUNCTION void convolve_patch(Arrays arrays, PARAMETER Scalars& scalars,
+                             PARAMETER DepthwiseLayout& layout, GLOBAL const acc* packed, u32 block,
+                             int thread_index) {
   PARAMETER Geometry& geometry = layout.geometry;
   u32 image = block, index = take(image, layout.blocks) * DEPTHWISE_THREADS + thread_index;
   if (index >= u32(layout.threads)) return;
@@ -252,9 +283,11 @@ FUNCTION void convolve_patch(Arrays arrays, PARAMETER Scalars& scalars, PARAMETE
   Patch<V> patch;
   UNROLL for (int v = 0; v < V; ++v) {
     const acc bias = has_bias(scalars) ? bias_of(arrays, geometry, filter + v) : 0;
-    UNROLL for (int j = 0; j < PATCH_ROWS * PATCH_COLUMNS; ++j) patch.rows[j / PATCH_COLUMNS][j % PATCH_COLUMNS * V + v] = bias;
+    UNROLL for (int j = 0; j < PATCH_ROWS * PATCH_COLUMNS; ++j)
+      patch.rows[j / PATCH_COLUMNS][j % PATCH_COLUMNS * V + v] = bias;
   }
-  GLOBAL const T* x = arrays.x + image * geometry.x.image + divide_narrow(filter, layout.multiplier) * geometry.x.channel;
+  GLOBAL const T* x = arrays.x + image * geometry.x.image +
+                      divide_narrow(filter, layout.multiplier) * geometry.x.channel;
   GLOBAL const acc* weights = packed + packed_filter<V>(layout, filter);
   PARAMETER Sweep& sweep = layout.sweeps[0];
   if (sizeof(T) < 8) {
@@ -271,21 +304,27 @@ FUNCTION void convolve_patch(Arrays arrays, PARAMETER Scalars& scalars, PARAMETE
     }
   }
   add_sweep<V, 1, 0>(patch, layout, layout.sweeps[1], x, weights, corner);
-  if (kw_careful::MAY_LEAVE_RANGE && is_doubtful(patch)) mend_patch(patch, arrays, scalars, in_memory(layout), image, filter, corner);
+  if (kw_careful::MAY_LEAVE_RANGE && is_doubtful(patch))
+    mend_patch(patch, arrays, scalars, in_memory(layout), image, filter, corner);
   finish_patch(patch, arrays, scalars, geometry, image, filter, corner);
 }
 
 // Widens one weight, and puts it where `add_sweep` reads it.
-FUNCTION void pack_depthwise(GLOBAL const T* weight, GLOBAL acc* packed, PARAMETER DepthwiseLayout& layout, u32 index) {
+FUNCTION void pack_depthwise(GLOBAL const T* weight, GLOBAL acc* packed,
+                             PARAMETER DepthwiseLayout& layout, u32 index) {
   PARAMETER Geometry& geometry = layout.geometry;
   const u32 slot = index % u32(layout.packed_taps), filter = index / u32(layout.packed_taps);
   PARAMETER Sweep& sweep = layout.sweeps[slot >= u32(layout.sweeps[1].first_packed)];
-  const u32 row = (slot - sweep.first_packed) / sweep.packed_row, column = (slot - sweep.first_packed) % sweep.packed_row;
+  const u32 row = (slot - sweep.first_packed) / sweep.packed_row,
+            column = (slot - sweep.first_packed) % sweep.packed_row;
   const u32 pass = row / layout.rows_at_once;
-  if (filter >= u32(geometry.groups * geometry.filters) || pass >= u32(sweep.all_passes) || column >= u32(sweep.taps_at_once)) return;
+  if (filter >= u32(geometry.groups * geometry.filters) || pass >= u32(sweep.all_passes) ||
+      column >= u32(sweep.taps_at_once))
+    return;
   Place tap = place_in(sweep.passes, pass);
   tap.at[0] = sweep.first_tap + tap.at[0] * sweep.taps_at_once + column;
   tap.at[1] += row % layout.rows_at_once;
-  const i64 to = layout.in_pairs ? packed_filter<2>(layout, filter) + slot * 2 * PAIRS_TOGETHER : i64(index);
+  const i64 to =
+      layout.in_pairs ? packed_filter<2>(layout, filter) + slot * 2 * PAIRS_TOGETHER : i64(index);
   packed[to] = element_at(weight + offset_of(geometry.weight, filter, 0, tap));
 }

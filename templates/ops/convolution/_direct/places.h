@@ -5,7 +5,8 @@ struct Place {
 };
 
 FUNCTION Place operator+(Place a, Place b) {
-  UNROLL for (int axis = 0; axis < AXES; ++axis) a.at[axis] += b.at[axis];
+  UNROLL for (int axis = 0; axis < AXES; ++axis)
+    a.at[axis] += b.at[axis];
   return a;
 }
 
@@ -19,7 +20,8 @@ FUNCTION int take(LOCAL u32& index, PARAMETER Extent& extent) {
 // The slowest axis takes what is left of the index.
 FUNCTION Place place_in(PARAMETER Extent* extents, u32 index) {
   Place place;
-  UNROLL for (int a = 0; a < AXES - 1; ++a) place.at[a] = take(index, extents[a]);
+  UNROLL for (int a = 0; a < AXES - 1; ++a)
+    place.at[a] = take(index, extents[a]);
   place.at[AXES - 1] = int(index);
   return place;
 }
@@ -35,6 +37,7 @@ FUNCTION int first_input(PARAMETER Axis& axis, int output) {
 
 FUNCTION i64 offset_of(PARAMETER Steps& steps, i64 image, int channel, Place place) {
   i64 offset = image * steps.image + channel * steps.channel;
-  UNROLL for (int a = 0; a < AXES; ++a) offset += i64(place.at[a]) * steps.along[a];
+  UNROLL for (int a = 0; a < AXES; ++a)
+    offset += i64(place.at[a]) * steps.along[a];
   return offset;
 }

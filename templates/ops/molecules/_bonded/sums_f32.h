@@ -26,4 +26,6 @@ struct Sums {
   }
 };
 
-FUNCTION int rows_for(int terms) { return terms > MOST_TERMS_IN_F32_ROWS ? 2 * F32_ROWS : int(F32_ROWS); }
+FUNCTION int rows_for(int terms) {
+  return terms > MOST_TERMS_IN_F32_ROWS ? 2 * F32_ROWS : int(F32_ROWS);
+}

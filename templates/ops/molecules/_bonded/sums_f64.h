@@ -30,7 +30,8 @@ struct Sums {
 
   FUNCTION acc value(int column) const {
     acc total = 0;
-    UNROLL for (int row = F64_ROWS - 1; row > 0; --row) total = total / 4294967296.0 + acc(words[row * columns + column]);
+    UNROLL for (int row = F64_ROWS - 1; row > 0; --row)
+      total = total / 4294967296.0 + acc(words[row * columns + column]);
     return total * unit(column);
   }
 };

@@ -45,8 +45,10 @@ FUNCTION Screening careful_screening(acc r, acc own, acc s) {
       s - own >= r ? 1 : (1 + (s - own) / r) / 2;  // of the widest shell, s - r to s + r
   const acc m = s + r * (1 - filled), w = filled / m, p = w * r, q = m * (1 - p * p);
   acc series = 0;
-  NO_UNROLL for (int k = 19; k >= 3; k -= 2) series = series * p * p + 1 / acc(k);
-  const acc b = (1 - filled) * (m + s) / (m * m) + r * (w * w * series - (1 + s * s * w * w * (2 - p * p)) / (q * q));
+  NO_UNROLL for (int k = 19; k >= 3; k -= 2)
+    series = series * p * p + 1 / acc(k);
+  const acc b = (1 - filled) * (m + s) / (m * m) +
+                r * (w * w * series - (1 + s * s * w * w * (2 - p * p)) / (q * q));
   const acc engulfed = own < s - r ? 2 * (1 / own - 1 / (s - r)) : 0;
   return {2 * p / q - p * (b + 2 * r / (q * q)) + engulfed, w * b};
 }

@@ -127,9 +127,11 @@ struct Pass1 {
     const acc surface =
         12.566370614359172 * scalars.surface_tension * probed * probed * ratio * ratio * ratio;
     bool is_finite = true;
-    UNROLL for (int k = 0; k < 3; ++k) is_finite &= isfinite(*force_at(job, i, k) = earlier_force(job, i, k) + factor * sums.of[k]);
+    UNROLL for (int k = 0; k < 3; ++k)
+      is_finite &= isfinite(*force_at(job, i, k) = earlier_force(job, i, k) + factor * sums.of[k]);
     is_finite &= leave_energy(job, i, 0.5 * factor * (sums.of[ENERGY] + alone) + surface);
-    return is_finite & isfinite(*slope_at(job, i) *= (-0.5 * factor * (sums.of[SWELLING] + alone) - 6 * surface) / born);
+    return is_finite & isfinite(*slope_at(job, i) *=
+                                (-0.5 * factor * (sums.of[SWELLING] + alone) - 6 * surface) / born);
   }
 };
 
@@ -150,22 +152,26 @@ struct Pass2 {
     if (FAR) {
       const acc y = reciprocal_normal(d.squared);
       const acc slope = a.of[SLOPE] * b.of[S_CUBED] * slope_series(b.of[S_SQUARED] * y) +
-                       b.of[SLOPE] * a.of[S_CUBED] * slope_series(a.of[S_SQUARED] * y);
+                        b.of[SLOPE] * a.of[S_CUBED] * slope_series(a.of[S_SQUARED] * y);
       return push(both, d, slope * y * y * y);
     }
     const acc r = distance_of(a, b, d.squared), inverse_r = rsqrt_normal(d.squared);
-    const acc slope = a.of[SLOPE] * screening_slope(r, inverse_r, a.of[OWN_RADIUS], root_of(b.of[S_SQUARED])) +
-                     b.of[SLOPE] * screening_slope(r, inverse_r, b.of[OWN_RADIUS], root_of(a.of[S_SQUARED]));
+    const acc slope =
+        a.of[SLOPE] * screening_slope(r, inverse_r, a.of[OWN_RADIUS], root_of(b.of[S_SQUARED])) +
+        b.of[SLOPE] * screening_slope(r, inverse_r, b.of[OWN_RADIUS], root_of(a.of[S_SQUARED]));
     return push(both, d, -slope);
   }
 
   static FUNCTION Sums retry(LOCAL const Job&, Atom a, Atom b, kw_Direction d) {
-    return kw_share(d, 0, -a.of[SLOPE] * careful_screening(a, b, d).slope - b.of[SLOPE] * careful_screening(b, a, d).slope);
+    return kw_share(d, 0,
+                    -a.of[SLOPE] * careful_screening(a, b, d).slope -
+                        b.of[SLOPE] * careful_screening(b, a, d).slope);
   }
 
   static FUNCTION bool finish(LOCAL const Job& job, int i, Sums sums) {
     bool is_finite = true;
-    UNROLL for (int k = 0; k < 3; ++k) is_finite &= isfinite(*force_at(job, i, k) += sums.of[k]);
+    UNROLL for (int k = 0; k < 3; ++k)
+      is_finite &= isfinite(*force_at(job, i, k) += sums.of[k]);
     return is_finite;
   }
 };

@@ -5,27 +5,31 @@ template <int PATCH = 0, class Shape>
 FUNCTION void take_patch(int index, Values<acc, 32>& to, const Sums<Shape>& sums) {
   constexpr int LENGTH = Sums<Shape>::LENGTH;
   if (index == PATCH || PATCH + 1 == Sums<Shape>::PATCHES) {
-  UNROLL for (int i = 0; i < 32; ++i) to.of[i] = sums.of[32 * PATCH / LENGTH][32 * PATCH % LENGTH + i];
+    UNROLL for (int i = 0; i < 32; ++i)
+      to.of[i] = sums.of[32 * PATCH / LENGTH][32 * PATCH % LENGTH + i];
   } else if constexpr (PATCH + 1 < Sums<Shape>::PATCHES) {
     take_patch<PATCH + 1>(index, to, sums);
   }
 }
 
 // What goes with a thread's sums of the patch that starts at `first_column`.
-FUNCTION Inputs<32> column_inputs(const Hopper& layout, Arrays arrays, const Scalars& scalars, Offsets<ARRAYS> batch, int first_column) {
+FUNCTION Inputs<32> column_inputs(const Hopper& layout, Arrays arrays, const Scalars& scalars,
+                                  Offsets<ARRAYS> batch, int first_column) {
   Inputs<2> pairs[BOX / 8] = {};
   UNROLL for (int i = 0; i < BOX / 8; ++i) {
     const int column = min(first_column + 8 * i + int(threadIdx.x % 4 * 2), layout.columns - 2);
     load(pairs[i], arrays, scalars, aligned_run(batch + column), EPILOGUE_ARRAYS);
   }
   Inputs<32> in = {};
-  UNROLL for (int i = 0; i < 32; ++i) copy_input(in, i, pairs[i / 4], i % 2);
+  UNROLL for (int i = 0; i < 32; ++i)
+    copy_input(in, i, pairs[i / 4], i % 2);
   return in;
 }
 
 // A warpgroup's room for a patch holds two boxes, which it uses in turn.
 template <class Shape>
-FUNCTION void store_tile(const Sums<Shape>& sums, u32 boxes, const Hopper& layout, Arrays arrays, const Scalars& scalars, Corner corner, int group) {
+FUNCTION void store_tile(const Sums<Shape>& sums, u32 boxes, const Hopper& layout, Arrays arrays,
+                         const Scalars& scalars, Corner corner, int group) {
   constexpr int ACROSS = Shape::COLUMNS / BOX;
   const int thread = threadIdx.x % WARPGROUP, lane = thread % WARP;
   NO_UNROLL for (int index = 0; index < Sums<Shape>::PATCHES; ++index) {
@@ -35,14 +39,16 @@ FUNCTION void store_tile(const Sums<Shape>& sums, u32 boxes, const Hopper& layou
     Values<acc, 32> held;
     take_patch(index, held, sums);
     Pack<T, 32> pack;
-    round_into(pack, only_result(finished(kw_careful::times(held, kw_careful::scale_of(scalars)), in, scalars)));
+    round_into(pack, only_result(finished(kw_careful::times(held, kw_careful::scale_of(scalars)),
+                                          in, scalars)));
 
     const u32 box = boxes + index % 2 * BOX_BYTES;
     if (thread == 0) wait_for_stores<1>();
     named_barrier(1 + group, WARPGROUP);
     UNROLL for (int i = 0; i < 4; ++i) {
       const u32* words = pack.word + 4 * i;
-      store_matrices(box + swizzled(thread / WARP * 16 + lane % 16, 2 * i + lane / 16), words[0], words[1], words[2], words[3]);
+      store_matrices(box + swizzled(thread / WARP * 16 + lane % 16, 2 * i + lane / 16), words[0],
+                     words[1], words[2], words[3]);
     }
     publish_shared();
     named_barrier(1 + group, WARPGROUP);

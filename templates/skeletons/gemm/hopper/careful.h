@@ -5,22 +5,27 @@ FUNCTION bool has_doubts(const Sums<Shape>& sums, const Scalars& scalars, int gr
   if (!kw_careful::MAY_LEAVE_RANGE) return false;
   kw_careful::Doubts doubts = {};
   UNROLL for (int part = 0; part < Sums<Shape>::PARTS; ++part) {
-    UNROLL for (int i = 0; i < Sums<Shape>::LENGTH; i += 2) doubts.add(i / 2, sums.of[part][i], sums.of[part][i + 1]);
+    UNROLL for (int i = 0; i < Sums<Shape>::LENGTH; i += 2)
+      doubts.add(i / 2, sums.of[part][i], sums.of[part][i + 1]);
   }
   // The second vote tells the compiler that a warp's threads agree.
-  return warp_any(any_at_named_barrier(1 + group, WARPGROUP, doubts.any() || kw_careful::may_underflow(scalars)));
+  return warp_any(any_at_named_barrier(1 + group, WARPGROUP,
+                                       doubts.any() || kw_careful::may_underflow(scalars)));
 }
 
 template <class Shape>
-FUNCTION void finish_carefully(const Sums<Shape>& sums, float* patch, const Hopper& layout, Arrays arrays, const Scalars& scalars, Corner corner, int group) {
+FUNCTION void finish_carefully(const Sums<Shape>& sums, float* patch, const Hopper& layout,
+                               Arrays arrays, const Scalars& scalars, Corner corner, int group) {
   constexpr int ACROSS = Shape::COLUMNS / BOX;
   int thread = threadIdx.x % WARPGROUP;
-  asm volatile("" : "+r"(thread));  // or what follows from it is hoisted, and takes the fast path's registers
+  asm volatile(
+      ""
+      : "+r"(thread));  // or what follows from it is hoisted, and takes the fast path's registers
   const Offsets<ARRAYS> batch = batch_offsets(layout, corner);
   wait_for_stores<0>();  // they read the patch's room
   NO_UNROLL for (int index = 0; index < Sums<Shape>::PATCHES; ++index) {
     const int down = first_row_of<Shape>(group) + index / ACROSS * BOX;
-    const Corner part = { {}, corner.row + down, corner.column + index % ACROSS * BOX};
+    const Corner part = {{}, corner.row + down, corner.column + index % ACROSS * BOX};
     named_barrier(1 + group, WARPGROUP);
     write_patch(index, patch, sums, Sums<Shape>::TRANSPOSED, thread);
     named_barrier(1 + group, WARPGROUP);
@@ -28,8 +33,9 @@ FUNCTION void finish_carefully(const Sums<Shape>& sums, float* patch, const Hopp
       const Spot spot = spot_at(layout, part, layout.tile_rows - down, i / BOX, i % BOX);
       if (!spot.exists) continue;
       const i64 b = batch.of[1] + spot.column * layout.b_column_step;
-      const acc product = kw_careful::element(patch[in_patch(i / BOX, i % BOX)], arrays, scalars, layout, batch.of[0], row_in(layout, spot.row), b);
-      finish(Values<acc, 1>{ {product} }, arrays, scalars, run_at(layout.placing, batch, spot));
+      const acc product = kw_careful::element(patch[in_patch(i / BOX, i % BOX)], arrays, scalars,
+                                              layout, batch.of[0], row_in(layout, spot.row), b);
+      finish(Values<acc, 1>{{product}}, arrays, scalars, run_at(layout.placing, batch, spot));
     }
   }
 }

@@ -23,24 +23,30 @@ FUNCTION void load_columns(u32 to, const TensorMap& map, u32 full, bool across, 
 
 // A matrix's map ends with the two axes of batches. One that it is broadcast along has the size 1.
 template <class Shape>
-FUNCTION void feed_tile(const HopperProduct<ARRAYS, Matrices>& layout, Room<Shape> room, Lap& lap, Corner corner) {
-  const auto batch = [&](int factor, int axis) { return layout.batch_steps[axis].of[factor] ? corner.batch[axis] : 0; };
+FUNCTION void feed_tile(const HopperProduct<ARRAYS, Matrices>& layout, Room<Shape> room, Lap& lap,
+                        Corner corner) {
+  const auto batch = [&](int factor, int axis) {
+    return layout.batch_steps[axis].of[factor] ? corner.batch[axis] : 0;
+  };
   const bool across = layout.a_grain.across;
   NO_UNROLL for (int depth = 0; depth < layout.steps * BOX; depth += BOX, lap.advance()) {
     const u32 full = room.full(lap.stage);
     claim_stage(room, lap);
     UNROLL for (int box = 0; box < Shape::ROWS / BOX; ++box) {
       const int row = corner.row + box * BOX;
-      load_box(room.a(lap.stage) + box * BOX_BYTES, layout.a, full, across ? row : depth, across ? depth : row, batch(0, 0), batch(0, 1));
+      load_box(room.a(lap.stage) + box * BOX_BYTES, layout.a, full, across ? row : depth,
+               across ? depth : row, batch(0, 0), batch(0, 1));
     }
-    load_columns<Shape>(room.b(lap.stage, 0), layout.b, full, layout.b_grain.across, depth, corner.column, batch(1, 0), batch(1, 1));
+    load_columns<Shape>(room.b(lap.stage, 0), layout.b, full, layout.b_grain.across, depth,
+                        corner.column, batch(1, 0), batch(1, 1));
   }
 }
 
 // A stage is 64 channels of the taps that share x. The copy engine steps through the windows by
 // itself, and fills in the padding. The weight's map ends with the taps and the groups.
 template <class Shape>
-FUNCTION void feed_tile(const HopperProduct<ARRAYS, Windows>& layout, Room<Shape> room, Lap& lap, Corner corner) {
+FUNCTION void feed_tile(const HopperProduct<ARRAYS, Windows>& layout, Room<Shape> room, Lap& lap,
+                        Corner corner) {
   const Windows& windows = layout.factors;
   const int channels = int(windows.channels.size), group = corner.batch[0];
   int start[3], image = corner.row;
@@ -62,9 +68,11 @@ FUNCTION void feed_tile(const HopperProduct<ARRAYS, Windows>& layout, Room<Shape
     NO_UNROLL for (int channel = 0; channel < channels; channel += BOX, ++step, lap.advance()) {
       const u32 full = room.full(lap.stage);
       claim_stage(room, lap);
-      load_windows(room.a(lap.stage), layout.a, full, windows.rank, group * channels + channel, start, image, shift);
+      load_windows(room.a(lap.stage), layout.a, full, windows.rank, group * channels + channel,
+                   start, image, shift);
       NO_UNROLL for (int i = 0; i < layout.sharing.taps; ++i)
-        load_columns<Shape>(room.b(lap.stage, i), layout.b, full, false, channel, corner.column, tap + i, group);
+        load_columns<Shape>(room.b(lap.stage, i), layout.b, full, false, channel, corner.column,
+                            tap + i, group);
     }
   }
 }
@@ -72,7 +80,8 @@ FUNCTION void feed_tile(const HopperProduct<ARRAYS, Windows>& layout, Room<Shape
 template <class Shape>
 FUNCTION void feed_tiles(const Hopper& layout, Room<Shape> room) {
   Lap lap = {u32(layout.stages), 0, 0};
-  for (u32 tile = blockIdx.x / Shape::CLUSTER; tile < layout.count; tile += gridDim.x / Shape::CLUSTER)
+  for (u32 tile = blockIdx.x / Shape::CLUSTER; tile < layout.count;
+       tile += gridDim.x / Shape::CLUSTER)
     feed_tile(layout, room, lap, corner_of<Shape>(layout, tile));
   // The block has to stay while its neighbour still arrives at its barriers.
   for (int i = 0; Shape::CLUSTER > 1 && i < layout.stages; ++i, lap.advance())

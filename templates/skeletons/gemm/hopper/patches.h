@@ -13,16 +13,19 @@ FUNCTION void write_patch(float* patch, const Sums<Shape>& sums, bool transposes
   const float* held = sums.of[32 * PATCH / LENGTH] + 32 * PATCH % LENGTH;
   const int row = thread / WARP * 16 + thread % WARP / 4, column = thread % 4 * 2;
   if (transposes) {
-  UNROLL for (int i = 0; i < 32; ++i) patch[in_patch(column + i % 2, row + i / 2 % 2 * 8) + i / 4 * 8 * BOX] = held[i];
+    UNROLL for (int i = 0; i < 32; ++i)
+      patch[in_patch(column + i % 2, row + i / 2 % 2 * 8) + i / 4 * 8 * BOX] = held[i];
   } else {
     UNROLL for (int i = 0; i < 32; i += 2)
-      *(float2*)(patch + in_patch(row, column + i / 4 * 8) + i / 2 % 2 * 8 * BOX) = {held[i], held[i + 1]};
+      *(float2*)(patch + in_patch(row, column + i / 4 * 8) + i / 2 % 2 * 8 * BOX) = {held[i],
+                                                                                     held[i + 1]};
   }
 }
 
 // The sums are registers, so which of them are written cannot be a variable.
 template <int PATCH = 0, class Shape>
-FUNCTION void write_patch(int index, float* patch, const Sums<Shape>& sums, bool transposes, int thread) {
+FUNCTION void write_patch(int index, float* patch, const Sums<Shape>& sums, bool transposes,
+                          int thread) {
   if (index == PATCH)
     write_patch<PATCH>(patch, sums, transposes, thread);
   else if constexpr (PATCH + 1 < Sums<Shape>::PATCHES)
@@ -35,7 +38,8 @@ FUNCTION Values<acc, N> read_patch(const float* patch, int line, int place) {
   Values<acc, N> sums;
   UNROLL for (int j = 0; j < N; j += AT_ONCE) {
     const Words<AT_ONCE> words = load_words<AT_ONCE>((const u32*)patch + in_patch(line, place + j));
-    UNROLL for (int w = 0; w < AT_ONCE; ++w) sums.of[j + w] = as_float(words.word[w]);
+    UNROLL for (int w = 0; w < AT_ONCE; ++w)
+      sums.of[j + w] = as_float(words.word[w]);
   }
   return sums;
 }
@@ -60,14 +64,18 @@ FUNCTION AlignedRun<ARRAYS> run_at(const Placing<ARRAYS>& placing, Offsets<ARRAY
                                    Spot spot) {
   AlignedRun<ARRAYS> run;
   UNROLL for (int k = 2; k < ARRAYS; ++k)
-    run.at.of[k] = batch.of[k] + i64(spot.along) * placing.of_place[k] + i64(spot.line) * placing.of_line[k] + i64(spot.column) * placing.of_column[k];
+    run.at.of[k] = batch.of[k] + i64(spot.along) * placing.of_place[k] +
+                   i64(spot.line) * placing.of_line[k] + i64(spot.column) * placing.of_column[k];
   return run;
 }
 
 // A thread has N elements at one place of every 2 N-th line. The patch has `rows` rows of its tile.
-// Shared memory is slow to answer while wgmma runs, so each kind of read is started for all at once.
+// Shared memory is slow to answer while wgmma runs, so each kind of read is started for all at
+// once.
 template <int N, class Fill>
-FUNCTION void finish_patch(Fill fill, const float* patch, const Hopper& layout, Arrays arrays, const Scalars& scalars, Offsets<ARRAYS> batch, Corner corner, int rows, int thread) {
+FUNCTION void finish_patch(Fill fill, const float* patch, const Hopper& layout, Arrays arrays,
+                           const Scalars& scalars, Offsets<ARRAYS> batch, Corner corner, int rows,
+                           int thread) {
   constexpr int SPACING = 2 * N, AT_ONCE = 4;
   const Placing<ARRAYS>& placing = layout.placing;
   const bool across = layout.grain.across;
@@ -80,7 +88,8 @@ FUNCTION void finish_patch(Fill fill, const float* patch, const Hopper& layout, 
     Inputs<N> whole[AT_ONCE];
     Inputs<1> repeated[AT_ONCE];
     UNROLL for (int i = 0; i < AT_ONCE; ++i) {
-      const Spot spot = spot_at(layout, corner, rows, across ? place : first + i * SPACING, across ? first + i * SPACING : place);
+      const Spot spot = spot_at(layout, corner, rows, across ? place : first + i * SPACING,
+                                across ? first + i * SPACING : place);
       exists[i] = spot.exists;
       runs[i] = run_at(placing, batch, spot);
       whole[i] = {}, repeated[i] = {};
@@ -89,25 +98,28 @@ FUNCTION void finish_patch(Fill fill, const float* patch, const Hopper& layout, 
     }
     if (pass == 0) fill();
     Values<acc, N> sums[AT_ONCE];
-    UNROLL for (int i = 0; i < AT_ONCE; ++i) sums[i] = read_patch<N>(patch, first + i * SPACING, place);
+    UNROLL for (int i = 0; i < AT_ONCE; ++i)
+      sums[i] = read_patch<N>(patch, first + i * SPACING, place);
     __syncwarp();  // keeps each read from sinking to the store that uses it
     UNROLL for (int i = 0; i < AT_ONCE; ++i) {
       if (N > 1) include_repeated(whole[i], repeated[i]);
-      const Outputs<N> out = finished(kw_careful::times(sums[i], kw_careful::scale_of(scalars)), whole[i], scalars);
+      const Outputs<N> out =
+          finished(kw_careful::times(sums[i], kw_careful::scale_of(scalars)), whole[i], scalars);
       if (exists[i]) store(out, arrays, runs[i]);
     }
   }
 }
 
 template <class Shape>
-FUNCTION void finish_tile(const Sums<Shape>& sums, float* patch, const Hopper& layout, Arrays arrays, const Scalars& scalars, Corner corner, int group) {
+FUNCTION void finish_tile(const Sums<Shape>& sums, float* patch, const Hopper& layout,
+                          Arrays arrays, const Scalars& scalars, Corner corner, int group) {
   constexpr int ACROSS = Shape::COLUMNS / BOX;
   const int thread = threadIdx.x % WARPGROUP;
   const bool transposes = layout.grain.across != Sums<Shape>::TRANSPOSED;
   const Offsets<ARRAYS> batch = batch_offsets(layout, corner);
   NO_UNROLL for (int index = 0; index < Sums<Shape>::PATCHES; ++index) {
     const int down = index / ACROSS * BOX;
-    const Corner part = { {}, corner.row + down, corner.column + index % ACROSS * BOX};
+    const Corner part = {{}, corner.row + down, corner.column + index % ACROSS * BOX};
     if (part.column >= layout.columns) continue;
     const auto fill = [&] {
       named_barrier(1 + group, WARPGROUP);
@@ -115,8 +127,10 @@ FUNCTION void finish_tile(const Sums<Shape>& sums, float* patch, const Hopper& l
       named_barrier(1 + group, WARPGROUP);
     };
     if (layout.grain.vector == VECTOR)
-      finish_patch<VECTOR>(fill, patch, layout, arrays, scalars, batch, part, layout.tile_rows - down, thread);
+      finish_patch<VECTOR>(fill, patch, layout, arrays, scalars, batch, part,
+                           layout.tile_rows - down, thread);
     else
-      finish_patch<1>(fill, patch, layout, arrays, scalars, batch, part, layout.tile_rows - down, thread);
+      finish_patch<1>(fill, patch, layout, arrays, scalars, batch, part, layout.tile_rows - down,
+                      thread);
   }
 }

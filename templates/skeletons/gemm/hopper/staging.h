@@ -13,12 +13,14 @@ FUNCTION void transpose_into(StagedPatch patch, const Staging& layout, const T* 
   UNROLL for (int r = 0; r < RUNS; ++r, from += SPACING * layout.step)
     if (first + r * SPACING < places) packs[r] = load_aligned<N>(from);
   UNROLL for (int r = 0; r < RUNS; ++r) {
-    UNROLL for (int j = 0; j < N; ++j) ((u16*)patch[line + j])[first + r * SPACING] = u16(slice(packs[r], j).word[0]);
+    UNROLL for (int j = 0; j < N; ++j)
+      ((u16*)patch[line + j])[first + r * SPACING] = u16(slice(packs[r], j).word[0]);
   }
 }
 
 // Copies 64 of each of 64 lines, reading along whichever way the factor is contiguous.
-FUNCTION void stage_patch(const Staging& layout, const T* from, T* to, const Scalars& scalars, i64 block) {
+FUNCTION void stage_patch(const Staging& layout, const T* from, T* to, const Scalars& scalars,
+                          i64 block) {
   constexpr int N = 8, RUNS = BOX * BOX / N / STAGING_THREADS, SPACING = BOX / RUNS;
   __shared__ StagedPatch patch;
   const i64 band = divide(block, layout.patches);
@@ -34,12 +36,16 @@ FUNCTION void stage_patch(const Staging& layout, const T* from, T* to, const Sca
       transpose_into<1>(patch, layout, from, top, left);
     barrier();
     UNROLL for (int r = 0; r < RUNS; ++r) {
-      UNROLL for (int w = 0; w < N / 2; ++w) packs[r].word[w] = patch[slow + r * SPACING][fast / 2 + w];
+      UNROLL for (int w = 0; w < N / 2; ++w)
+        packs[r].word[w] = patch[slow + r * SPACING][fast / 2 + w];
     }
   } else {
     UNROLL for (int r = 0; r < RUNS; ++r) {
-      const u32 valid = top + slow + r * SPACING < layout.lines.count ? valid_bits<N>(left + fast, layout.width) : 0;
-      const Run<1> run = { {lines.of[r].of[0] + (left + fast) * layout.step}, {layout.step}, valid, 0, {} };
+      const u32 valid = top + slow + r * SPACING < layout.lines.count
+                            ? valid_bits<N>(left + fast, layout.width)
+                            : 0;
+      const Run<1> run = {
+          {lines.of[r].of[0] + (left + fast) * layout.step}, {layout.step}, valid, 0, {}};
       packs[r] = read_run<N>(from, run, 0);
     }
   }
@@ -49,7 +55,8 @@ FUNCTION void stage_patch(const Staging& layout, const T* from, T* to, const Sca
     if (top + slow + r * SPACING >= layout.lines.count || left + fast >= layout.width) return;
     if (CHANGED >> layout.factor & 1) {
       Values<acc, N> values;
-      UNROLL for (int j = 0; j < N; ++j) values.of[j] = load_factor(layout.factor, element(packs[r], j), scalars);
+      UNROLL for (int j = 0; j < N; ++j)
+        values.of[j] = load_factor(layout.factor, element(packs[r], j), scalars);
       round_into(packs[r], values);
     }
     store_aligned<N>(to + lines.of[r].of[1] + left + fast, packs[r]);

@@ -43,11 +43,13 @@ FUNCTION void multiply_tile(Sums<Shape>& sums, const Hopper& layout, Room<Shape>
     wait_for_phase(room.full(lap.stage), lap.parity);
     NO_UNROLL for (int tap = 0; tap < taps; ++tap) {
       // The swizzle goes by address, so a factor may start at any row of its box.
-      const u32 a = room.a(lap.stage) + (top + tap * layout.sharing.shift) * 2 * BOX, b = room.b(lap.stage, tap);
+      const u32 a = room.a(lap.stage) + (top + tap * layout.sharing.shift) * 2 * BOX,
+                b = room.b(lap.stage, tap);
       start_products();
       UNROLL for (int k = 0; k < BOX / 16; ++k) {
         UNROLL for (int part = 0; part < Sums<Shape>::PARTS; ++part) {
-          const u64 left = factor_at<A_ACROSS>(a + part * BOX_BYTES, k), right = factor_at<B_ACROSS>(b, k);
+          const u64 left = factor_at<A_ACROSS>(a + part * BOX_BYTES, k),
+                    right = factor_at<B_ACROSS>(b, k);
           const bool adds = k > 0 || step + tap > 0;
           if (Sums<Shape>::TRANSPOSED)
             multiply_async<B_ACROSS, A_ACROSS>(sums.of[part], right, left, adds);
@@ -65,5 +67,6 @@ FUNCTION void multiply_tile(Sums<Shape>& sums, const Hopper& layout, Room<Shape>
   }
   wait_for_products<0>();
   release_stage(room, previous);
-  UNROLL for (int part = 0; part < Sums<Shape>::PARTS; ++part) pin(sums.of[part]);
+  UNROLL for (int part = 0; part < Sums<Shape>::PARTS; ++part)
+    pin(sums.of[part]);
 }

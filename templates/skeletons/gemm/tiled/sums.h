@@ -67,23 +67,28 @@ FUNCTION bool has_doubts(LOCAL const Part<S>& part) {
   UNROLL for (int piece = 0; piece < Part<S>::M * Part<S>::N; ++piece) {
     LOCAL const MatrixC<T>& sums = part.sums[piece / Part<S>::N][piece % Part<S>::N];
     UNROLL for (int i = 0, j = STEP - 1; j < EACH; i += STEP, j += STEP)
-      doubts.add(i / STEP, sums.of[i / X::COLUMNS][i % X::COLUMNS], sums.of[j / X::COLUMNS][j % X::COLUMNS]);
+      doubts.add(i / STEP, sums.of[i / X::COLUMNS][i % X::COLUMNS],
+                 sums.of[j / X::COLUMNS][j % X::COLUMNS]);
   }
   return doubts.any();
 }
 
 // The second path: replaces a band's sums by their scaled products.
 template <class S>
-FUNCTION void mend_band(SHARED acc* band, int first_m, bool along_n, SHARED const Task& task, Arrays arrays,
-                        PARAMETER Scalars& scalars, PARAMETER Tiled& layout, u32 thread_index) {
+FUNCTION void mend_band(SHARED acc* band, int first_m, bool along_n, SHARED const Task& task,
+                        Arrays arrays, PARAMETER Scalars& scalars, PARAMETER Tiled& layout,
+                        u32 thread_index) {
   NO_UNROLL for (int i = thread_index; i < Band<S>::M * S::N; i += S::THREADS) {
     const int m = i / S::N, n = i % S::N;
     if (first_m + m >= task.count[0] || n >= task.count[1]) continue;
-    SHARED acc* const place = band + (along_n ? m * Band<S>::PITCH_ALONG_N + n : n * Band<S>::PITCH_ALONG_M + m);
+    SHARED acc* const place =
+        band + (along_n ? m * Band<S>::PITCH_ALONG_N + n : n * Band<S>::PITCH_ALONG_M + m);
     const i64 own_m = task.first[0] + first_m + m, own_n = task.first[1] + n;
-    *place = kw_careful::element(read_band<S, 1>(place).of[0], arrays, scalars, layout.product, Offsets<ARRAYS>(task.batch),
-                                 task.swapped ? own_n : own_m, task.swapped ? own_m : own_n);
-    UNROLL for (int k = 1; k < S::WARPS_K; ++k) place[k * S::BAND_ELEMENTS] = 0;
+    *place = kw_careful::element(read_band<S, 1>(place).of[0], arrays, scalars, layout.product,
+                                 Offsets<ARRAYS>(task.batch), task.swapped ? own_n : own_m,
+                                 task.swapped ? own_m : own_n);
+    UNROLL for (int k = 1; k < S::WARPS_K; ++k)
+      place[k * S::BAND_ELEMENTS] = 0;
   }
   barrier();
 }
@@ -146,7 +151,8 @@ FUNCTION void finish_tile(LOCAL const Part<S>& part, Arrays arrays, GLOBAL acc* 
   if (kw_careful::MAY_LEAVE_RANGE) arrays = kw_careful::with_factors_per_lane(arrays);
   if (kw_careful::MAY_LEAVE_RANGE && has_doubts(part)) atomic_or(&tables.has_doubts, 1u);
   barrier();
-  const bool mends = kw_careful::MAY_LEAVE_RANGE && layout.splits == 1 && (tables.has_doubts || kw_careful::may_underflow(scalars));
+  const bool mends = kw_careful::MAY_LEAVE_RANGE && layout.splits == 1 &&
+                     (tables.has_doubts || kw_careful::may_underflow(scalars));
   const acc scale = mends ? 1 : kw_careful::scale_of(scalars);
   const Task task = tables.task;
   const bool along_n = bool(grain.across) == (bool(S::MAY_SWAP) && layout.swapped);
@@ -154,10 +160,11 @@ FUNCTION void finish_tile(LOCAL const Part<S>& part, Arrays arrays, GLOBAL acc* 
     if (first_m > 0) barrier();
     if (first_m == part.m * Band<S>::M) write_band(band + part.k * S::BAND_ELEMENTS, part, along_n);
     barrier();
-    if (mends) mend_band<S>(band, first_m, along_n, tables.task, arrays, scalars, layout, thread_index);
+    if (mends)
+      mend_band<S>(band, first_m, along_n, tables.task, arrays, scalars, layout, thread_index);
     if (SUMS_AT_ONCE > 1 && grain.vector >= SUMS_AT_ONCE) {
-      finish_band<S, SUMS_AT_ONCE>(band, scale, first_m, along_n, task, arrays, partials, scalars, layout,
-                                   thread_index);
+      finish_band<S, SUMS_AT_ONCE>(band, scale, first_m, along_n, task, arrays, partials, scalars,
+                                   layout, thread_index);
     } else {
       finish_band<S, 1>(band, scale, first_m, along_n, task, arrays, partials, scalars, layout,
                         thread_index);
