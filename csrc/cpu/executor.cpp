@@ -24,6 +24,7 @@ struct Thread {
   State state = State::unstarted;
   bool portable = false;
   int line = 0;
+  unsigned exchanged_at = 0;
   const char* file = nullptr;
   Fiber* fiber;
   Mask mask;     // who it waits for in an exchange, and afterwards who came
@@ -58,6 +59,7 @@ class Executor {
   int lane() const { return index_ - first_; }
   int lanes() const { return lanes_; }
   Thread& thread() { return threads_[index_]; }
+  KwClock clock() { return {now_, opened_at_, thread().exchanged_at, exchanged_}; }
 
   int barrier(bool vote) {
     votes_ += vote;
@@ -79,7 +81,8 @@ class Executor {
     va_start(arguments, format);
     std::vsnprintf(why, sizeof why, format, arguments);
     va_end(arguments);
-    if (thread().file) stop("%s:%d: thread %d: %s", thread().file, thread().line, index_, why);
+    if (thread().line) stop("%s:%d: thread %d: %s", thread().file, thread().line, index_, why);
+    if (thread().file) stop("%s: thread %d: %s", thread().file, index_, why);
     stop("thread %d: %s", index_, why);
   }
 
@@ -117,6 +120,7 @@ class Executor {
   Thread threads_[kMaxThreads];
   Mask exchanged_[64];
   int votes_, last_votes_;
+  unsigned now_, opened_at_;
   char report_[1024];
 
   // The warp whose turn it is, and the thread that runs.
@@ -135,7 +139,7 @@ const char* Executor::run(KwBlockShape shape, void (*body)(void*, int), void* co
   body_ = body;
   context_ = context;
   std::fill_n(threads_, shape.threads, Thread{});
-  votes_ = fibers_used_ = report_[0] = 0;
+  now_ = opened_at_ = votes_ = fibers_used_ = report_[0] = 0;
   running_ = &home_;
   enter_warp(0);
   advance();
@@ -225,10 +229,12 @@ bool Executor::settle_exchanges() {
       if (stuck < 0) stuck = lane, absent = other;
       continue;
     }
+    ++now_;
     for (other = 0; other < lanes_; ++other) {
       if (!(present >> other & 1)) continue;
       exchanged_[other] = warp[other].offered;
       warp[other].mask = present;
+      warp[other].exchanged_at = now_;
       warp[other].state = State::ready;
     }
     settled = true;
@@ -250,6 +256,7 @@ bool Executor::settle_barrier() {
   for (int index = leader; index < shape_.threads; ++index) {
     if (threads_[index].state == State::at_barrier) threads_[index].state = State::ready;
   }
+  opened_at_ = ++now_;
   last_votes_ = votes_;
   votes_ = 0;
   return true;
@@ -276,6 +283,7 @@ const char* kw_run_block(KwBlockShape shape, void (*thread)(void*, int), void* c
 int kw_thread_index() { return executor->index(); }
 int kw_lane() { return executor->lane(); }
 int kw_warp_size() { return executor->warp(); }
+KwClock kw_clock() { return executor->clock(); }
 
 void kw_at(const char* file, int line, bool portable) {
   kw::cpu::Thread& thread = executor->thread();

@@ -22,6 +22,13 @@ struct KwLanes {
   unsigned long present;      // a bit for each lane that took part
 };
 
+// A block's time goes up by one whenever its threads, or some lanes of a warp, have met.
+struct KwClock {
+  unsigned now;
+  unsigned barrier, exchange;      // when the calling thread last left one
+  const unsigned long* exchanged;  // as in KwLanes
+};
+
 extern "C" {
 
 // Calls `thread(context, index)` for each thread. Returns null, or why the block was stopped; that
@@ -33,6 +40,7 @@ const char* kw_run_block(KwBlockShape shape, void (*thread)(void*, int), void* c
 int kw_thread_index();
 int kw_lane();
 int kw_warp_size();
+KwClock kw_clock();
 
 // Says where in the source this thread is, for reports. At a `portable` place every thread of the
 // block, or every lane of the warp, has to take part; elsewhere those that have returned are

@@ -5,13 +5,13 @@
 
 template <int N>
 FUNCTION Words<N> load_aligned_words(GLOBAL const u32* from) {
-  if (address_of(from) % (4 * N)) kw_at(0, 0, true), kw_stop("a vector load is misaligned");
+  if (address_of(from) % (4 * N)) kw_sim_stop("a vector load is misaligned");
   return load_words<N>(from);
 }
 
 template <int N>
 FUNCTION void store_aligned_words(GLOBAL u32* to, Words<N> words) {
-  if (address_of(to) % (4 * N)) kw_at(0, 0, true), kw_stop("a vector store is misaligned");
+  if (address_of(to) % (4 * N)) kw_sim_stop("a vector store is misaligned");
   store_words<N>(to, words);
 }
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "cpu/executor.h"
+#include "sim/watch.h"
 
 namespace {
 
@@ -25,10 +26,11 @@ Queue queues[1024];  // by thread
 
 void kw_sim_copy_async(void* to, const void* from, unsigned bytes) {
   if ((reinterpret_cast<std::uintptr_t>(to) | reinterpret_cast<std::uintptr_t>(from)) % bytes)
-    kw_stop("an asynchronous copy is misaligned");
+    kw_sim_stop("an asynchronous copy is misaligned");
   Queue& queue = queues[kw_thread_index()];
   Copy& copy = queue.copies.emplace_back(Copy{to, bytes, queue.groups, {}});
-  if (from) std::memcpy(copy.data, from, bytes);
+  if (from) kw::sim::watch_access(from, bytes, false), std::memcpy(copy.data, from, bytes);
+  kw::sim::watch_access(to, bytes, true);
   std::memset(to, 0xff, bytes);
 }
 
@@ -37,8 +39,10 @@ void kw_sim_commit_copies() { ++queues[kw_thread_index()].groups; }
 void kw_sim_await_copies(unsigned pending) {
   Queue& queue = queues[kw_thread_index()];
   auto copy = queue.copies.begin();
-  for (; copy != queue.copies.end() && copy->group + pending < queue.groups; ++copy)
+  for (; copy != queue.copies.end() && copy->group + pending < queue.groups; ++copy) {
+    kw::sim::watch_access(copy->to, copy->bytes, true);
     std::memcpy(copy->to, copy->data, copy->bytes);
+  }
   queue.copies.erase(queue.copies.begin(), copy);
 }
 

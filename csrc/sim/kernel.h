@@ -28,9 +28,19 @@ KwSimIndex kw_sim_block_id();
 KwSimIndex kw_sim_block_size();
 KwSimIndex kw_sim_grid_size();
 
-// Declares a static variable to be shared memory: it counts towards the device's limit, and each
-// block finds it full of NaN. Every thread may call this, and the block's first call counts.
-bool kw_sim_share(const volatile void* variable, unsigned long bytes);
+// The address, which never changes, of the shared variable that a static `key` stands for. It
+// counts towards the device's limit, and a block's first call fills it with NaN.
+unsigned long kw_sim_share(const void* key, unsigned long bytes, KW_LITERAL name);
+
+// For the race detector: the accesses between these calls are atomic; and a fence of the device.
+void kw_sim_atomically(bool is_atomic);
+void kw_sim_fence();
+
+// Waits for the lanes in `mask`, and orders their accesses.
+void kw_sim_warp_barrier(unsigned long mask);
+
+// Stops the block, and says where.
+[[noreturn]] void kw_sim_stop(KW_LITERAL why);
 
 // Stops the block unless `index` is below `size`. The rest is for the report.
 void kw_sim_check_index(KW_LITERAL array, int term, long index, long size);

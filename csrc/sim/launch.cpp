@@ -3,16 +3,20 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <map>
 #include <mutex>
 #include <vector>
 
 #include "cpu/sanitizer.h"
 #include "sim/simulator.h"
+#include "sim/watch.h"
 
 namespace {
 
-constexpr int kUnwritten = 0xff;  // NaN in every floating type, and -1 as an index
-constexpr std::size_t kAlignment = 256;
+using kw::sim::kUnwritten;
+
+constexpr std::size_t kMostLaunchShared = 256 << 10;
+constexpr char kLaunchSharedName[] = "the extern array";
 
 // Shared memory is static, so there is one launch at a time.
 std::mutex turn;
@@ -20,9 +24,9 @@ thread_local const KwSimFunction* function;
 const KwSimLaunch* launch;
 KwSimIndex block_id;
 KwSimIndex thread_ids[1024];
-std::vector<const volatile void*> shared_variables;
+std::vector<std::pair<const void*, unsigned long>> shared_variables;  // the block's, by key
 std::size_t shared_bytes;
-alignas(1024) char launch_shared[256 << 10];
+void* const launch_shared = kw::sim::allocate(kMostLaunchShared, kLaunchSharedName);
 
 __attribute__((format(printf, 1, 2))) const char* report(const char* format, ...) {
   static thread_local char text[1536];
@@ -40,23 +44,33 @@ KwSimIndex position(unsigned long index, KwSimIndex size) {
           unsigned(index / size.x / size.y)};
 }
 
+void run_thread(void*, int) {
+  kw::sim::watch_thread(__builtin_frame_address(0));
+  function->kernel->thread(launch->arguments);
+  asm volatile("");  // no tail call, so that the kernel's frames lie below this one
+}
+
 const char* run_grid(bool reversed) {
   const KwBlockShape shape = {int(volume(launch->block)), function->device->warp, reversed};
   for (int index = 0; index < shape.threads; ++index)
     thread_ids[index] = position(index, launch->block);
 #ifdef KW_ASAN
-  __asan_poison_memory_region(launch_shared, sizeof launch_shared);
+  __asan_poison_memory_region(launch_shared, kMostLaunchShared);
   __asan_unpoison_memory_region(launch_shared, launch->shared_bytes);
 #endif
   const unsigned long blocks = volume(launch->grid);
   for (unsigned long block = 0; block < blocks; ++block) {
-    block_id = position(reversed ? blocks - 1 - block : block, launch->grid);
+    const unsigned long number = reversed ? blocks - 1 - block : block;
+    block_id = position(number, launch->grid);
+    kw::sim::watch_block(number);
     shared_variables.clear();
     kw_sim_drop_copies(shape.threads);
     shared_bytes = launch->shared_bytes;
     std::memset(launch_shared, kUnwritten, launch->shared_bytes);
-    const auto thread = [](void*, int) { function->kernel->thread(launch->arguments); };
-    if (const char* failure = kw_run_block(shape, thread, nullptr)) {
+    const char* failure = kw_run_block(shape, run_thread, nullptr);
+    const std::string race = kw::sim::race_report();  // which may well be the cause of the other
+    if (!race.empty()) failure = race.c_str();
+    if (failure) {
       return report("%s, block (%u, %u, %u): %s", function->kernel->symbol, block_id.x, block_id.y,
                     block_id.z, failure);
     }
@@ -90,7 +104,10 @@ const char* kw_sim_launch(const KwSimFunction* wanted, const KwSimLaunch* work) 
   const std::lock_guard lock(turn);
   function = wanted;
   launch = work;
+  const auto shared = reinterpret_cast<std::uintptr_t>(launch_shared);
+  kw::sim::start_watching(*wanted, *work, {shared, work->shared_bytes, kLaunchSharedName, false});
   const char* failure = run_grid(reversed);
+  kw::sim::stop_watching();
   function = nullptr;
   return failure;
 }
@@ -101,33 +118,34 @@ KwSimIndex kw_sim_block_size() { return launch->block; }
 KwSimIndex kw_sim_grid_size() { return launch->grid; }
 void* kw_sim_launch_shared() { return launch_shared; }
 
-bool kw_sim_share(const volatile void* variable, unsigned long bytes) {
-  if (!function) return false;  // outside any function, so its library is being loaded
-  for (const volatile void* known : shared_variables) {
-    if (known == variable) return true;
+unsigned long kw_sim_share(const void* key, unsigned long bytes, const char* name) {
+  static std::mutex mutex;
+  static std::map<const void*, void*> variables;
+  if (function) {
+    for (const auto& [known, address] : shared_variables)
+      if (known == key) return address;
   }
-  shared_variables.push_back(variable);
+  void* memory;
+  {
+    const std::lock_guard lock(mutex);
+    void*& made = variables[key];
+    memory = made = made ? made : kw::sim::allocate(bytes, name);
+  }
+  const auto address = reinterpret_cast<unsigned long>(memory);
+  if (!function) return address;  // outside any function, so its library is being loaded
+  shared_variables.emplace_back(key, address);
   shared_bytes += bytes;
   if (shared_bytes > function->device->shared_bytes) {
     kw_stop(report("%zu bytes of shared memory, where the device has %u", shared_bytes,
                    function->device->shared_bytes));
   }
-  std::memset(const_cast<void*>(variable), kUnwritten, bytes);
-  return true;
+  std::memset(memory, kUnwritten, bytes);
+  return address;
 }
+
+void kw_sim_stop(const char* why) { kw::sim::stop_at_site(why); }
 
 void kw_sim_check_index(const char* array, int term, long index, long size) {
   if (index >= 0 && index < size) return;
-  kw_at(nullptr, 0, true);
-  kw_stop(report("index %d of %s is %ld, and its size is %ld", term, array, index, size));
+  kw_sim_stop(report("index %d of %s is %ld, and its size is %ld", term, array, index, size));
 }
-
-void* kw_sim_allocate(std::size_t bytes) {
-  void* memory = nullptr;
-  if (posix_memalign(&memory, kAlignment, bytes) != 0) return nullptr;
-  // A huge allocation stays untouched, so that it takes no more memory than is used of it.
-  if (bytes <= 64 << 20) std::memset(memory, kUnwritten, bytes);
-  return memory;
-}
-
-void kw_sim_release(void* memory) { std::free(memory); }

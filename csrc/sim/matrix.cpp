@@ -8,6 +8,7 @@
 
 #include "cpu/executor.h"
 #include "sim/halves.h"
+#include "sim/watch.h"
 
 namespace {
 
@@ -134,7 +135,8 @@ void kw_sim_multiply(KwSimProduct which, KwSimElement element, const void* a, co
 }
 
 void kw_sim_ldmatrix(unsigned* to, const void* row, bool transpose) {
-  if (reinterpret_cast<std::uintptr_t>(row) % 16) kw_stop("a row of ldmatrix is misaligned");
+  if (reinterpret_cast<std::uintptr_t>(row) % 16) kw_sim_stop("a row of ldmatrix is misaligned");
+  kw::sim::watch_access(row, 16, false);
   Operands own = {row, nullptr, to, false};
   Operands* const* warp = meet(own, 32);
   for (int lane = 0; warp && lane < 32; ++lane) {

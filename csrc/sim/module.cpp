@@ -90,8 +90,9 @@ void launch(i32 device, Stream, const Launch* work) {
   check(kw_sim_launch(function, &simulated));
 }
 
+template <auto allocator>
 void allocate(i32, std::size_t bytes, void** base) {
-  *base = kw_sim_allocate(bytes);
+  *base = allocator(bytes);
   if (!*base) throw std::bad_alloc();
 }
 
@@ -120,7 +121,7 @@ constexpr Backend kBackend = {
     guarded<describe>,
     guarded<load>,
     guarded<launch>,
-    guarded<allocate>,
+    guarded<allocate<kw_sim_allocate>>,
     guarded<release>,
     /*host_address=*/[](Buffer) -> void* { return nullptr; },
     guarded<upload>,
@@ -131,7 +132,7 @@ constexpr Backend kBackend = {
     guarded<poll>,
     /*is_captured=*/nullptr,
     /*watch_graph=*/nullptr,
-    /*allocate_mapped=*/guarded<allocate>,
+    /*allocate_mapped=*/guarded<allocate<kw_sim_allocate_mapped>>,
 };
 
 }  // namespace

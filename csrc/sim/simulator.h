@@ -16,6 +16,7 @@
 struct KwSimDevice {
   int warp;
   unsigned shared_bytes;  // that a block may have in all
+  bool is_watched;        // the library was compiled for sim/watch.h
 };
 
 struct KwSimFunction {
@@ -40,8 +41,9 @@ const char* kw_sim_find(const char* folder, const char* op, const char* symbol,
 
 const char* kw_sim_launch(const KwSimFunction* function, const KwSimLaunch* launch);
 
-// Device memory: aligned to 256 bytes, full of NaN, and exactly as long as asked as far as
-// AddressSanitizer is concerned. Null if there is none.
+// Device memory: aligned to 256 bytes, full of NaN, and exactly as long as asked as far as a
+// check of bounds is concerned. Null if there is none. Threads may race for mapped memory.
 void* kw_sim_allocate(std::size_t bytes);
+void* kw_sim_allocate_mapped(std::size_t bytes);
 void kw_sim_release(void* memory);
 }

@@ -13,10 +13,18 @@ def report(outcomes):
 
 
 @pytest.mark.parametrize("backend", ["cuda", "hip", "metal"])
-def test_a_missing_barrier_shows_in_the_order_that_needs_it(blocks, backend):
-    forward, reverse = blocks.check(backend, blocks.ops["no_barrier"])
-    assert forward.passed
-    assert "result differs from the reference in 127 of 128" in str(reverse)
+def test_a_missing_barrier_is_a_race_between_two_lines(blocks, backend):
+    forward, reverse = map(str, blocks.check(backend, blocks.ops["no_barrier"]))
+    assert "no_barrier.j2:4: thread 0 writes it" in forward
+    assert "no_barrier.j2:5: thread 1 reads it" in forward
+    assert "no_barrier.j2:5: thread 127 reads it" in reverse
+    assert "no_barrier.j2:4: thread 126 writes it" in reverse
+
+
+@pytest.mark.parametrize("backend", ["cuda", "hip", "metal"])
+def test_an_unused_read_past_the_end_is_stopped_at_its_line(blocks, backend):
+    found = report(blocks.check(backend, blocks.ops["pointer_past_end"]))
+    assert "pointer_past_end.j2:3: thread 127: out of bounds: it reads 4 bytes" in found
 
 
 def test_a_shuffle_that_assumes_32_lanes_is_wrong_at_64(blocks):
@@ -36,7 +44,10 @@ def test_a_shuffle_that_assumes_64_lanes_is_stopped_at_32(blocks):
     ("name", "expected"),
     [
         ("early_return", "early_return.j2:5, but thread 100 has returned"),
-        ("index_past_end", "thread 127: index 0 of x is 128, and its size is 128"),
+        (
+            "index_past_end",
+            "index_past_end.j2:3: thread 127: index 0 of x is 128, and its size is 128",
+        ),
         ("misaligned", "thread 1: a vector load is misaligned"),
     ],
 )
@@ -47,7 +58,7 @@ def test_a_broken_rule_is_named_in_both_orders(blocks, name, expected):
 
 def test_the_sanitizer_finds_a_write_past_shared_memory_at_its_line(blocks):
     found = report(blocks.check("cuda", blocks.ops["shared_past_end"], sanitize=True))
-    assert "global-buffer-overflow" in found and "shared_past_end.j2:4" in found
+    assert "heap-buffer-overflow" in found and "shared_past_end.j2:4" in found
 
 
 def test_the_sanitizer_finds_an_unused_read_past_the_end_at_its_line(blocks):

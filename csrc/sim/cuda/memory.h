@@ -1,9 +1,9 @@
 // CUDA's atomics and fences. One thread runs at a time, so plain accesses are atomic and ordered.
 #pragma once
 
-inline void __threadfence() {}
+inline void __threadfence() { kw_sim_fence(); }
 inline void __threadfence_block() {}
-inline void __threadfence_system() {}
+inline void __threadfence_system() { kw_sim_fence(); }
 
 template <class V>
 V __ldg(const V* address) {
@@ -13,8 +13,10 @@ V __ldg(const V* address) {
 #define KW_DEFINE(name, result)                 \
   template <class V, class W>                   \
   V name(V* address, W operand) {               \
+    kw_sim_atomically(true);                    \
     const V old = *address, value = V(operand); \
     *address = (result);                        \
+    kw_sim_atomically(false);                   \
     return old;                                 \
   }
 KW_DEFINE(atomicAdd, old + value)
@@ -30,5 +32,6 @@ KW_DEFINE(atomicXor, old ^ value)
 
 template <class V, class W, class X>
 V atomicCAS(V* address, W expected, X value) {
-  return atomicExch(address, *address == V(expected) ? V(value) : *address);
+  const V old = atomicOr(address, 0);
+  return old == V(expected) ? atomicExch(address, value) : old;
 }

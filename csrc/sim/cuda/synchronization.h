@@ -5,7 +5,7 @@ inline void __syncthreads() { kw_barrier(false); }
 inline int __syncthreads_count(int vote) { return kw_barrier(vote); }
 inline int __syncthreads_or(int vote) { return kw_barrier(vote) != 0; }
 inline int __syncthreads_and(int vote) { return kw_barrier(!vote) == 0; }
-inline void __syncwarp(unsigned mask = ~0u) { kw_exchange(mask, 0); }
+inline void __syncwarp(unsigned mask = ~0u) { kw_sim_warp_barrier(mask); }
 
 template <class V>
 V __shfl_sync(unsigned mask, V value, int lane, int width = 32) {

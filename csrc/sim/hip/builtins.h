@@ -21,7 +21,9 @@
 #define __builtin_amdgcn_grid_size_y() (kw_sim_grid_size().y * kw_sim_block_size().y)
 #define __builtin_amdgcn_grid_size_z() (kw_sim_grid_size().z * kw_sim_block_size().z)
 
-inline void __builtin_amdgcn_fence(int, const char*) {}
+inline void __builtin_amdgcn_fence(int, const char* scope) {
+  if (scope[0] != 'w') kw_sim_fence();  // wider than "workgroup" and "wavefront"
+}
 inline void __builtin_amdgcn_s_barrier() { kw_barrier(false); }
 
 // These add to `count` the bits of `mask` that belong to earlier lanes, among 32 lanes each.

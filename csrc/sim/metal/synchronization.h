@@ -10,7 +10,7 @@ inline void threadgroup_barrier(mem_flags) { kw_barrier(false); }
 
 // The iOS simulator's GPU has no SIMD-group functions.
 #ifndef KW_NO_SHUFFLES
-inline void simdgroup_barrier(mem_flags) { kw_exchange(~0ul, 0); }
+inline void simdgroup_barrier(mem_flags) { kw_sim_warp_barrier(~0ul); }
 
 template <class V>
 V simd_shuffle(V value, ushort lane) {
@@ -75,15 +75,20 @@ typedef atomic<float> atomic_float;
 
 template <class Atomic>
 auto atomic_load_explicit(Atomic* object, memory_order) {
-  return +object->kw_value;
+  kw_sim_atomically(true);
+  const auto value = +object->kw_value;
+  kw_sim_atomically(false);
+  return value;
 }
 
 #define KW_DEFINE(name, result)                        \
   template <class Atomic, class W>                     \
   auto name(Atomic* object, W operand, memory_order) { \
+    kw_sim_atomically(true);                           \
     const auto old = +object->kw_value;                \
     const auto value = decltype(+old)(operand);        \
     object->kw_value = (result);                       \
+    kw_sim_atomically(false);                          \
     return old;                                        \
   }
 KW_DEFINE(atomic_store_explicit, value)

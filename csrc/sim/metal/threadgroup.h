@@ -3,8 +3,7 @@
 
 #define KW_SIM_ALIGNED(bytes) __attribute__((aligned(bytes)))
 
-// AddressSanitizer guards no variable that is aligned to more than 32 bytes.
-#define KW_SIM_THREADGROUP(name)                                                          \
-  static __global char kw_memory_of_##name[sizeof(kw_type_of_##name)] KW_SIM_ALIGNED(32); \
-  kw_sim_share(kw_memory_of_##name, sizeof kw_memory_of_##name);                          \
-  kw_type_of_##name& name = *(kw_type_of_##name*)kw_sim_address(kw_memory_of_##name)
+#define KW_SIM_THREADGROUP(name)         \
+  static __global char kw_key_of_##name; \
+  kw_type_of_##name& name =              \
+      *(kw_type_of_##name*)kw_sim_share(&kw_key_of_##name, sizeof(kw_type_of_##name), #name)

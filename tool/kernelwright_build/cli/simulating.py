@@ -76,7 +76,9 @@ def prepare(
 def _obstacle(op: Op, backend: Backend, architecture: str, sanitize: bool) -> list[Outcome]:
     """Nothing if the op compiles. A mistake fails it, and a lack of the simulator's skips it."""
     try:
-        compile_source(render(op, backend), backend, sanitize=sanitize, architecture=architecture)
+        compile_source(
+            render(op, backend), backend, sanitize=sanitize, watch=True, architecture=architecture
+        )
     except AuthorError as mistake:
         errors = explain(str(mistake), op.root)
         first = re.split(r"\n(?=.*:\d+: error: )", errors)[0]

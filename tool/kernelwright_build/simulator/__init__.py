@@ -11,6 +11,7 @@ To check a package's ops on a backend, with neither the GPU nor its compiler:
 from .checking import ORDERS, Outcome, check_simulated
 from .dialect import dialect_of
 from .libraries import compile_ops, compile_source, runtime_library
+from .places import lines_not_run
 from .stand_in import simulate_package
 from .toolchain import sanitizer_environment
 
@@ -21,6 +22,7 @@ __all__ = [
     "compile_ops",
     "compile_source",
     "dialect_of",
+    "lines_not_run",
     "runtime_library",
     "sanitizer_environment",
     "simulate_package",

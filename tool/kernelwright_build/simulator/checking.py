@@ -8,17 +8,21 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from ..check import Difference, Effort, check_op
 from ..dtypes import Element
 from ..errors import AuthorError
 from ..library import Op, load_ops
+from .places import Coverage, coverage_of, with_lines
 
 ORDERS = ("forward", "reverse")  # the values of KERNELWRIGHT_SIM_ORDER
+# Each order has a GPU of another size, so that plans choose differently.
+_PROCESSORS = {"forward": "8", "reverse": "1"}
 
 # The tool goes last on the path, where it cannot put an installed package before a simulated one.
 _START = (
@@ -37,6 +41,7 @@ class Outcome:
     differences: Sequence[Difference] = ()
     crash: str | None = None  # what the process said, if it ended here
     skipped: str | None = None  # why the op could not be run there
+    coverage: Coverage | None = None  # in this job, and in its process's earlier ones
 
     @property
     def passed(self) -> bool:
@@ -71,24 +76,29 @@ def check_simulated(
     case: str | None = None,
 ) -> list[Outcome]:
     """Runs `check_op` on each op and dtype, in each order, with `environment` added to ours."""
-    jobs = [
-        _Job(op.root, op.name, op.selected, dtype, order)
-        for op, dtype in instances
+    options = {"device": device, "seed": seed, "effort": effort, "case": case}
+    by_order = [
+        _run_jobs(
+            package,
+            [_Job(op.root, op.name, op.selected, dtype, order) for op, dtype in instances],
+            options,
+            {"KERNELWRIGHT_SIM_PROCESSORS": _PROCESSORS[order], **os.environ, **environment},
+        )
         for order in orders
     ]
-    guards = "ASAN_OPTIONS" not in environment
-    options = {"device": device, "seed": seed, "effort": effort, "case": case, "guards": guards}
+    return [outcome for outcomes in zip(*by_order, strict=True) for outcome in outcomes]
+
+
+def _run_jobs(
+    package: str, jobs: Sequence[_Job], options: Mapping[str, Any], environment: Mapping[str, str]
+) -> list[Outcome]:
+    """Starts another process after each crash."""
     outcomes: list[Outcome] = []
     while left := jobs[len(outcomes) :]:
         found, crash = _run_worker((package, left, options), environment)
         if crash:
             del found[len(left) - 1 :]  # a process that fails as it ends fails its last job
-        outcomes += [
-            Outcome(job.op, job.dtype.name, job.order, skipped=entry)
-            if isinstance(entry, str)
-            else Outcome(job.op, job.dtype.name, job.order, entry)
-            for job, entry in zip(left, found, strict=False)
-        ]
+        outcomes += found
         if crash:
             job = left[len(found)]
             outcomes.append(Outcome(job.op, job.dtype.name, job.order, crash=crash))
@@ -97,13 +107,13 @@ def check_simulated(
 
 def _run_worker(
     request: object, environment: Mapping[str, str]
-) -> tuple[list[list[Difference] | str], str | None]:
+) -> tuple[list[Outcome], str | None]:
     """What each job that finished found, and why the process ended if it did so badly."""
     with tempfile.TemporaryDirectory() as folder:
         done = subprocess.run(
             [sys.executable, "-c", _START, str(Path(__file__).parents[2]), folder],
             input=pickle.dumps(request),
-            env={**os.environ, **environment},
+            env=environment,
             capture_output=True,
         )
         if done.returncode == -signal.SIGINT:  # which is no crash, after which to go on
@@ -126,12 +136,23 @@ def _work(folder: str) -> None:
     package, load = importlib.import_module(name), cache(load_ops)
     for index, job in enumerate(jobs):
         os.environ["KERNELWRIGHT_SIM_ORDER"] = job.order
-        found: Any
+        found: Outcome | AuthorError
         try:
             (op,) = load(job.root, (job.op,), job.selected)
-            found = check_op(package, op, job.dtype, **options)
+            found = _outcome(package, op, job, options)
         except AuthorError as mistake:
             found = mistake
         except package.runtime.NotCovered as lack:
-            found = str(lack)
+            found = Outcome(job.op, job.dtype.name, job.order, skipped=str(lack))
         Path(folder, f"{index}.found").write_bytes(pickle.dumps(found))
+
+
+def _outcome(package: ModuleType, op: Op, job: _Job, options: Mapping[str, Any]) -> Outcome:
+    library = Path(package.runtime.__path__[0], "simulated", f"{op.name}.so")
+    # Guard values round an array would hide an overrun from a simulator that looks for one.
+    guards = "ASAN_OPTIONS" not in os.environ and coverage_of(library) is None
+    differences = [
+        replace(d, fault=replace(d.fault, problem=with_lines(d.fault.problem, library, op.root)))
+        for d in check_op(package, op, job.dtype, guards=guards, **options)
+    ]
+    return Outcome(job.op, job.dtype.name, job.order, differences, coverage=coverage_of(library))

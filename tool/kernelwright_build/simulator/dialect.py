@@ -15,6 +15,7 @@ class Target:
     warp: int
     sanitize: bool
     architecture: str
+    watch: bool = False  # for races, bounds and the lines that run: see csrc/sim/watch.h
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class Dialect:
     architectures: Mapping[str, int]  # with the width of each; the first that fits is the default
     shared_bytes: Mapping[int, int]  # that a block may have, by the width of a warp
     # Turns an op's rendered source into object files that define `kw_sim_kernels`
-    # (csrc/sim/kernel.h), by way of toolchain.compile_object. Raises AuthorError for bad text.
+    # (csrc/sim/kernel.h), by way of watching.compile_kernels. Raises AuthorError for bad text.
     compile: Callable[[Source, Target], Sequence[Path]]
 
     @property

@@ -4,6 +4,7 @@ import os
 import shutil
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -17,13 +18,15 @@ from .toolchain import HOST_FLAGS, SANITIZE, compile_files, compile_object, link
 _RUNTIME = (
     *("cpu/fiber.cpp", "cpu/executor.cpp"),
     *("sim/launch.cpp", "sim/libraries.cpp", "sim/copies.cpp", "sim/matrix.cpp"),
+    *("sim/memory.cpp", "sim/races.cpp", "sim/watch.cpp", "sim/hooks.cpp"),
 )
 
 
 def runtime_library(*, sanitize: bool = False) -> Path:
     """The library that defines what csrc/sim/simulator.h and csrc/cpu/executor.h declare."""
     sources = [resources.CSRC / name for name in _RUNTIME]
-    unit = compile_files(sources, ["-O2", "-Wall", *(SANITIZE if sanitize else ())])
+    flags = ["-O2", "-Wall", "-fno-omit-frame-pointer", "-fno-semantic-interposition"]
+    unit = compile_files(sources, [*flags, *(SANITIZE if sanitize else ())])
     return link_library("libkwsim.so", [unit], ["-ldl", "-pthread", *link_flags(sanitize)])
 
 
@@ -37,13 +40,15 @@ def compile_source(
     *,
     warp: int | None = None,
     sanitize: bool = False,
+    watch: bool = False,
     architecture: str | None = None,
 ) -> Path:
     """The library, in the cache, that holds the kernels of one op's rendered source."""
     dialect = dialect_of(backend)
-    target = dialect.target(warp, sanitize, architecture)
+    target = replace(dialect.target(warp, sanitize, architecture), watch=watch and not sanitize)
     shared_bytes = dialect.shared_bytes[target.warp]
-    limits = f'extern "C" const KwSimDevice kw_sim_device{{{target.warp}, {shared_bytes}}};'
+    fields = f"{target.warp}, {shared_bytes}, {int(target.watch)}"
+    limits = f'extern "C" const KwSimDevice kw_sim_device{{{fields}}};'
     device = compile_object(f'#include "sim/simulator.h"\n{limits}\n', HOST_FLAGS)
     inputs = [*dialect.compile(source, target), device, runtime_library(sanitize=sanitize)]
     return link_library("kernels.so", inputs, link_flags(sanitize))
@@ -56,6 +61,7 @@ def compile_ops(
     *,
     warp: int | None = None,
     sanitize: bool = False,
+    watch: bool = False,
     architecture: str | None = None,
 ) -> None:
     """Makes `folder` hold OP.so for each op that the backend has, in its selected dtypes.
@@ -64,7 +70,9 @@ def compile_ops(
     """
     sources = {op.name: render(op, backend) for op in ops if op.dtypes(backend)}
     runtime_library(sanitize=sanitize)
-    build = partial(compile_source, warp=warp, sanitize=sanitize, architecture=architecture)
+    build = partial(
+        compile_source, warp=warp, sanitize=sanitize, watch=watch, architecture=architecture
+    )
     jobs = os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL", "")
     with ThreadPoolExecutor(max(int(jobs), 1) if jobs.isdigit() else os.cpu_count()) as pool:
         built = {name: pool.submit(build, source, backend) for name, source in sources.items()}

@@ -39,7 +39,7 @@ def with_checks(text: str, *headers: str) -> str:
 
 
 def declare_shared(text: str) -> str:
-    """Makes shared variables static, and tells the simulator of each."""
+    """Makes each shared variable a reference to memory that the simulator keeps."""
 
     def lower(match: re.Match[str]) -> str:
         if match["rest"] is None:
@@ -50,11 +50,14 @@ def declare_shared(text: str) -> str:
             pointer = re.sub(r"(\w+)\s*\[\s*\]", r"(*const \1)", declaration)
             return f"{pointer} = decltype(+{_names(declaration)[0]})(kw_sim_launch_shared());"
         declaration = re.sub(r"\balignas\b", "KW_SIM_ALIGNED", declaration)
-        notices = (
-            f" const bool kw_shares_{name} = kw_sim_share(&{name}, sizeof {name});"
-            for name in _names(declaration)
-        )
-        return f"static {declaration};{''.join(notices)}"
+        names = _names(declaration)
+        text = f"struct kw_types_of_{names[0]} {{ {declaration}; }};"
+        for name in names:
+            member = f"kw_types_of_{names[0]}::{name}"
+            share = f'kw_sim_share(&kw_key_of_{name}, sizeof {member}, "{name}")'
+            text += f" static char kw_key_of_{name}; const auto kw_place_of_{name} = {share};"
+            text += f" static auto& {name} = *(decltype({member})*)kw_place_of_{name};"
+        return text
 
     return _SHARED.sub(lower, text)
 

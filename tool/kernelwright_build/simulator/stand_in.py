@@ -27,6 +27,7 @@ def simulate_package(
     *,
     warp: int | None = None,
     sanitize: bool = False,
+    watch: bool = True,
     architecture: str | None = None,
 ) -> dict[str, str]:
     """Puts a copy of a package in the folder `site`, in which `backend` is simulated.
@@ -35,6 +36,7 @@ def simulate_package(
         a GPU nor its compiler is needed. It is left as it is.
     ops: those to simulate, each in its selected dtypes.
     warp, architecture: which of the backend's GPUs to simulate; by default its first.
+    watch: whether to look for races and stray accesses, which is slower. `sanitize` replaces that.
 
     Returns the environment variables under which a new process imports the copy.
     """
@@ -55,6 +57,7 @@ def simulate_package(
             runtime / "simulated",
             warp=warp,
             sanitize=sanitize,
+            watch=watch,
             architecture=architecture,
         )
         shutil.copy(_module(backend, lanes, sanitize), runtime / f"_{backend.name}.so")

@@ -6,7 +6,8 @@ from ... import resources
 from ...render import Source
 from ..dialect import Dialect, Target
 from ..lowering import declare_shared, kernel_table, replace_file, with_checks
-from ..toolchain import compile_object, kernel_flags
+from ..toolchain import kernel_flags
+from ..watching import compile_kernels
 
 
 def _compile(source: Source, target: Target) -> list[Path]:
@@ -19,7 +20,7 @@ def _compile(source: Source, target: Target) -> list[Path]:
     prelude = "".join(f'#include "sim/cuda/{header}"\n' for header in headers)
     flags = [*kernel_flags(target.sanitize), f"-I{resources.CSRC / 'sim/cuda/include'}"]
     flags.append(f"-D__CUDA_ARCH__={target.architecture.removeprefix('sm_')}0")
-    return [compile_object(prelude + text + kernel_table(source), flags)]
+    return [compile_kernels(prelude + text + kernel_table(source), flags, target)]
 
 
 # Both have the shared memory of an A100, and sm_90 lacks what only sm_90a has.

@@ -6,7 +6,8 @@ from ... import resources
 from ...render import Source
 from ..dialect import Dialect, Target
 from ..lowering import declare_shared, kernel_table, with_checks
-from ..toolchain import compile_object, kernel_flags
+from ..toolchain import kernel_flags
+from ..watching import compile_kernels
 
 _WAVES = {"gfx942": 64, "gfx90a": 64, "gfx1100": 32, "gfx1201": 32, "gfx1030": 32}
 
@@ -23,7 +24,7 @@ def host_flags(target: Target) -> list[str]:
 
 
 def _compile(source: Source, target: Target) -> list[Path]:
-    return [compile_object(host_text(source) + kernel_table(source), host_flags(target))]
+    return [compile_kernels(host_text(source) + kernel_table(source), host_flags(target), target)]
 
 
 DIALECT = Dialect(_WAVES, shared_bytes={64: 64 << 10, 32: 64 << 10}, compile=_compile)

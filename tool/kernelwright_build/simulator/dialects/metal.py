@@ -16,6 +16,7 @@ from ..metal.lint import lint
 from ..metal.lowering import lower
 from ..metal.syntax import SIMULATOR, spell, statements, tokenize
 from ..toolchain import HOST_FLAGS, compile_object, kernel_flags
+from ..watching import compile_kernels
 
 _LANGUAGE = (
     *("-x", "clcpp", "-cl-std=clc++2021", "-cl-no-stdinc", "-nostdinc"),
@@ -62,7 +63,9 @@ def _compile(source: Source, target: Target) -> list[Path]:
     rows = (f"kw_sim_row<kw_sim_metal_{k}>({c_string(s)}), " for k, s in enumerate(lowered.symbols))
     table += f'extern "C" const KwSimKernel kw_sim_kernels[] = {{{"".join(rows)}{{}}}};\n'
     return [
-        compile_object(kernels, [*_LANGUAGE, *flags], compiler=[clang], suffix=".clcpp"),
+        compile_kernels(
+            kernels, [*_LANGUAGE, *flags], target, compiler=[clang], suffix=".clcpp", covers=False
+        ),
         compile_object(table, HOST_FLAGS),
     ]
 

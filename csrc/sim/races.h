@@ -1,0 +1,71 @@
+// Finds two accesses to one place, of which one is a write, that nothing orders.
+//
+// A barrier orders a block's threads, and a warp's barrier its lanes. Any other warp operation
+// orders only the reads before it, whose values have arrived by then. Blocks are ordered only by a
+// fence in one and a later atomic in the other. Atomics do not race with each other, and a write
+// that changes nothing races with nothing before it.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <unordered_map>
+#include <vector>
+
+#include "sim/memory.h"
+
+namespace kw::sim {
+
+struct Access {
+  std::uint32_t block, time, site;
+  std::uint16_t thread;
+  std::uint8_t bytes;  // a bit for each byte of the word; none in an empty slot
+  bool is_write : 1, is_atomic : 1;
+};
+
+// When a thread last left each kind of meeting.
+struct Meetings {
+  std::uint32_t barrier, warp_barrier, exchange;
+};
+
+struct Race {
+  Access earlier, later;
+  std::uintptr_t address;
+};
+
+class RaceDetector {
+ public:
+  void start_launch(int warp);
+
+  // Call this before the access, which has all but its `bytes`.
+  void record(Access access, Meetings met, const Region& region, std::uintptr_t address,
+              std::size_t size);
+  void fence(std::uint32_t block, std::uint32_t time) { fences_[block] = time + 1; }
+
+  // The launch's first. Every write that was recorded has to have been made.
+  const std::optional<Race>& race();
+
+ private:
+  static constexpr int kSlots = 4, kPageWords = 256, kMostPages = 1 << 16;  // 1 GB, for 64 MB
+  using History = Access[kSlots];                                           // of a word of 4 bytes
+  struct Page {
+    History words[kPageWords];
+  };
+  struct Suspect {
+    Race race;
+    std::uint32_t before;  // the word
+  };
+
+  History* history_of(std::uintptr_t word);
+  bool precedes(const Access& earlier, const Access& later, Meetings met, bool is_shared) const;
+
+  int warp_;
+  std::vector<std::unique_ptr<Page>> pool_;
+  std::unordered_map<std::uintptr_t, Page*> pages_;
+  std::unordered_map<std::uint32_t, std::uint32_t> fences_;  // when each block's last one ended
+  std::optional<std::uint32_t> last_atomic_block_;
+  std::vector<Suspect> suspects_;  // races, if the last write turns out to have changed the word
+  std::optional<Race> race_;
+};
+
+}  // namespace kw::sim
