@@ -95,6 +95,9 @@ OPS = {
         inside='asm volatile("wgmma.fence.sync.aligned;");',
     ),
     **native("recent", ', architectures=["compute_90"]', "static_assert(__CUDA_ARCH__ >= 900);"),
+    "unreached.py": DECLARATION.format(name="unreached", options=""),
+    "unreached.j2": '{% extends "map.j2" %}{% block body %}\nif (x == 7.25)\n'
+    "  return sqrt(x * x * 4);\nreturn 2 * x;\n{% endblock %}",
     "rdna.py": DECLARATION.format(name="rdna", options=', architectures=["gfx1100", "sm_80"]'),
     "rdna.hip.j2": '{% extends "map.j2" %}{% block body %}'
     "static_assert(WARP == 32); return 2 * x;{% endblock %}",
@@ -164,6 +167,12 @@ def test_an_op_that_the_simulator_cannot_run_is_skipped_with_its_line(root, repo
     }
     assert f"{root}/ops/with_cub.cuda.j2:1: " in report["skipped"]["with_cub on cuda (simulated)"]
     assert verdicts(report, "with_cub") == verdicts(report, "hopper") == {}
+
+
+def test_a_line_that_no_case_ran_is_listed(root, report):
+    line = {"op": "unreached", "file": f"{root}/ops/unreached.j2", "line": 3, "whole": True}
+    assert line in report["not_run"]
+    assert {(entry["op"], entry["line"]) for entry in report["not_run"]} == {("unreached", 3)}
 
 
 def test_a_plan_may_refuse_calls_but_not_every_one(report):

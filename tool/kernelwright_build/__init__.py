@@ -2,6 +2,7 @@
 
 from .backwards import Ops
 from .declaration import Bound, op
+from .indices import Indices, Lengths, Offsets
 from .pairs import Pairs
 from .parameters import Axes, Axis, Cache, DType, InPlace, Padding, PerAxis, Tensor, Triple
 from .references import Refusal, Scaled
@@ -14,6 +15,9 @@ __all__ = [
     "Cache",
     "DType",
     "InPlace",
+    "Indices",
+    "Lengths",
+    "Offsets",
     "Ops",
     "Padding",
     "Pairs",

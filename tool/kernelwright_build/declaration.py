@@ -15,6 +15,7 @@ from .constants import Constant, read_constants
 from .dtypes import ELEMENTS, FLOATS, Element, float_named
 from .errors import AuthorError
 from .expressions import Expression, Scope
+from .indices import Domain, IndexKind, Range, read_domain
 from .parameters import Kind, Parameter, read_parameter
 from .signature import BROADCAST, Pattern, parse_signature
 
@@ -66,7 +67,8 @@ class Declaration:
     order: str | None
     fidelity: str
     error: Bound
-    domain: Mapping[str, tuple[float, float]]
+    domain: Mapping[str, Range]
+    indices: Mapping[str, tuple[IndexKind, Expression]]  # each with its size
     samples: tuple[Mapping[str, Any], ...]
     backward: Backward | None
     architectures: tuple[Architecture, ...]
@@ -118,7 +120,7 @@ def op(
     order: str | None = None,
     fidelity: Literal["envelope", "exact"] = "envelope",
     error: Bound | None = None,
-    domain: tuple[float, float] | Mapping[str, tuple[float, float]] | None = None,
+    domain: Domain | None = None,
     samples: Sequence[Mapping[str, Any]] = (),
     backward: Callable[..., Any] | None = None,
     constants: Mapping[str, str] | None = None,
@@ -133,7 +135,8 @@ def op(
     order: the results' memory order: "C", or the name of the input to follow.
     fidelity: "exact" promises the same bits on every backend.
     error: the bound that the checker holds results to.
-    domain: the range that the checker draws values from, for all arrays or by name.
+    domain: the range that the checker draws values from, for all arrays or by name; or what
+        an integer array is: `Indices`, `Lengths` or `Offsets`.
     samples: calls for the checker to make: each maps names of sizes and parameters to values.
     backward: gives the inputs' gradients, as `backward(ops, grad, ...)`, by calling other ops.
     constants: further numbers for the body, each worked out from the parameters in f64.
@@ -149,7 +152,7 @@ def op(
             parameters, results = _read_parameters(function, signature)
             scope = Scope(parameters, _read_symbols(parameters))
             derived = _derive(scope, sizes or {}, parameters)
-            arrays = [p.name for p in parameters if p.kind is Kind.array]
+            ranges, indices = read_domain(domain, scope)
             offered = [p.name for p in (*parameters, *results)]
             offered += [name for name in scope.symbols if name != BROADCAST]
             declaration = Declaration(
@@ -171,7 +174,8 @@ def op(
                 order=order,
                 fidelity=fidelity,
                 error=error or (Bound(0, 0) if fidelity == "exact" else Bound()),
-                domain=dict.fromkeys(arrays, domain) if isinstance(domain, tuple) else domain or {},
+                domain=ranges,
+                indices=indices,
                 samples=tuple(samples),
                 backward=None if backward is None else read_backward(backward, offered),
                 architectures=read_architectures(architectures),

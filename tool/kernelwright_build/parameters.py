@@ -78,6 +78,10 @@ class Parameter:
         return self.default is REQUIRED
 
     @property
+    def holds_integers(self) -> bool:
+        return self.kind is Kind.array and self.pattern.element in ("i32", "i64")
+
+    @property
     def may_be_absent(self) -> bool:
         return self.optional or self.or_number
 

@@ -11,6 +11,7 @@ from .views import VIEWS
 
 IN_PLACE = "in_place"  # a value of `Case.out`: results overwrite inputs of their shape and dtype
 BROADCASTS = ("row", "column", "scalar")
+EXTREMES = ("large", "huge", "tiny", "mixed", "offset", "vast", "minute")
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,9 @@ class Case:
     special: bool = False  # zeros, infinities and NaN are mixed into the values
     sample: int | None = None  # the declaration's sample that holds some of the arrays
     seed: int = 0
+    extreme: str | None = (
+        None  # the kind of values that arrays with no domain have: see extremes.py
+    )
 
     @property
     def operands(self) -> dict[str, Operand]:
@@ -40,6 +44,7 @@ class Case:
         fields += [f"{name}={_spell(value)}" for name, value in self.arguments.items()]
         fields += [f"out={self.out}"] if self.out else []
         fields += ["+special"] if self.special else []
+        fields += [f"+{self.extreme}"] if self.extreme else []
         fields += [] if self.sample is None else [f"+sample={self.sample}"]
         return ",".join([*fields, f"+seed={self.seed}"])
 
@@ -75,6 +80,7 @@ def parse_case(text: str, op: Declaration) -> Case:
             if "+sample" in fields
             else None,
             seed=int(fields.pop("+seed")),
+            extreme=next((kind for kind in EXTREMES if fields.pop(f"+{kind}", None) == ""), None),
         )
         if fields or case.out not in (None, IN_PLACE, *VIEWS):
             raise ValueError(f"{next(iter(fields), case.out)} is unknown")

@@ -28,10 +28,12 @@ class Difference:
     call: str
     shapes: Mapping[str, tuple[int, ...]]  # of the array arguments
     fault: Fault
+    values: str = ""  # of the arrays that are short enough to show
 
     def __str__(self) -> str:
         fault = self.fault
         lines = [f"{self.op} ({self.dtype}, {self.device}): {fault.problem}", f"call: {self.call}"]
+        lines += [f"values: {self.values}"] if self.values else []
         if fault.index is not None:
             bound = f" ± {fault.allowed:.3g}" if fault.allowed else ""
             values = f"got {fault.got!r}, expected {fault.expected!r}{bound}"

@@ -1,8 +1,8 @@
 """Runs the reference in f64, and says which results its error bound admits."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,9 @@ from ..render import Instance
 from .difference import Fault
 from .numbers import bits, numpy_dtype, rounded, widened
 
+_NUDGES = 4  # of the inputs, in random directions: enough that they do not all cancel
+_MOST_SCALE = 1000  # a kernel may add an input and take it off again, which no nudge would show
+
 
 @dataclass(frozen=True)
 class Expectation:
@@ -24,6 +27,7 @@ class Expectation:
     element: Element
     exact: NDArray[Any]
     allowed: NDArray[Any] | None  # None where only the rounded value's own bits will do
+    counts: NDArray[np.bool_] | np.bool_ = np.True_  # the elements that are compared
 
     def fault_in(self, got: NDArray[Any]) -> Fault | None:
         if got.shape != self.exact.shape or got.dtype != numpy_dtype(self.element):
@@ -40,7 +44,7 @@ class Expectation:
                 low = widened(rounded(self.exact - self.allowed, self.element))
                 high = widened(rounded(self.exact + self.allowed, self.element))
             right = (low <= wide) & (wide <= high)
-        wrong = ~(right | (np.isnan(wide) & np.isnan(self.exact)))
+        wrong = ~(right | (np.isnan(wide) & np.isnan(self.exact))) & self.counts
         if not wrong.any():
             return None
         index = tuple(map(int, np.unravel_index(np.argmax(wrong), wrong.shape)))
@@ -62,8 +66,7 @@ def expect(op: Declaration, dtype: Element, arguments: Mapping[str, Any]) -> lis
     """One for each of `op.outputs`, given a call's arguments by name, with NumPy's arrays."""
     instance, bound, acc = instance_of(op, dtype, arguments), op.error, dtype.acc
     updated, returned = _call(op.reference, op, dtype, arguments)
-    exacts = [updated[p.name] for p in op.outputs if p.read]
-    exacts += [returned] if len(op.results) == 1 else list(returned) if op.results else []
+    exacts = _outputs(op, updated, returned)
     scale = _call(bound.scale, op, dtype, arguments)[1] if bound.scale else 1
     scale = returned.scale if isinstance(returned, Scaled) and not bound.scale else scale
     scales = scale if isinstance(scale, tuple) else (scale,) * len(op.outputs)
@@ -86,8 +89,64 @@ def expect(op: Declaration, dtype: Element, arguments: Mapping[str, Any]) -> lis
     return [expectation(*entry) for entry in zip(op.outputs, exacts, scales, strict=True)]
 
 
+def expect_extreme(
+    op: Declaration, dtype: Element, arguments: Mapping[str, Any]
+) -> list[Expectation]:
+    """The same for extreme values, where only finite results count, and the bound is wider.
+
+    It grows by as much as the reference moves when the inputs do by the bound's own roundings, and
+    its scale by the largest input, up to a limit. Raises FloatingPointError if the reference
+    overflows, since then even its finite results may be wrong.
+    """
+    _call(op.reference, op, dtype, arguments, overflow="raise")
+    floats = {
+        p.name: widened(arguments[p.name])
+        for p in op.inputs
+        if isinstance(arguments.get(p.name), np.ndarray) and not p.holds_integers
+    }
+    step = dtype.acc.epsilon * (op.error.relative + op.error.absolute)
+    largest = min(max(np.abs(v).max(initial=0) for v in floats.values()), _MOST_SCALE)
+    random = np.random.default_rng(0)
+
+    def nudged() -> list[Any]:
+        moved = {
+            k: np.asarray(v * (1 + step * random.normal(size=v.shape))) for k, v in floats.items()
+        }
+        return _outputs(op, *_call(op.reference, op, dtype, {**arguments, **moved}))
+
+    def widen(usual: Expectation, *others: Any) -> Expectation:
+        counts = np.isfinite(widened(rounded(usual.exact, usual.element)))
+        with np.errstate(all="ignore"):
+            moved = np.max([np.abs(other - usual.exact) for other in others], axis=0)
+        if usual.allowed is None:
+            return replace(usual, counts=counts & (bool(usual.element.digits) | (moved == 0)))
+        allowed = usual.allowed + moved + dtype.acc.epsilon * op.error.absolute * largest
+        return replace(usual, allowed=np.asarray(allowed), counts=counts & np.isfinite(allowed))
+
+    runs = [nudged() for _ in range(_NUDGES)]
+    return [widen(*entry) for entry in zip(expect(op, dtype, arguments), *runs, strict=True)]
+
+
+def raised(op: Declaration, dtype: Element, arguments: Mapping[str, Any]) -> Exception | None:
+    """What the reference raises, if anything."""
+    try:
+        _call(op.reference, op, dtype, arguments)
+    except Exception as error:
+        return error
+    return None
+
+
+def _outputs(op: Declaration, updated: Mapping[str, Any], returned: Any) -> list[Any]:
+    results = [returned] if len(op.results) == 1 else list(returned) if op.results else []
+    return [updated[p.name] for p in op.outputs if p.read] + results
+
+
 def _call(
-    function: Callable[..., Any], op: Declaration, dtype: Element, arguments: Mapping[str, Any]
+    function: Callable[..., Any],
+    op: Declaration,
+    dtype: Element,
+    arguments: Mapping[str, Any],
+    overflow: Literal["ignore", "raise"] = "ignore",
 ) -> tuple[dict[str, Any], Any]:
     """Calls with the numbers that a kernel sees, widened. Gives the arguments and the result."""
     given = {p.name: arguments.get(p.name, p.default) for p in op.parameters}
@@ -97,7 +156,7 @@ def _call(
             given[p.name] = _as_seen(p, given[p.name], dtype)
     positional = [given[p.name] for p in op.parameters if not p.keyword_only]
     keywords = {p.name: given[p.name] for p in op.parameters if p.keyword_only}
-    with np.errstate(all="ignore"):
+    with np.errstate(all="ignore", over=overflow):
         return given, function(*positional, **keywords)
 
 

@@ -59,14 +59,15 @@ def generate_cases(
     small = min(budget.random_elements, elements)
     cases: list[Case | None] = []
     for index in range(len(op.declaration.samples)):
-        cases += draw.samples(index, 1 if effort == "quick" else 4)
+        cases += draw.samples(index, 2 if effort == "quick" else 4)
     for scene in STENCIL_SCENES if op.is_stencil else SCENES:
         if math.prod(scene.shape) <= elements:
             cases.append(draw.accepted(partial(draw.scene, scene), elements))
     for parameter in op.declaration.parameters:
         for option in draw.options(parameter):
             cases.append(draw.accepted(partial(draw.call, small, {parameter.name: option}), small))
-    for _ in range(budget.random_cases):
+    # Scenes are made for the loops of the skeletons, so other ops rely more on chance.
+    for _ in range(budget.random_cases + 16 * (not op.is_loop)):
         cases.append(draw.accepted(partial(draw.call, small, {}), small))
     return [case for case in cases if case]
 
@@ -142,7 +143,8 @@ class _Draw:
         return replace(case, out=out if self.op.results else None, special=scene.special)
 
     def samples(self, index: int, variations: int) -> Iterator[Case | None]:
-        """A sample as it stands, in both memory orders if it has them, then in random views."""
+        """A sample as it stands, in both memory orders if it has them, then in random views: at
+        its own sizes, and at others near them."""
         sample = self.op.samples[index]
         sizes = {
             name: tuple(np.ravel(sample[name]).astype(int).tolist()) if many else sample[name]
@@ -158,7 +160,7 @@ class _Draw:
                 value = sample[p.name]
                 scalars[p.name] = float_named(value).name if p.kind is Kind.dtype else value
 
-        def draw(plain: bool) -> Case:
+        def draw(plain: bool, sizes: Mapping[str, Any] = sizes) -> Case:
             given = {
                 p.name: Operand("dense" if plain else self.random.choice(WRITABLE_VIEWS))
                 for p in self.op.inputs
@@ -180,8 +182,33 @@ class _Draw:
             for view in ("dense", "channels_last"):
                 first = {self.op.inputs[0].name: Operand(view)}
                 yield replace(plain, arguments={**plain.arguments, **first}, out=view)
-        for _ in range(variations):
-            yield self.accepted(partial(draw, False), math.inf)
+                every = {p.name: Operand(view) for p in self.op.inputs if not p.is_cache}
+                full = replace(plain, arguments={**plain.arguments, **every}, out=view)
+                yield full if resolve(self.op, full) and full.operands != plain.operands else None
+        spread = [p.name for p in self.op.inputs[1:] if self._may_broadcast(p) and p not in arrays]
+        if spread := [name for name in spread if name in plain.operands]:
+            shared = replace(
+                plain,
+                arguments={**plain.arguments, **dict.fromkeys(spread, Operand(broadcast="row"))},
+            )
+            yield shared if resolve(self.op, shared) else None
+        for turn in range(variations):
+            if turn % 2 == 0:
+                yield self.accepted(partial(draw, False), math.inf)
+            if not arrays:
+                yield self.accepted(
+                    lambda: draw(self.random.random() < 0.5, self._near(sizes)), math.inf
+                )
+
+    def _near(self, sizes: Mapping[str, Any]) -> dict[str, Any]:
+        """Some are a little less or more, since a sample's author seldom picks ragged ones."""
+
+        def moved(size: Any) -> Any:
+            if isinstance(size, tuple):
+                return tuple(map(moved, size))
+            return max(size + self.random.choice((-3, -1, 0, 0, 0, 1, 2)), min(size, 1))
+
+        return {name: moved(size) for name, size in sizes.items()}
 
     def _fit(self, parameter: Parameter, shape: Shape) -> dict[str, Any]:
         """The sizes that bring an array as near to `shape` as its pattern allows."""

@@ -8,6 +8,7 @@ from ..errors import AuthorError
 from ..library import Op
 from .case import parse_case
 from .difference import Difference, Fault
+from .extremes import extreme_cases
 from .generation import generate_cases
 from .scenes import Effort
 from .shapes import resolve
@@ -37,7 +38,7 @@ def check_op(
 
     Raises the package's NotCovered if the op names architectures, and the device is of another.
     """
-    declaration, trial = op.declaration, Trial(generated_ops(package), op, dtype, device, guards)
+    declaration, trial = op.declaration, Trial(package, op, dtype, device, guards)
     if case is not None:
         chosen = parse_case(case, declaration)
         if resolve(declaration, chosen) is None:
@@ -52,7 +53,7 @@ def check_op(
         message = f"found no call that {op.name} accepts; give the declaration some samples="
         raise AuthorError(message, declaration.path, declaration.line)
     found: list[Difference] = []
-    for generated in cases:
+    for generated in (*cases, *extreme_cases(declaration, cases, seed, effort)):
         if difference := trial.run(generated):
             found.append(shrink(trial, generated, difference))
         if len(found) == _MOST_FAILURES:
@@ -62,8 +63,3 @@ def check_op(
         fault = Fault(f"the plan refused every call, so give the op some samples=; last, {error}")
         found = [Difference(op.name, dtype.name, device, str(refused), "each", {}, fault)]
     return list({difference.case: difference for difference in found}.values())
-
-
-def generated_ops(package: ModuleType) -> ModuleType:
-    """The ops as they were built, which the package's own Python may have wrapped."""
-    return getattr(getattr(package, "runtime", None), "ops", package)

@@ -10,6 +10,7 @@ import numpy as np
 
 from ..declaration import Declaration
 from ..expressions import Expression
+from ..indices import Lengths, Offsets
 from ..parameters import Kind, Parameter
 from ..signature import BROADCAST
 from .case import Case, Operand
@@ -21,6 +22,7 @@ class Shapes:
     inputs: dict[str, Shape]  # those that are given as arrays
     results: list[Shape]
     sizes: dict[str, int | Shape]  # by name, the derived ones too
+    limits: dict[str, int]  # the size of each described integer array
 
     @property
     def largest(self) -> int:
@@ -40,17 +42,34 @@ def resolve(op: Declaration, case: Case) -> Shapes | None:
             if not all(_evaluate(requirement.test, names) for requirement in op.requirements):
                 return None
             results = [tuple(map(int, _evaluate(shape, names))) for shape in op.shapes]
+            limits = {name: int(_evaluate(size, names)) for name, (_, size) in op.indices.items()}
     except (ValueError, IndexError, FloatingPointError):
         return None
     if any(size < 0 for shape in (*inputs.values(), *results) for size in shape):
         return None
-    if any(index_limit(op, case, p) == 0 and math.prod(inputs[p.name]) for p in indices(op, case)):
+    if not all(_can_be_drawn(op, case, p, inputs[p.name], limits) for p in indices(op, case)):
         return None
     sizes: dict[str, int | Shape] = {
         name: tuple(map(int, size)) if op.symbols[name] else int(size)
         for name, size in names["_bound"].items()
     }
-    return Shapes(inputs, results, sizes)
+    return Shapes(inputs, results, sizes, limits)
+
+
+def _can_be_drawn(
+    op: Declaration, case: Case, index: Parameter, shape: Shape, limits: dict[str, int]
+) -> bool:
+    count = math.prod(shape)
+    if index.name not in op.indices:
+        return not count or index_limit(op, case, index) > 0
+    kind, size = op.indices[index.name][0], limits[index.name]
+    repeats = case.operands[index.name].view == "repeated"
+    if isinstance(kind, Lengths):
+        return not count or size >= kind.least
+    if isinstance(kind, Offsets):
+        has_room = (shape or (1,))[-1] > (size > 0) and not repeats
+        return size >= 0 and (has_room or not kind.closed)
+    return not count or (count <= size and not repeats if kind.distinct else size > 0)
 
 
 def sample_arrays(op: Declaration, case: Case) -> dict[str, Any]:
@@ -61,7 +80,7 @@ def sample_arrays(op: Declaration, case: Case) -> dict[str, Any]:
 
 def indices(op: Declaration, case: Case) -> list[Parameter]:
     """The integer arrays that a case gives."""
-    return [p for p in op.inputs if p.name in case.operands and p.pattern.element in ("i32", "i64")]
+    return [p for p in op.inputs if p.name in case.operands and p.holds_integers]
 
 
 def index_limit(op: Declaration, case: Case, index: Parameter) -> int:
@@ -78,7 +97,7 @@ def index_limit(op: Declaration, case: Case, index: Parameter) -> int:
     others = every - sizes_in([index])
     names = others - sizes_in(list(op.results)) or others or every
     # The sizes of other index arrays, and of their companions, are no more than a further limit.
-    tables = sizes_in([p for p in op.inputs if p.pattern.element in ("i32", "i64")])
+    tables = sizes_in([p for p in op.inputs if p.holds_integers])
     if names <= tables:
         given = sizes_in([p for p in op.inputs if p.name in case.operands])
         names = (names & given) | (others - tables) or names

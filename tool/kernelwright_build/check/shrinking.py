@@ -26,7 +26,7 @@ def shrink(trial: Trial, case: Case, difference: Difference) -> Difference:
 def _simpler(op: Declaration, case: Case) -> Iterator[Case]:
     """Cases one step from this one. Big steps come first, since they make later trials cheap."""
     yield from _resized(case, (1, 2))
-    yield replace(case, special=False)
+    yield replace(case, special=False, extreme=None)
     # An out stays: without its poison, an element that is never written holds anything.
     yield replace(case, out=case.out and "dense")
     for name, operand in case.operands.items():

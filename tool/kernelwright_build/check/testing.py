@@ -13,8 +13,9 @@ import pytest
 from ..backends import BACKENDS
 from ..dtypes import Element, float_named
 from ..library import Op, load_ops
-from .run import check_op, generated_ops
+from .run import check_op
 from .scenes import Effort
+from .trial import generated_ops
 
 
 def op_tests(

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from types import ModuleType
 from typing import Any
 
@@ -9,15 +10,22 @@ import numpy as np
 
 from ..dtypes import Element
 from ..library import Op
+from ..pair_roles import pair_roles
 from ..references import Refusal
 from .buffers import Guarded, poison, to_numpy
 from .case import IN_PLACE, Case
 from .difference import Difference, Fault
-from .expectation import Expectation, expect, instance_of
+from .expectation import Expectation, expect, expect_extreme, instance_of, raised
 from .gradients import gradient_fault
+from .indices import ceilings, with_special_values
 from .numbers import numpy_dtype, widened
 from .shapes import Shapes, resolve
 from .values import draw_values
+
+
+def generated_ops(package: ModuleType) -> ModuleType:
+    """The ops as they were built, which the package's own Python may have wrapped."""
+    return getattr(getattr(package, "runtime", None), "ops", package)
 
 
 class Trial:
@@ -25,7 +33,8 @@ class Trial:
         self, package: ModuleType, op: Op, dtype: Element, device: str, guards: bool = True
     ) -> None:
         self.guards = guards
-        self.package = package
+        self.runtime: Any = getattr(package, "runtime", None)
+        self.package = generated_ops(package)
         self.op = op
         self.declaration = op.declaration
         self.dtype = dtype
@@ -42,29 +51,44 @@ class Trial:
         arguments = self._arguments(case, shapes)
         fault = self._fault(case, shapes, arguments)
         checks_backward = self.backend == "cpu" or "cpu" not in self.op.implementations
-        if fault is None and checks_backward and not case.special:
+        if fault is None and checks_backward and not (case.special or case.extreme):
             fault = gradient_fault(self.op, shapes, arguments, case.seed)
         if fault is None:
             return None
         call = self._describe(case, arguments)
         return Difference(
-            self.op.name, self.dtype.name, self.device, str(case), call, shapes.inputs, fault
+            self.op.name,
+            self.dtype.name,
+            self.device,
+            str(case),
+            call,
+            shapes.inputs,
+            fault,
+            _values(arguments),
         )
 
     def _arguments(self, case: Case, shapes: Shapes) -> dict[str, Any]:
         op, arguments = self.declaration, dict(case.arguments)
-        instance = instance_of(op, self.dtype, arguments)
-        for p in (p for p in op.inputs if p.name in case.operands):
-            element = self.dtype.acc if case.operands[p.name].wide else instance.element(p)
-            arguments[p.name] = draw_values(op, case, p, shapes.inputs[p.name], element)
-        return arguments
+        instance, attempt = instance_of(op, self.dtype, arguments), partial(raised, op, self.dtype)
+        for limits in ceilings(op, case, shapes):
+            for p in (p for p in op.inputs if p.name in case.operands):
+                element = self.dtype.acc if case.operands[p.name].wide else instance.element(p)
+                shape, ceiling = shapes.inputs[p.name], limits.get(p.name)
+                arguments[p.name] = draw_values(op, case, p, shape, element, ceiling)
+            if not limits or not isinstance(attempt(arguments), IndexError):
+                break
+        return with_special_values(op, case, arguments, attempt)
 
     def _fault(self, case: Case, shapes: Shapes, arguments: dict[str, Any]) -> Fault | None:
         try:
-            expected = expect(self.declaration, self.dtype, arguments)
+            expected = (expect_extreme if case.extreme else expect)(
+                self.declaration, self.dtype, arguments
+            )
         except Refusal:
             return None
         except Exception as error:
+            if case.extreme:
+                return None
             if any(0 in shape or not shape for shape in shapes.inputs.values()):
                 return None  # much of NumPy refuses empty and 0-d arrays
             return Fault(f"the reference raised {error!r}; state what it needs in requires=")
@@ -89,10 +113,12 @@ class Trial:
                 return None
             if isinstance(error, NotImplementedError) and self.declaration.architectures:
                 raise  # NotCovered: this GPU is not among them
+            if isinstance(error, ValueError) and not all(np.all(e.counts) for e in expected):
+                return None  # a fault, where the reference is not finite either
             return Fault(f"the op raised {type(error).__name__}: {error}")
         if fault:
             return replace(fault, problem=f"on the CPU, {fault.problem}")
-        same = [Expectation(e.name, e.element, widened(on_cpu[e.name]), None) for e in expected]
+        same = [replace(e, exact=widened(on_cpu[e.name]), allowed=None) for e in expected]
         fault = _first_fault(same, got)
         return fault and replace(fault, problem="the op is exact, but its bits are not the CPU's")
 
@@ -123,6 +149,7 @@ class Trial:
             for name, operand in case.operands.items()
         }
         keywords = {**arguments, **{name: buffer.array for name, buffer in buffers.items()}}
+        keywords |= self._neighbour_list(device, case, arguments)
         outs = []
         for result in results if case.out else ():
             if result.name in homes:
@@ -150,6 +177,23 @@ class Trial:
                 return {}, fault
         return got, None
 
+    def _neighbour_list(
+        self, device: str, case: Case, arguments: Mapping[str, Any]
+    ) -> dict[str, Any]:
+        """Half of the calls on pairs get an empty list, which in some is too short."""
+        on_pairs = any(skeleton and skeleton.name == "pairs" for skeleton in self.op.skeletons)
+        roles = pair_roles(self.declaration) if on_pairs and case.seed % 2 else None
+        if not (roles and roles.neighbours and roles.cutoff):
+            return {}
+        if arguments.get(roles.cutoff.name, roles.cutoff.default) is None:
+            return {}
+        excluded = roles.exclusions and arguments.get(roles.exclusions.name)
+        atoms, capacity = len(arguments[roles.positions.name]), (4, 64)[case.seed // 2 % 2]
+        made = self.runtime.neighbour_list(
+            atoms, capacity, 0 if excluded is None else len(excluded), device
+        )
+        return {roles.neighbours.name: made.numpy() if device == "cpu" else made}
+
     def _homes(
         self, case: Case, arguments: Mapping[str, Any], results: list[Expectation]
     ) -> dict[str, str]:
@@ -176,6 +220,14 @@ class Trial:
 
         parts = [spell(*entry) for entry in arguments.items()]
         return f"{self.op.name}({', '.join(parts + [f'out={case.out}'] * bool(case.out))})"
+
+
+def _values(arguments: Mapping[str, Any]) -> str:
+    short = {k: v for k, v in arguments.items() if isinstance(v, np.ndarray) and 0 < v.size <= 6}
+    return ", ".join(
+        f"{name}=[{', '.join(f'{x:.8g}' for x in widened(array).flat)}]"
+        for name, array in short.items()
+    )
 
 
 def _first_fault(expected: list[Expectation], got: Mapping[str, Any]) -> Fault | None:

@@ -10,8 +10,10 @@ from ..declaration import Declaration
 from ..dtypes import Element
 from ..parameters import Parameter
 from .case import Case
+from .extremes import DRAWS, is_extreme
+from .indices import draw_indices
 from .numbers import rounded, widened
-from .shapes import index_limit, sample_arrays
+from .shapes import sample_arrays
 from .views import Shape
 
 _DOMAIN = (-2.0, 2.0)
@@ -19,15 +21,26 @@ _SPECIAL = (0.0, -0.0, math.inf, -math.inf, math.nan)
 
 
 def draw_values(
-    op: Declaration, case: Case, parameter: Parameter, shape: Shape, element: Element
+    op: Declaration,
+    case: Case,
+    parameter: Parameter,
+    shape: Shape,
+    element: Element,
+    ceiling: float | None = None,
 ) -> NDArray[Any]:
+    """`ceiling` is for an integer array: see `draw_indices`."""
     if parameter.name in (given := sample_arrays(op, case)):
         return rounded(given[parameter.name], element)
     random = np.random.default_rng([case.seed, op.parameters.index(parameter)])
-    if element.digits:
+    if is_extreme(op, case, parameter):
+        largest = np.finfo(np.float16).max if element.name == "f16" else math.inf
+        values = rounded(
+            np.clip(DRAWS[str(case.extreme)](random, shape), -largest, largest), element
+        )
+    elif element.digits:
         values = _draw_floats(op, case, parameter, shape, element, random)
     else:
-        values = rounded(random.integers(*_index_range(op, case, parameter), shape), element)
+        values = rounded(draw_indices(op, case, parameter, shape, random, ceiling), element)
     if case.operands[parameter.name].view == "repeated" and shape:
         values[1:] = values[:1]
     return values
@@ -55,13 +68,3 @@ def _draw_floats(
         wide = widened(values)
         values[(wide < low) | (wide > high)] = rounded((low + high) / 2, element)
     return values
-
-
-def _index_range(op: Declaration, case: Case, parameter: Parameter) -> tuple[int, int]:
-    """Valid indices; within the array's domain too, unless that is the one that all arrays have."""
-    limit = max(index_limit(op, case, parameter), 1)
-    domain = op.domain.get(parameter.name)
-    if domain is None or all(op.domain.get(p.name) == domain for p in op.inputs):
-        return 0, limit
-    low = math.ceil(domain[0])
-    return low, max(min(math.floor(domain[1]) + 1, limit), low + 1)

@@ -19,7 +19,8 @@ from ..errors import AuthorError, MissingProgram
 from ..library import Op
 from ..package import MANIFEST
 from ..parameters import Kind
-from ..simulator import ORDERS, Outcome, check_simulated
+from ..simulator import ORDERS, Outcome, check_simulated, lines_not_run
+from ..templating import read_text
 from . import options as shared
 from .drivers import cores
 from .folders import claimed
@@ -29,6 +30,7 @@ from .tables import table
 from .trial_build import backend_of, build_site, devices_present
 
 _CASE_LINE = "\n  case: "  # ends a difference's text; the command that repeats it says more
+_MOST_LINES = 12  # of an op that did not run
 
 
 @dataclass(frozen=True)
@@ -86,7 +88,7 @@ def run(options: argparse.Namespace) -> int:
                 pool.map(lambda t: _check(t, built, ops, claim.folder, options), planned)
             )
 
-    report = _report(project, targets, options)
+    report = _report(project, ops, targets, options)
     print(json.dumps(report, indent=1) if options.json else _text(project, ops, targets, options))
     return 0 if report["passed"] else 1
 
@@ -174,7 +176,9 @@ def _repeat(
     return shlex.join([*words, *(["--case", case] if case else every_case)])
 
 
-def _report(project: Project, targets: list[Target], options: argparse.Namespace) -> dict[str, Any]:
+def _report(
+    project: Project, ops: Sequence[Op], targets: list[Target], options: argparse.Namespace
+) -> dict[str, Any]:
     results = [
         {
             "op": outcome.op,
@@ -196,7 +200,43 @@ def _report(project: Project, targets: list[Target], options: argparse.Namespace
         for outcome in target.outcomes
     ]
     passed = bool(results) and all(result["passed"] for result in results)
-    return {"passed": passed, "results": results, "skipped": _skipped(targets)}
+    not_run = [
+        {"op": op.name, "file": file, "line": line, "whole": whole}
+        for op in ops
+        for (file, line), whole in _not_run(op, targets, options).items()
+    ]
+    return {"passed": passed, "results": results, "skipped": _skipped(targets), "not_run": not_run}
+
+
+def _not_run(
+    op: Op, targets: list[Target], options: argparse.Namespace
+) -> dict[tuple[str, int], bool]:
+    """A failure, or a chosen case, leaves most cases untried, so then there is nothing to say."""
+    outcomes = [o for target in targets for o in target.outcomes if o.op == op.name]
+    if options.case or not all(outcome.passed for outcome in outcomes):
+        return {}
+    return lines_not_run(outcome.coverage for outcome in outcomes if outcome.coverage)
+
+
+def _guesses(op: Op) -> str:
+    declared = op.declaration
+    stated = {*declared.domain, *declared.indices}
+    names = [p.name for p in declared.inputs if p.holds_integers and p.name not in stated]
+    if not names or any(skeleton and skeleton.name == "pairs" for skeleton in op.skeletons):
+        return ""
+    return (
+        f"{op.name}: only small values were tried in {', '.join(names)}. "
+        "domain= can say that an array is Indices, Lengths or Offsets."
+    )
+
+
+def _not_run_text(op: Op, lines: dict[tuple[str, int], bool]) -> str:
+    text = f"{op.name}: no case ran these lines. samples= or domain= may reach them."
+    for (file, line), whole in list(lines.items())[:_MOST_LINES]:
+        code = read_text(Path(file)).split("\n")[line - 1].strip()
+        text += f"\n  {file}:{line}: {'' if whole else 'part of: '}{code}"
+    more = len(lines) - _MOST_LINES
+    return text + f"\n  and {more} more, which --json lists" * (more > 0)
 
 
 def _skipped(targets: list[Target]) -> dict[str, str]:
@@ -210,6 +250,8 @@ def _text(
     """A table, and then each failing op's smallest failure on each target."""
     parts = [table(["op", *map(str, targets)], [_row(op, targets) for op in ops])]
     parts += [f"{what} was not checked: {why}" for what, why in _skipped(targets).items()]
+    parts += [text for op in ops if (text := _guesses(op))]
+    parts += [_not_run_text(op, lines) for op in ops if (lines := _not_run(op, targets, options))]
     for op, target in ((op, target) for op in ops for target in targets):
         failed = [o for o in target.outcomes if o.op == op.name and not o.passed]
         found = [(outcome, d) for outcome in failed for d in outcome.differences]

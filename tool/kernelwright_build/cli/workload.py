@@ -45,7 +45,8 @@ def make_workload(op: Op, dtype: Element, given: Mapping[str, Any], elements: in
     for p in (p for p in declared.inputs if p.name in case.operands):
         shape = shapes.inputs[p.name]
         count = min(math.prod(shape), _DISTINCT_VALUES)
-        values = draw_values(declared, case, p, (count,), instance.element(p))
+        drawn = shape if p.name in declared.indices else (count,)
+        values = draw_values(declared, case, p, drawn, instance.element(p))
         arguments[p.name] = np.resize(values, shape)
         moved += arguments[p.name].nbytes * (1 + p.written)
     results = [
