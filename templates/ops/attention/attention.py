@@ -59,6 +59,13 @@ def _sample(*sizes: int, mask: tuple[int, ...] = (), causal: bool = False) -> di
     return {**dict(zip(_SIZES, sizes, strict=True)), "...": mask, "causal": causal}
 
 
+def _unfilled_cache(keys: int, width: int) -> dict[str, Any]:
+    """A mask that hides NaN, so that every query takes the second path."""
+    hidden = np.arange(keys) % 7 == 3
+    values = np.random.default_rng(0).uniform(-2, 2, (1, 1, keys, width))
+    return {"mask": np.where(hidden, -np.inf, 0), "v": np.where(hidden[:, None], np.nan, values)}
+
+
 @op(
     "T[batch, heads, queries, width], T[batch, key_heads, keys, width], "
     "T[batch, key_heads, keys, value_width], T[...] -> T[batch, heads, queries, value_width]",
@@ -80,6 +87,8 @@ def _sample(*sizes: int, mask: tuple[int, ...] = (), causal: bool = False) -> di
         _sample(1, 1, 1, 17, 520, 8, 8),
         _sample(1, 4, 2, 1, 800, 16, 16, mask=(4, 1, 800)),
         _sample(1, 1, 1, 9, 20, 264, 300, mask=(9, 1)),
+        _sample(1, 2, 1, 5, 600, 7, 13),
+        _sample(1, 2, 1, 20, 300, 8, 6) | _unfilled_cache(300, 6),
     ],
 )
 def attention(

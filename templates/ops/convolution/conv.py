@@ -4,6 +4,7 @@ from typing import Any
 import numpy as np
 from _activation import Activation, activate
 from _rounding import drift, size_of
+from _samples import cancelling, large
 from kernelwright_build import Bound, Padding, PerAxis, Tensor, op
 
 
@@ -53,6 +54,16 @@ def _error(x: Tensor, weight: Tensor, bias: Any, *rest: Any) -> Tensor:
         {"batch": 1, "channels": 2, "group_channels": 2, "filters": 3}
         | {"space": (3, 4, 3, 5), "taps": (2, 1, 3, 2), "places": (3, 4, 2, 2)}
         | {"padding": ((1, 0), 0, (0, 1), 0), "stride": (1, 1, 1, 2)},
+        {"batch": 1, "channels": 3, "group_channels": 1, "filters": 3, "groups": 3}
+        | {"space": (6, 12), "taps": (3, 3), "places": (6, 12), "padding": 1},
+        *(
+            {
+                "x": large(2, 8, 7, 12),
+                "weight": cancelling(filters, 8 // groups, 3, 3, axes=slice(1, 4)),
+            }
+            | {"places": (5, 10), "groups": groups}
+            for filters, groups in [(8, 8), (6, 2)]
+        ),
     ],
 )
 def conv(

@@ -19,6 +19,7 @@ from kernelwright_build import Bound, Cache, Pairs, Scaled, Tensor, Triple, op
     },
     samples=[
         {"n": 530, "m": 300, "cutoff": None},
+        {"n": 80, "m": 2000, "cutoff": None},
         {"n": 300, "m": 200, "box": (2.0, 2.5, 3.0), "cutoff": 0.8},
         {"n": 200, "m": 50, "cutoff": 0.5},
     ],

@@ -3,6 +3,7 @@ from collections.abc import Set
 import numpy as np
 from _matrices import summed_product
 from _rounding import drift
+from _samples import cancelling, large
 from kernelwright_build import Bound, Ops, Tensor, op
 
 
@@ -42,6 +43,8 @@ def _backward(ops: Ops, grad: Tensor, a: Tensor, b: Tensor, needed: Set[str]) ->
         {"left": (18, 33), "right": (33,)},
         {"left": (300,), "right": (300,)},
         {"left": (4, 0), "right": (0, 5)},
+        {"a": large(2, 70, 16), "b": cancelling(2, 16, 135, axes=slice(1, 2))},
+        {"a": large(3, 520), "b": cancelling(520, 9, axes=slice(0, 1))},
     ],
     backward=_backward,
 )
