@@ -187,7 +187,7 @@ class Trial:
             return {}
         if arguments.get(roles.cutoff.name, roles.cutoff.default) is None:
             return {}
-        excluded = roles.exclusions and arguments.get(roles.exclusions.name)
+        excluded = arguments.get(roles.exclusions.name) if roles.exclusions else None
         atoms, capacity = len(arguments[roles.positions.name]), (4, 64)[case.seed // 2 % 2]
         made = self.runtime.neighbour_list(
             atoms, capacity, 0 if excluded is None else len(excluded), device
