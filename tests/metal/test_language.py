@@ -232,5 +232,5 @@ def test_addresssanitizer_finds_a_read_past_a_threadgroup_array():
     command = [sys.executable, "-c", script, library]
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert done.stdout.split() == ["15"]
-    assert "global-buffer-overflow" in done.stderr
+    assert "heap-buffer-overflow" in done.stderr
     assert "native.metal:3" in done.stderr
