@@ -57,9 +57,9 @@ endfunction()
 
 # The command that compiles a code object, less its target and files.
 function(_kernelwright_hip_command clang result)
-  # Version 5 is the code object that every ROCm from 6.0 on loads.
-  set(command "${clang}" -x hip -std=c++17 -O3 --offload-device-only --no-gpu-bundle-output
-              -mcode-object-version=5)
+  set(command "${clang}" -x hip -std=c++17 -O3 --offload-device-only --no-gpu-bundle-output)
+  # Otherwise each object has a symbol that is a hash of its path.
+  list(APPEND command -cuid=kernelwright)
   # Kernels read and write memory as other types than it has, as is usual in CUDA.
   list(APPEND command -fno-strict-aliasing)
   # A struct argument is read where it lies only if it has fewer uses than this, 300 by default.
@@ -80,6 +80,15 @@ function(_kernelwright_hip_command clang result)
   set(${result} ${command} ${extra} PARENT_SCOPE)
 endfunction()
 
+# Version 5 is the code object that every ROCm from 6.0 on loads. A generic target needs 6.
+function(_kernelwright_hip_target_flags architecture result)
+  set(version 5)
+  if(architecture MATCHES "-generic$")
+    set(version 6)
+  endif()
+  set(${result} --offload-arch=${architecture} -mcode-object-version=${version} PARENT_SCOPE)
+endfunction()
+
 # Compiles and links a small kernel for each target. `result` is empty, or says what went wrong.
 function(_kernelwright_hip_try command architectures result)
   set(${result} "" PARENT_SCOPE)
@@ -92,7 +101,8 @@ extern "C" __attribute__((device)) float __ocml_exp_f32(float);
 __attribute__((global)) void trial(float* x) { *x = __ocml_exp_f32(__builtin_amdgcn_exp2f(*x)); }
 ]])
   foreach(architecture IN LISTS architectures)
-    execute_process(COMMAND ${command} -nogpuinc --offload-arch=${architecture} "${trial}.hip" -o "${trial}.co"
+    _kernelwright_hip_target_flags(${architecture} target)
+    execute_process(COMMAND ${command} -nogpuinc ${target} "${trial}.hip" -o "${trial}.co"
                     RESULT_VARIABLE failed OUTPUT_QUIET ERROR_VARIABLE errors)
     if(failed)
       string(REGEX MATCH "error: ([^\n;]*)" first "${errors}")
@@ -152,17 +162,31 @@ function(_kernelwright_hip_architectures wanted topology result)
       set(wanted gfx942 gfx1100)
     endif()
   elseif(wanted STREQUAL "all")
-    set(wanted gfx90a gfx942 gfx950 gfx1030 gfx1100 gfx1201)
+    # gfx1030 and gfx1100 have their own too, for the ROCm releases before generic targets.
+    set(wanted gfx908 gfx90a gfx942 gfx950 gfx1030 gfx1100 gfx10-3-generic gfx11-generic gfx12-generic)
   endif()
   set(architectures "")
   foreach(entry IN LISTS wanted)
-    if(NOT entry MATCHES "^(gfx(9|[1-9][0-9])[0-9][0-9a-f])(:[a-z]+[+-])*(-real|-virtual)?$")
+    if(NOT entry MATCHES "^(gfx(9|[1-9][0-9])[0-9][0-9a-f]|gfx(10-3|11|12)-generic)(:[a-z]+[+-])*(-real|-virtual)?$")
       message(FATAL_ERROR "CMAKE_HIP_ARCHITECTURES: \"${entry}\" is not gfx900 or later, as in \"gfx942;gfx1100\"")
     endif()
     list(APPEND architectures ${CMAKE_MATCH_1})
   endforeach()
   list(REMOVE_DUPLICATES architectures)
   set(${result} "${architectures}" PARENT_SCOPE)
+endfunction()
+
+# Those of an op's own targets that the build has, by name or through their family's generic one.
+function(_kernelwright_hip_own_targets own architectures result)
+  set(kept "")
+  foreach(name IN LISTS own)
+    string(REGEX REPLACE "^gfx103.$" "gfx10-3-generic" generic ${name})
+    string(REGEX REPLACE "^(gfx1[12])..$" "\\1-generic" generic ${generic})
+    if(name IN_LIST architectures OR generic IN_LIST architectures)
+      list(APPEND kept ${name})
+    endif()
+  endforeach()
+  set(${result} "${kept}" PARENT_SCOPE)
 endfunction()
 
 # Each object's notes hold its kernels' registers, spills and shared memory: see docs/hip.md.
@@ -181,14 +205,16 @@ function(kernelwright_build_hip target sources ops architectures)
     if(NOT headers)
       list(APPEND flags -nogpuinc)
     endif()
-    foreach(architecture IN LISTS architectures)
-      if(DEFINED KW_HIP_ARCHITECTURES_${op} AND NOT architecture IN_LIST KW_HIP_ARCHITECTURES_${op})
-        continue()
-      endif()
+    set(own ${architectures})
+    if(DEFINED KW_HIP_ARCHITECTURES_${op})
+      _kernelwright_hip_own_targets("${KW_HIP_ARCHITECTURES_${op}}" "${architectures}" own)
+    endif()
+    foreach(architecture IN LISTS own)
+      _kernelwright_hip_target_flags(${architecture} target_flags)
       set(object "${folder}/${op}.${architecture}.co")
       add_custom_command(
         OUTPUT "${object}"
-        COMMAND ${CMAKE_HIP_COMPILER_LAUNCHER} ${KW_HIP_COMMAND} ${flags} --offload-arch=${architecture}
+        COMMAND ${CMAKE_HIP_COMPILER_LAUNCHER} ${KW_HIP_COMMAND} ${flags} ${target_flags}
                 -c "${source}" -o "${object}"
         DEPENDS "${source}"
         COMMENT "Compiling ${op} for HIP ${architecture}"

@@ -5,21 +5,9 @@
 
 #include "core/backend.h"
 #include "core/failures.h"
+#include "core/images.h"
 
 namespace kw {
-
-// An op's code for one architecture, or for several. cmake/images.cmake lists them.
-struct Image {
-  const char* op;  // or OP.DTYPE, for an image that has one dtype of it
-  const char* architecture;
-  const void* begin;
-  const void* end;
-};
-
-extern const Image kImages[];  // ends with a null `op`
-
-// Follows a driver's refusal to read an image.
-constexpr const char* kDamaged = "; the image is damaged, so reinstall the package";
 
 // The module, whose one attribute `table` holds the backend.
 inline PyObject* backend_module(const char* name, const Backend& backend) {

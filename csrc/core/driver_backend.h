@@ -8,7 +8,7 @@
 //   Address                   how the driver spells a device pointer
 //   probe, describe           as in Backend
 //   image(device, op, symbol) the image to load
-//   load(image)               a module of it, on the current device
+//   load(bytes)               a module of an image, on the current device
 //   prepare(launch)           what must precede a launch
 //   has_user_objects()        whether an instantiated graph keeps those of its source alive
 //   kPollsEvents              whether a fence is an event, or else a flag that a callback sets
@@ -106,7 +106,7 @@ class DriverBackend {
     const std::lock_guard lock(mutex);
     Handle& module = modules[{device, image}];
     if (!module) {
-      module = Gpu::load(*image);
+      module = Gpu::load(verified_bytes(*image));
       mark_used(device);
     }
     check(on->function(kernel, module, symbol),

@@ -1,14 +1,13 @@
 // How a backend's functions fail. Each backend's module has its own copy of the state here.
 #pragma once
 
-#include <pthread.h>
-
 #include <atomic>
 #include <memory>
 #include <new>
 #include <string>
 
 #include "core/backend.h"
+#include "os/os.h"
 
 namespace kw {
 
@@ -34,7 +33,7 @@ inline Failure loss(const std::string& fault) {
 
 // For a driver that is about to start: its threads and its mappings do not pass to a child.
 inline void lose_at_fork() {
-  pthread_atfork(nullptr, nullptr, [] {
+  os::call_in_forked_child([] {
     why_lost =
         "a GPU cannot be used in a process that was forked after its first use; "
         "fork earlier, or use multiprocessing's \"spawn\" start method";

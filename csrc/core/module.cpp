@@ -1,4 +1,8 @@
 // The core's Python interface; runtime/_core.pyi describes it. This is the only unit with pybind11.
+//
+// Modules of one compiler type share pybind11's state, and translate each other's exceptions. This
+// one may have a C++ run time to itself, so it keeps apart from other libraries'.
+#define PYBIND11_COMPILER_TYPE "_kernelwright"
 #include <pybind11/pybind11.h>
 
 #include "core/array.h"
@@ -130,6 +134,8 @@ void translate(std::exception_ptr thrown) {
     std::rethrow_exception(thrown);
   } catch (const Error& error) {
     set_python_error(error);
+  } catch (const std::bad_alloc&) {
+    PyErr_NoMemory();
   } catch (const PythonError&) {
   }
 }

@@ -1,8 +1,8 @@
 #include "core/python.h"
 
-#include <unistd.h>
-
 #include <exception>
+
+#include "os/os.h"
 
 namespace kw {
 namespace {
@@ -15,8 +15,40 @@ void sleep_if_ended(Step step) noexcept {
   try {
     step();
   } catch (...) {
-    for (;;) pause();
+    os::sleep_for_ever();
   }
+}
+
+unsigned long main_thread = 0;
+
+// For std::terminate, of which each C++ run time in the process has its own.
+void sleep_if_ended_or(std::terminate_handler otherwise, bool has_exception) {
+#if PY_VERSION_HEX >= 0x030d0000
+  const bool is_exiting = Py_IsFinalizing();
+#else
+  const bool is_exiting = _Py_IsFinalizing();
+#endif
+  // A thread's end is no C++ exception.
+  if (is_exiting && !has_exception && PyThread_get_thread_ident() != main_thread)
+    os::sleep_for_ever();
+  otherwise();
+}
+
+// On Linux this module has a run time to itself, and other libraries share libstdc++.
+void handle_terminate_in_libstdcxx() {
+  struct ExceptionPointer {
+    void* exception;
+    ~ExceptionPointer() {}  // so that it is returned as std::exception_ptr is
+  };
+  static ExceptionPointer (*current_exception)() = nullptr;
+  static std::terminate_handler before = nullptr;
+  void* library = current_exception ? nullptr : os::loaded_library("libstdc++.so.6");
+  if (!library) return;
+  const auto set_terminate = reinterpret_cast<decltype(&std::set_terminate)>(
+      os::find_symbol(library, "_ZSt13set_terminatePFvvE"));
+  current_exception = reinterpret_cast<decltype(current_exception)>(
+      os::find_symbol(library, "_ZSt17current_exceptionv"));
+  before = set_terminate([] { sleep_if_ended_or(before, current_exception().exception); });
 }
 
 }  // namespace
@@ -30,23 +62,14 @@ void take_gil(PyThreadState* state) noexcept {
 }
 
 void survive_ended_threads() {
-  static unsigned long main_thread = 0;
-  static std::terminate_handler theirs = nullptr;
-  if (main_thread) return;
-  const Ref threading = Ref::own(PyImport_ImportModule("threading"));
-  const Ref ident = invoke(threading.attribute("main_thread").get()).attribute("ident");
-  if (std::exchange(main_thread, PyLong_AsUnsignedLong(ident.get()))) return;
-  theirs = std::set_terminate([] {
-#if PY_VERSION_HEX >= 0x030d0000
-    const bool is_exiting = Py_IsFinalizing();
-#else
-    const bool is_exiting = _Py_IsFinalizing();
-#endif
-    // A thread's end is no C++ exception.
-    while (is_exiting && !std::current_exception() && PyThread_get_thread_ident() != main_thread)
-      pause();
-    theirs();
-  });
+  static std::terminate_handler before = nullptr;
+  if (!main_thread) {
+    const Ref threading = Ref::own(PyImport_ImportModule("threading"));
+    const Ref ident = invoke(threading.attribute("main_thread").get()).attribute("ident");
+    if (!std::exchange(main_thread, PyLong_AsUnsignedLong(ident.get())))
+      before = std::set_terminate([] { sleep_if_ended_or(before, !!std::current_exception()); });
+  }
+  handle_terminate_in_libstdcxx();
 }
 
 void fail(ErrorKind kind, std::string message) { throw Error{kind, std::move(message)}; }

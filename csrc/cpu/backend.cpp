@@ -1,17 +1,15 @@
 // The CPU backend. A launch is done when it returns, so there is never anything to wait for.
 #include "core/backend_module.h"
 
-#include <sys/mman.h>
-
 #include <atomic>
 #include <cstdio>
-#include <cstdlib>
 #include <cstring>
 #include <memory>
 
 #include "cpu/kernel.h"
 #include "cpu/levels.h"
 #include "cpu/threads.h"
+#include "os/os.h"
 
 namespace kw::cpu {
 namespace {
@@ -68,16 +66,11 @@ void launch(i32, Stream, const Launch* work) {
 }
 
 void allocate(i32, std::size_t bytes, void** base) {
-  constexpr std::size_t kHugePage = 2 << 20;
-  const bool is_large = bytes >= 2 * kHugePage;
-  if (posix_memalign(base, is_large ? kHugePage : 64, bytes ? bytes : 1) != 0)
-    throw std::bad_alloc();
-#if defined(MADV_HUGEPAGE)
-  if (is_large) madvise(*base, bytes, MADV_HUGEPAGE);
-#endif
+  *base = os::allocate(bytes ? bytes : 1);
+  if (!*base) throw std::bad_alloc();
 }
 
-void release(i32, void* base) { std::free(base); }
+void release(i32, void* base) { os::release(base); }
 void* host_address(Buffer buffer) { return static_cast<char*>(buffer.base) + buffer.offset; }
 void upload(i32, Buffer to, const void* from, std::size_t bytes) {
   std::memcpy(host_address(to), from, bytes);
@@ -104,8 +97,8 @@ constexpr Backend kBackend = {
 }  // namespace kw::cpu
 
 void* kw_thread_scratch(const KwBlock& block) {
-  static thread_local std::unique_ptr<void, void (*)(void*)> scratch(nullptr, std::free);
-  if (!scratch) scratch.reset(std::aligned_alloc(64, KW_SCRATCH_BYTES));
+  static thread_local std::unique_ptr<void, void (*)(void*)> scratch(nullptr, kw::os::release);
+  if (!scratch) scratch.reset(kw::os::allocate(KW_SCRATCH_BYTES));
   if (!scratch) *block.failure = "the host is out of memory";
   return scratch.get();
 }

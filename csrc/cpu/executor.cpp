@@ -13,7 +13,7 @@
 namespace kw::cpu {
 namespace {
 
-using Mask = unsigned long;  // a bit for each lane
+using Mask = KwBits;  // a bit for each lane
 
 constexpr int kMaxThreads = 1024;
 constexpr std::size_t kStackBytes = 512 << 10;  // what CUDA allows a thread
@@ -294,7 +294,7 @@ void kw_at(const char* file, int line, bool portable) {
 
 int kw_barrier(bool vote) { return executor->barrier(vote); }
 
-KwLanes kw_exchange(unsigned long mask, unsigned long bits) {
+KwLanes kw_exchange(KwBits mask, KwBits bits) {
   return executor->exchange(mask, bits);
 }
 

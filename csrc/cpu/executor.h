@@ -10,6 +10,12 @@
 #define KW_LITERAL const char*
 #endif
 
+#ifdef _WIN32
+typedef unsigned long long KwBits;
+#else
+typedef unsigned long KwBits;  // Metal has no long long
+#endif
+
 struct KwBlockShape {
   int threads;    // at most 1024
   int warp;       // lanes: at most 64
@@ -18,8 +24,8 @@ struct KwBlockShape {
 
 // What each lane gave to an exchange. It lasts until the calling thread next waits.
 struct KwLanes {
-  const unsigned long* bits;  // by lane
-  unsigned long present;      // a bit for each lane that took part
+  const KwBits* bits;  // by lane
+  KwBits present;      // a bit for each lane that took part
 };
 
 // A block's time goes up by one whenever its threads, or some lanes of a warp, have met.
@@ -51,7 +57,7 @@ void kw_at(KW_LITERAL file, int line, bool portable);
 int kw_barrier(bool vote);
 
 // Waits for the lanes in `mask`, which all pass the same mask, and shares `bits` among them.
-KwLanes kw_exchange(unsigned long mask, unsigned long bits);
+KwLanes kw_exchange(KwBits mask, KwBits bits);
 
 // Stops the block unless this thread's warp has such a lane.
 void kw_require_lane(int lane);
@@ -64,14 +70,14 @@ void kw_require_lane(int lane);
 // not take part gives all ones, which is NaN. It is static since the CPU backend compiles it
 // for several instruction sets, and the linker must not choose among those.
 template <class V>
-static inline V kw_shuffle(V value, int lane, unsigned long mask = ~0ul) {
+static inline V kw_shuffle(V value, int lane, KwBits mask = ~KwBits()) {
   static_assert(sizeof(V) <= 8, "a shuffle moves at most 8 bytes");
   union {
-    unsigned long bits;
+    KwBits bits;
     V value;
   } word = {0};
   word.value = value;
   const KwLanes lanes = kw_exchange(mask, word.bits);
-  word.bits = lanes.present >> lane & 1 ? lanes.bits[lane] : ~0ul;
+  word.bits = lanes.present >> lane & 1 ? lanes.bits[lane] : ~KwBits();
   return word.value;
 }

@@ -1,8 +1,5 @@
 #include "cpu/fiber.h"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <atomic>
 #include <cstring>
 #include <new>
@@ -11,6 +8,8 @@
 
 #ifdef __APPLE__
 #define KW_SWITCH_LABEL ".private_extern _kw_switch_stack\n.p2align 4\n_kw_switch_stack:\n"
+#elif defined(_WIN32)
+#define KW_SWITCH_LABEL ".globl kw_switch_stack\n.p2align 4\nkw_switch_stack:\n"
 #else
 #define KW_SWITCH_LABEL                                                                 \
   ".globl kw_switch_stack\n.hidden kw_switch_stack\n.type kw_switch_stack, %function\n" \
@@ -19,7 +18,12 @@
 
 // Pushes the registers that a callee must keep, stores the stack pointer in `*save`, and pops those
 // at `load`. The C library's swapcontext also makes a system call, and takes 40 times as long.
+#ifdef _WIN32
+// In this convention the caller saves the further registers that Windows has a callee keep.
+extern "C" __attribute__((sysv_abi)) void kw_switch_stack(void** save, void* load);
+#else
 extern "C" __attribute__((visibility("hidden"))) void kw_switch_stack(void** save, void* load);
+#endif
 
 #if defined(__x86_64__)
 asm(".text\n" KW_SWITCH_LABEL R"(
@@ -39,8 +43,9 @@ asm(".text\n" KW_SWITCH_LABEL R"(
   popq %rbp
   ret
 )");
-// Six registers, where to return, and the null return address of the function that starts there.
-constexpr int kFrameWords = 8, kReturnWord = 6;
+// Six registers, where to return, the null return address of the function that starts there, and
+// the four words above that which are the function's own on Windows.
+constexpr int kFrameWords = 12, kReturnWord = 6;
 #elif defined(__aarch64__)
 asm(".text\n" KW_SWITCH_LABEL R"(
   sub sp, sp, #160
@@ -85,7 +90,8 @@ constexpr int kMaxGuards = 8192;
 std::atomic<int> guards;
 
 thread_local Fiber* entering;
-#ifdef KW_ASAN
+#if defined(KW_ASAN) || defined(_WIN32)
+#define KW_TRACKS_STACKS
 thread_local Fiber* leaving;
 #endif
 
@@ -93,25 +99,21 @@ thread_local Fiber* leaving;
 
 Fiber::Fiber(std::size_t bytes) {
   if (bytes == 0) return;
-  const std::size_t page = sysconf(_SC_PAGESIZE);
+  const std::size_t page = os::page_bytes();
   mapped_ = bytes + page;
-  void* mapping =
-      mmap(nullptr, mapped_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON | MAP_NORESERVE, -1, 0);
-  if (mapping == MAP_FAILED) throw std::bad_alloc();
-  mapping_ = static_cast<char*>(mapping);
-#ifdef MADV_NOHUGEPAGE
-  madvise(mapping_, mapped_, MADV_NOHUGEPAGE);  // only the top of a stack is ever touched
-#endif
-  is_guarded_ = guards < kMaxGuards && mprotect(mapping_, page, PROT_NONE) == 0;
+  mapping_ = static_cast<char*>(os::map_stack(mapped_));
+  if (!mapping_) throw std::bad_alloc();
+  is_guarded_ = guards < kMaxGuards && os::guard_page(mapping_);
   guards += is_guarded_;
   // Tops that were all at the end of a page would share a few sets of the cache.
   static thread_local unsigned made = 0;
   bottom_ = mapping_ + page;
   size_ = bytes - made++ * 320 % 4096;
+  bounds_ = {mapping_ + mapped_, mapping_ + page, mapping_};
 }
 
 Fiber::~Fiber() {
-  if (mapping_) munmap(mapping_, mapped_);
+  if (mapping_) os::unmap_stack(mapping_, mapped_);
   guards -= is_guarded_;
 }
 
@@ -138,8 +140,10 @@ void Fiber::restart(void (*entry)()) {
 
 void Fiber::switch_to(Fiber& next) {
   entering = &next;
-#ifdef KW_ASAN
+#ifdef KW_TRACKS_STACKS
   leaving = this;
+#endif
+#ifdef KW_ASAN
   void* fake_stack;  // stays null, since the simulator turns off detect_stack_use_after_return
   __sanitizer_start_switch_fiber(&fake_stack, next.bottom_, next.size_);
 #endif
@@ -159,8 +163,11 @@ void Fiber::begin() {
 }
 
 void Fiber::arrived() {
-#ifdef KW_ASAN
+#ifdef KW_TRACKS_STACKS
   // This is also how the bounds of the caller's own stack are learned.
+  leaving->bounds_ = os::exchange_stack_bounds(bounds_);
+#endif
+#ifdef KW_ASAN
   __sanitizer_finish_switch_fiber(nullptr, &leaving->bottom_, &leaving->size_);
 #endif
 }

@@ -3,6 +3,8 @@
 
 #include <cstddef>
 
+#include "os/os.h"
+
 namespace kw::cpu {
 
 class Fiber {
@@ -28,6 +30,7 @@ class Fiber {
   bool is_guarded_ = false;
   const void* bottom_ = nullptr;
   std::size_t size_ = 0;
+  os::StackBounds bounds_ = {};
   void (*entry_)() = nullptr;
 };
 

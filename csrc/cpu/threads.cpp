@@ -1,10 +1,6 @@
 #include "cpu/threads.h"
 #include "core/backend_module.h"
 
-#include <pthread.h>
-#include <sched.h>
-#include <signal.h>
-
 #include <algorithm>
 #include <atomic>
 #include <cfenv>
@@ -13,6 +9,8 @@
 #include <cstdlib>
 #include <mutex>
 #include <thread>
+
+#include "os/os.h"
 
 namespace kw::cpu {
 namespace {
@@ -33,18 +31,7 @@ void relax() {
 class Pool {
  public:
   explicit Pool(int threads) {
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, kStackBytes);
-    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-    sigset_t all, before;  // signals are for Python's threads
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    const auto start = [](void* pool) -> void* { static_cast<Pool*>(pool)->serve(); };
-    pthread_t thread;
-    while (threads_ < threads && pthread_create(&thread, &attributes, start, this) == 0) ++threads_;
-    pthread_sigmask(SIG_SETMASK, &before, nullptr);
-    pthread_attr_destroy(&attributes);
+    while (threads_ < threads && os::start_thread<start>(this, kStackBytes)) ++threads_;
   }
 
   // False if another caller has the pool.
@@ -68,6 +55,8 @@ class Pool {
   }
 
  private:
+  static void start(void* pool) { static_cast<Pool*>(pool)->serve(); }
+
   // Tasks are taken in runs that shrink, so that each thread streams through memory and all finish
   // together.
   void work() {
@@ -118,10 +107,11 @@ std::atomic<bool> started{false};
 
 // A forked child has none of the parent's threads, so it leaves that pool and starts its own. As a
 // function's static, this would have a lock, which another thread could hold at a fork.
-[[maybe_unused]] const int registered = pthread_atfork(nullptr, nullptr, [] {
+void leave_pool() {
   current = nullptr;
   started = false;
-});
+}
+[[maybe_unused]] const bool registered = (os::call_in_forked_child(leave_pool), true);
 
 Pool* pool() {
   if (!started && !started.exchange(true)) current = new Pool(thread_count());
@@ -138,10 +128,7 @@ int count_threads() {
     }
     return int(count);
   }
-#if defined(__linux__)
-  if (cpu_set_t allowed; sched_getaffinity(0, sizeof allowed, &allowed) == 0)
-    return CPU_COUNT(&allowed);
-#endif
+  if (const int allowed = os::allowed_processors()) return allowed;
   return std::max(int(std::thread::hardware_concurrency()), 1);
 }
 

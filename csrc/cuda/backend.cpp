@@ -12,7 +12,6 @@ namespace kw::cuda {
 namespace {
 
 constexpr int kMaxDevices = 64;
-constexpr int kOldestMajor = 8;                // of the portable PTX in every image
 constexpr u32 kDefaultSharedBytes = 48 << 10;  // a kernel has to ask for more
 
 int handle_of(i32 device) {
@@ -26,6 +25,9 @@ int attribute(i32 device, int which) {
   check(driver().attribute(&value, which, handle_of(device)), "asking about the device");
   return value;
 }
+
+// As in 75, for sm_75.
+int capability(i32 device) { return attribute(device, kMajor) * 10 + attribute(device, kMinor); }
 
 struct Cuda {
   using Address = cuda::Address;
@@ -69,19 +71,22 @@ struct Cuda {
   };
 
   static void describe(i32 device, DeviceInfo* info) {
-    const int major = attribute(device, kMajor), minor = attribute(device, kMinor);
+    const int number = capability(device);
     check(driver().device_name(info->name, sizeof info->name, handle_of(device)),
           "naming the device");
-    std::snprintf(info->architecture, sizeof info->architecture, "sm_%d%d", major, minor);
-    if (major < kOldestMajor) {
-      throw Failure{Code::arch_not_built, std::string(info->name) + " is " + info->architecture +
-                                              ", and kernels need sm_80 or later"};
+    std::snprintf(info->architecture, sizeof info->architecture, "sm_%d", number);
+    if (number < KW_CUDA_OLDEST) {
+      throw Failure{Code::arch_not_built,
+                    std::string(info->name) + " is " + info->architecture +
+                        (number < 75 ? ", and kernels need sm_75 or later"
+                                     : "; rebuild with 75 in CMAKE_CUDA_ARCHITECTURES")};
     }
+    // Plans have to suit the code that runs, which on any GPU is sm_75's if there is no other.
+    const bool runs_sm_75 = number < 80 || KW_CUDA_ONLY_75;
     info->processors = attribute(device, kProcessors);
     info->warp = 32;
-    info->shared_bytes = attribute(device, kBlockSharedBytes);
-    info->copies_async = true;
-    info->narrow_tiles = true;
+    info->shared_bytes = runs_sm_75 ? 64 << 10 : attribute(device, kBlockSharedBytes);
+    info->copies_async = info->narrow_tiles = !runs_sm_75;
     info->max_blocks = 0x7fffffff;
   }
 
@@ -90,7 +95,7 @@ struct Cuda {
     if (*device_count == 0) fail(kNoDevice, "counting devices");
     if (*device_count > kMaxDevices) *device_count = kMaxDevices;
     i32 usable = 0;
-    while (usable < *device_count - 1 && attribute(usable, kMajor) < kOldestMajor) ++usable;
+    while (usable < *device_count - 1 && capability(usable) < KW_CUDA_OLDEST) ++usable;
     DeviceInfo info;
     describe(usable, &info);
   }
@@ -104,9 +109,9 @@ struct Cuda {
     throw Failure{Code::failed, std::string("there is no CUDA image of ") + op};
   }
 
-  static Handle load(const Image& image) {
+  static Handle load(std::string_view image) {
     Handle module = nullptr;
-    check(driver().load_module(&module, image.begin), "loading the op's image");
+    check(driver().load_module(&module, image.data()), "loading the op's image");
     return module;
   }
 

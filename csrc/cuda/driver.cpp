@@ -1,10 +1,16 @@
 #include "cuda/driver.h"
 #include "core/backend_module.h"
 
-#include <dlfcn.h>
+#include "os/os.h"
 
 namespace kw::cuda {
 namespace {
+
+#ifdef _WIN32
+constexpr const char* kLibrary = "nvcuda.dll";
+#else
+constexpr const char* kLibrary = "libcuda.so.1";
+#endif
 
 Driver functions;
 
@@ -16,11 +22,11 @@ Driver functions;
 }
 
 void open_driver() {
-  void* library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
-  if (!library)
-    throw Failure{Code::no_driver, std::string("install the NVIDIA driver: ") + dlerror()};
+  std::string why;
+  void* library = os::open_library(kLibrary, &why);
+  if (!library) throw Failure{Code::no_driver, "install the NVIDIA driver: " + why};
 #define KW_FIND(name, symbol, parameters)                                               \
-  functions.name = reinterpret_cast<decltype(functions.name)>(dlsym(library, #symbol)); \
+  functions.name = reinterpret_cast<decltype(functions.name)>(os::find_symbol(library, #symbol)); \
   if (!functions.name) too_old("lacks " #symbol);
   KW_CUDA_FUNCTIONS(KW_FIND)
 #undef KW_FIND
@@ -55,7 +61,7 @@ void fail(Result result, const char* doing) {
                                       "CUDA, use multiprocessing's \"spawn\" start method"};
     case kStubLibrary:
       throw Failure{Code::no_driver,
-                    "libcuda.so.1 is the toolkit's stub; install the NVIDIA driver"};
+                    kLibrary + std::string(" is the toolkit's stub; install the NVIDIA driver")};
     case kNoDevice:
       throw Failure{Code::no_device,
                     "the driver sees no GPU; check nvidia-smi and CUDA_VISIBLE_DEVICES"};

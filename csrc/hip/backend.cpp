@@ -1,5 +1,5 @@
 // The HIP backend. Its home stream is the null stream, and a device runs only the code objects that
-// were compiled for its own target.
+// were compiled for its own target, or for its family's generic one.
 #include "core/driver_backend.h"
 
 #include <cstdio>
@@ -13,6 +13,8 @@
 namespace kw::hip {
 namespace {
 
+constexpr int kGenericRelease = 604;  // the first that loads a generic target's code
+
 // Our code objects ask for no features, and so run whichever the device has on.
 Properties properties_of(i32 device) {
   Properties properties = {};
@@ -21,16 +23,31 @@ Properties properties_of(i32 device) {
   return properties;
 }
 
+// The generic target whose code a device can run, as LLVM's AMDGPU guide lists them, or "".
+std::string generic_target(const Properties& device) {
+  const std::pair<std::string_view, const char*> kFamilies[] = {{"gfx103", "gfx10-3-generic"},
+                                                                {"gfx110", "gfx11-generic"},
+                                                                {"gfx115", "gfx11-generic"},
+                                                                {"gfx120", "gfx12-generic"}};
+  const std::string_view target = device.target;
+  for (const auto& [start, generic] : kFamilies)
+    if (target.substr(0, target.size() - 1) == start) return generic;
+  return "";
+}
+
 void check_is_built(const Properties& device) {
   std::set<std::string> built;
   for (const Image* image = kImages; image->op; ++image) built.insert(image->architecture);
   if (built.empty() || built.count(device.target)) return;
+  const bool has_generic = built.count(generic_target(device));
+  if (has_generic && driver().release_number >= kGenericRelease) return;
   std::string listed;
   for (const std::string& target : built) listed += (listed.empty() ? "" : ", ") + target;
   throw Failure{Code::arch_not_built,
                 std::string(device.name) + " is " + device.target +
-                    ", and this package was built for " + listed +
-                    "; rebuild it with CMAKE_HIP_ARCHITECTURES=" + device.target};
+                    ", and this package was built for " + listed + "; " +
+                    (has_generic ? "install ROCm 6.4 or later, for generic targets, or " : "") +
+                    "rebuild it with CMAKE_HIP_ARCHITECTURES=" + device.target};
 }
 
 // On RDNA the runtime counts workgroup processors, of two compute units each, unless told not to.
@@ -111,21 +128,18 @@ struct Hip {
 
   static const Image& image(i32 device, const char* op, const char*) {
     const Properties properties = properties_of(device);
-    for (const Image* image = kImages; image->op; ++image) {
-      if (std::strcmp(image->op, op) == 0 &&
-          std::strcmp(image->architecture, properties.target) == 0)
-        return *image;
-    }
+    for (const std::string& target : {std::string(properties.target), generic_target(properties)})
+      for (const Image* image = kImages; image->op; ++image)
+        if (std::strcmp(image->op, op) == 0 && image->architecture == target) return *image;
     check_is_built(properties);
     throw Failure{Code::failed, std::string("there is no HIP image of ") + op};
   }
 
   // Given an address in a mapped file, ROCm 6 opens that file again, by a name that it cuts at the
   // first space. So it gets a copy, at which the module goes on pointing.
-  static Handle load(const Image& image) {
-    const auto size = static_cast<const char*>(image.end) - static_cast<const char*>(image.begin);
-    auto copy = std::make_unique<char[]>(size);
-    std::memcpy(copy.get(), image.begin, size);
+  static Handle load(std::string_view image) {
+    auto copy = std::make_unique<char[]>(image.size());
+    image.copy(copy.get(), image.size());
     Handle module = nullptr;
     if (const Result error = driver().load_module(&module, copy.get())) {
       const bool is_damaged =

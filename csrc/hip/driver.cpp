@@ -2,13 +2,14 @@
 
 #include "hip/driver.h"
 
-#include <dlfcn.h>
 #include <link.h>
 #include <unistd.h>
 
 #include <atomic>
 #include <cstdlib>
 #include <string_view>
+
+#include "os/os.h"
 
 namespace kw::hip {
 namespace {
@@ -65,9 +66,9 @@ std::vector<std::string> candidates() {
 void* open_library() {
   std::string why;
   for (const std::string& path : candidates()) {
-    if (void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL)) return library;
+    std::string error;
+    if (void* library = os::open_library(path.c_str(), &error)) return library;
     // A copy that is there but will not load has more to tell than one that is absent.
-    const std::string error = dlerror();
     if (why.empty() || error.rfind(path + ": cannot open", 0) != 0) why = error;
   }
   throw Failure{Code::no_driver, "install ROCm 6 or 7, or set ROCM_PATH to it: " + why};
@@ -80,7 +81,7 @@ void* open_library() {
 void open_driver() {
   void* library = open_library();
 #define KW_FIND(name, symbol, parameters)                                               \
-  functions.name = reinterpret_cast<decltype(functions.name)>(dlsym(library, #symbol)); \
+  functions.name = reinterpret_cast<decltype(functions.name)>(os::find_symbol(library, #symbol)); \
   if (!functions.name) too_old("lacks " #symbol);
   KW_HIP_FUNCTIONS(KW_FIND)
 #undef KW_FIND
@@ -109,15 +110,15 @@ bool is_fatal(Result result) {
 void find_packaged_copies() {
   PyObject* folders = PySys_GetObject("path");
   if (!folders || !PyList_Check(folders)) return;
-  for (Py_ssize_t i = 0; i < PyList_GET_SIZE(folders); ++i) {
+  for (Py_ssize_t i = 0; i < PyList_Size(folders); ++i) {
     PyObject* folder = nullptr;
-    if (!PyUnicode_FSConverter(PyList_GET_ITEM(folders, i), &folder)) {
+    if (!PyUnicode_FSConverter(PyList_GetItem(folders, i), &folder)) {
       PyErr_Clear();
       continue;
     }
     for (const char* copy : kPackagedCopies) {
-      const std::string path = PyBytes_AS_STRING(folder) + std::string(copy);
-      if (PyBytes_GET_SIZE(folder) > 0 && access(path.c_str(), R_OK) == 0)
+      const std::string path = PyBytes_AsString(folder) + std::string(copy);
+      if (PyBytes_Size(folder) > 0 && access(path.c_str(), R_OK) == 0)
         packaged_copies.push_back(path);
     }
     Py_DECREF(folder);

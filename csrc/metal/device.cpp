@@ -114,9 +114,9 @@ MTL::Library* Device::library(const char* op) {
 
   Owned<MTL::Library>& library = libraries_[image];
   if (!library) {
-    const auto size = static_cast<const char*>(image->end) - static_cast<const char*>(image->begin);
+    const std::string_view bytes = verified_bytes(*image);
     const dispatch_data_t data =
-        check(dispatch_data_create(image->begin, size, nullptr, DISPATCH_DATA_DESTRUCTOR_DEFAULT),
+        check(dispatch_data_create(bytes.data(), bytes.size(), nullptr, DISPATCH_DATA_DESTRUCTOR_DEFAULT),
               "reading the op's image");
     NS::Error* error = nullptr;
     library.reset(handle_->newLibrary(data, &error));

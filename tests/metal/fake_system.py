@@ -9,6 +9,7 @@ import shutil
 import sys
 import sysconfig
 from dataclasses import replace
+import zlib
 from functools import cache
 from pathlib import Path
 
@@ -74,7 +75,8 @@ def _extension(driver, sdk, edit):
     rows = ""
     for op in driver.ops:
         text += f'const char image_of_{op.name}[] = "MTLB{op.name}";\n'
-        rows += f'{{"{op.name}", "{sdk}", image_of_{op.name}, std::end(image_of_{op.name}) - 1}},'
+        image, checksum = f"image_of_{op.name}", zlib.crc32(f"MTLB{op.name}".encode())
+        rows += f'{{"{op.name}", "{sdk}", {image}, std::end({image}) - 1, {checksum}}},'
     text += f"const kw::Image kw::kImages[] = {{{rows} {{}}}};\n"
     text += f"// {_digest(SOURCES)} {_digest(HEADERS)}\n"
 

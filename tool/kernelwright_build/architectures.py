@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from .errors import AuthorError
 
-_CUDA = re.compile(r"(?P<kind>sm|compute)_(?P<number>[89]\d|[1-9]\d\d)(?P<variant>[af]?)")
+_CUDA = re.compile(r"(?P<kind>sm|compute)_(?P<number>75|[89]\d|[1-9]\d\d)(?P<variant>[af]?)")
 _HIP = re.compile(r"gfx(9|[1-9]\d)\d[0-9a-f]")
 
 
@@ -35,7 +35,7 @@ def _read(name: object) -> Architecture:
     if not isinstance(name, str) or not (cuda := _CUDA.fullmatch(name)):
         raise AuthorError(
             f'unknown architecture {name!r}; name one as nvcc or clang does, as in "sm_90a", '
-            '"compute_90" or "gfx942". NVIDIA\'s start at sm_80'
+            '"compute_90" or "gfx942". NVIDIA\'s start at sm_75'
         )
     first = f"sm_{cuda['number']}"
     if cuda["variant"] == "a":

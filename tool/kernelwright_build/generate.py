@@ -15,6 +15,8 @@ from .package import op_table, python_files
 from .render import render
 from .units import units
 
+_BEFORE_SM_80 = "#if __CUDA_ARCH__ < 800\n"  # sm_75 has its own PTX in any case
+
 
 def generated_files(
     package: str,
@@ -30,13 +32,11 @@ def generated_files(
     for backend in (BACKENDS[name] for name in architectures):
         found = units(ops, backend, sample=sample and backend.is_gpu)
         lists[f"{backend.name.upper()}_OPS"] = list(found)
-        uniform = lists[f"{backend.name.upper()}_UNIFORM_OPS"] = []  # alike on each architecture
+        uniform = lists[f"{backend.name.upper()}_UNIFORM_OPS"] = []  # alike from sm_80 on
         for name, op in found.items():
             text = files[f"{backend.name}/{name}{backend.suffix}"] = render(op, backend).text
-            if (
-                op.implementations[backend.name].template.suffixes == [".j2"]
-                and "_ARCH" not in text
-            ):
+            is_portable = op.implementations[backend.name].template.suffixes == [".j2"]
+            if is_portable and "_ARCH" not in text.replace(_BEFORE_SM_80, ""):
                 uniform.append(name)
             if named := op.architectures(backend):
                 lists[f"{backend.name.upper()}_ARCHITECTURES_{name}"] = [a.name for a in named]

@@ -1,14 +1,15 @@
 """The step that CMake runs once a backend's images are compiled: records what they hold.
 
-`kernelwright inspect` shows the record. The digest goes into the source that embeds the images,
-since a compiler cache sees the name in an `.incbin` and not the bytes.
+`kernelwright inspect` shows the record. The checksums go into the source that embeds the images,
+and the backend verifies each before it loads the image. They also change that source whenever an
+image changes: a compiler cache sees the name in an `.incbin`, and not the bytes.
 """
 
 import argparse
-import hashlib
 import json
 import re
 import struct
+import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -116,15 +117,15 @@ def _loaded_bytes(elf: bytes) -> int:
 def main(arguments: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--record", type=Path, required=True)
-    parser.add_argument("--digest", type=Path, required=True)
+    parser.add_argument("--checksums", type=Path, required=True)
     parser.add_argument("images", nargs="*", metavar="OP ARCHITECTURE FILE")
     options = parser.parse_args(arguments)
-    record, digest = [], hashlib.sha256()
+    record, checksums = [], ""
     for unit, architecture, file in zip(*[iter(options.images)] * 3, strict=True):
         record += describe(unit.partition(".")[0], architecture, Path(file))
-        digest.update(Path(file).read_bytes())
+        checksums += f"{zlib.crc32(Path(file).read_bytes()):#x}, "
     options.record.write_text(json.dumps(record, separators=(",", ":")) + "\n")
-    options.digest.write_text(f'static_assert(true, "{digest.hexdigest()}");\n')
+    options.checksums.write_text(f"constexpr kw::u32 kChecksums[] = {{{checksums}0}};\n")
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ import ast
 import sys
 from collections.abc import Collection, Iterator
 from pathlib import Path
+from typing import Any
 
 from .errors import AuthorError
 from .package import MANIFEST
@@ -46,7 +47,8 @@ def _own_folder(root: Path, package: str, ops_dir: Path) -> Path | None:
     return found[0] if found else None
 
 
-def _listed(root: Path, package: str) -> list[str]:
+def read_pyproject(root: Path) -> dict[str, Any]:
+    """The settings of the project in `root`."""
     if sys.version_info >= (3, 11):
         import tomllib
     else:
@@ -54,9 +56,13 @@ def _listed(root: Path, package: str) -> list[str]:
 
     path = root / "pyproject.toml"
     try:
-        settings = tomllib.loads(read_text(path)) if path.is_file() else {}
+        return tomllib.loads(read_text(path)) if path.is_file() else {}
     except tomllib.TOMLDecodeError as error:
         raise AuthorError(str(error), path) from None
+
+
+def _listed(root: Path, package: str) -> list[str]:
+    settings = read_pyproject(root)
     listed = settings.get("tool", {}).get("scikit-build", {}).get("wheel", {}).get("packages", [])
     by_name = listed if isinstance(listed, dict) else {Path(entry).name: entry for entry in listed}
     return [by_name[package]] if package in by_name else []

@@ -72,6 +72,7 @@ class NumPyAdapter final : public Adapter {
       case numpy::kInt:
         return DType::i32;
       case numpy::kLong:
+        return sizeof(long) == 4 ? DType::i32 : DType::i64;
       case numpy::kLongLong:
         return DType::i64;
     }

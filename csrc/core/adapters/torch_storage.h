@@ -2,12 +2,11 @@
 // tensors.
 #pragma once
 
-#include <dlfcn.h>
-
 #include <limits>
 
 #include "core/python.h"
 #include "core/view.h"
+#include "os/os.h"
 
 namespace kw {
 
@@ -23,9 +22,9 @@ class TorchStorage {
   explicit TorchStorage(const Ref& extension) {
     if (!PyObject_HasAttrString(extension.get(), "__file__")) return;
     const std::string path = text_of(extension.attribute("__file__").get());
-    if (void* library = dlopen(path.c_str(), RTLD_LAZY | RTLD_NOLOAD)) {
-      size_ = reinterpret_cast<Getter>(dlsym(library, "aoti_torch_get_storage_size"));
-      offset_ = reinterpret_cast<Getter>(dlsym(library, "aoti_torch_get_storage_offset"));
+    if (void* library = os::loaded_library(path.c_str())) {
+      size_ = reinterpret_cast<Getter>(os::find_symbol(library, "aoti_torch_get_storage_size"));
+      offset_ = reinterpret_cast<Getter>(os::find_symbol(library, "aoti_torch_get_storage_offset"));
     }
   }
 

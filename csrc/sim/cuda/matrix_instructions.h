@@ -17,6 +17,7 @@ FUNCTION void mma_m16n8k16(f16, float* top, float* bottom, const u32* a, const u
   mma_16_rows(kw_sim_mma_m16n8k16, kw_sim_f16, top, bottom, a, b);
 }
 
+#if __CUDA_ARCH__ >= 800
 FUNCTION void mma_m16n8k16(bf16, float* top, float* bottom, const u32* a, const u32* b) {
   mma_16_rows(kw_sim_mma_m16n8k16, kw_sim_bf16, top, bottom, a, b);
 }
@@ -45,3 +46,4 @@ template <int PENDING>
 FUNCTION void await_copies() {
   kw_sim_await_copies(PENDING);
 }
+#endif

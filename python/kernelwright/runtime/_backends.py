@@ -71,7 +71,7 @@ def _start(name: str) -> _Probe:
         try:
             table = importlib.import_module(f"._{name}", __package__).table
         except ImportError as error:
-            return _Probe("failed", f"its module does not load; reinstall the package: {error}")
+            return _Probe("failed", f"its module does not load: {error}")
         return _ask(table)
 
 

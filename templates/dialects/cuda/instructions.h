@@ -7,6 +7,23 @@ FUNCTION float widen_f16(u32 bits) {
   return x;
 }
 
+#if __CUDA_ARCH__ < 800
+FUNCTION u32 narrow_f16(float low, float high) {
+  u16 halves[2];
+  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(halves[0]) : "f"(low));
+  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(halves[1]) : "f"(high));
+  return halves[0] | u32(halves[1]) << 16;
+}
+
+FUNCTION u32 bf16_bits(float x) {
+  return x != x ? 0x7fffu : (as_bits(x) + 0x7fffu + (as_bits(x) >> 16 & 1)) >> 16;
+}
+
+FUNCTION u32 narrow_bf16(float low, float high) { return bf16_bits(low) | bf16_bits(high) << 16; }
+
+FUNCTION float max(float a, float b) { return a != a || b != b ? a + b : ::fmaxf(a, b); }
+FUNCTION float min(float a, float b) { return a != a || b != b ? a + b : ::fminf(a, b); }
+#else
 FUNCTION u32 narrow_f16(float low, float high) {
   u32 bits;
   asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(bits) : "f"(high), "f"(low));
@@ -18,6 +35,19 @@ FUNCTION u32 narrow_bf16(float low, float high) {
   asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(bits) : "f"(high), "f"(low));
   return bits;
 }
+
+FUNCTION float max(float a, float b) {
+  float y;
+  asm("max.NaN.f32 %0, %1, %2;" : "=f"(y) : "f"(a), "f"(b));
+  return y;
+}
+
+FUNCTION float min(float a, float b) {
+  float y;
+  asm("min.NaN.f32 %0, %1, %2;" : "=f"(y) : "f"(a), "f"(b));
+  return y;
+}
+#endif
 
 // 2^x to two ulps, for a result that is a normal number.
 FUNCTION float exp2_normal(float x) {
@@ -42,16 +72,4 @@ FUNCTION float log_normal(float x) {
   float y;
   asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(y) : "f"(x));
   return 0.693147181f * y;
-}
-
-FUNCTION float max(float a, float b) {
-  float y;
-  asm("max.NaN.f32 %0, %1, %2;" : "=f"(y) : "f"(a), "f"(b));
-  return y;
-}
-
-FUNCTION float min(float a, float b) {
-  float y;
-  asm("min.NaN.f32 %0, %1, %2;" : "=f"(y) : "f"(a), "f"(b));
-  return y;
 }

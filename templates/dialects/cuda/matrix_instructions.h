@@ -19,6 +19,15 @@ FUNCTION void ldmatrix(u32* to, const void* row) {
 }
 
 // Each takes the PTX manual's c0 and c1 as `top`, and its c2 and c3 as `bottom`.
+#if __CUDA_ARCH__ < 800
+FUNCTION void mma_m16n8k16(f16, float* top, float* bottom, const u32* a, const u32* b) {
+  UNROLL for (int half = 0; half < 2; ++half)
+    asm("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32"
+        " {%0,%1,%2,%3}, {%4,%5}, {%6}, {%0,%1,%2,%3};"
+        : "+f"(top[0]), "+f"(top[1]), "+f"(bottom[0]), "+f"(bottom[1])
+        : "r"(a[2 * half]), "r"(a[2 * half + 1]), "r"(b[half]));
+}
+#else
 #define KW_MMA(element)                                                                        \
   FUNCTION void mma_m16n8k16(element, float* top, float* bottom, const u32* a, const u32* b) { \
     asm("mma.sync.aligned.m16n8k16.row.col.f32." #element "." #element                         \
@@ -69,3 +78,4 @@ template <int PENDING>
 FUNCTION void await_copies() {
   asm volatile("cp.async.wait_group %0;" ::"n"(PENDING) : "memory");
 }
+#endif

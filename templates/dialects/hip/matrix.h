@@ -1,4 +1,4 @@
-// MFMA from gfx90a on, and WMMA on gfx11 and gfx12. These give each lane one column of their
+// MFMA from gfx908 on, and WMMA on gfx11 and gfx12. These give each lane one column of their
 // result, so they get B and A in each other's place, and a lane has one row of C. Where a lane's k
 // are not the ones that AMD names, they are the same in A and B, which makes the same sum.
 enum { GROUPS = 16, MEMBERS = WARP / GROUPS };
@@ -24,10 +24,11 @@ FUNCTION void assign(C& c, Vector sums) {
   c = __builtin_bit_cast(C, sums);
 }
 
-#if defined(__gfx90a__) || defined(__gfx942__) || defined(__gfx950__)
+#if defined(__gfx908__) || defined(__gfx90a__) || defined(__gfx942__) || defined(__gfx950__)
 #define KW_HALVES K = 16, RUN = 4, A_DEPTH = 4
-#ifdef __gfx90a__
-// Its 16-bit MFMA flushes subnormal numbers, which in f16 start at 6e-5. The f32 one keeps them,
+#if defined(__gfx908__) || defined(__gfx90a__)
+// gfx908 lacks this shape for bf16.
+// gfx90a's 16-bit MFMA flushes subnormal numbers, which in f16 start at 6e-5. The f32 one keeps them,
 // at a quarter of the rate. A test of the operands before each instruction made kernels spill.
 FUNCTION float widened(_Float16 x) { return x; }
 FUNCTION float widened(short bits) { return as_float(u32(bits) << 16); }  // of a bf16
@@ -38,11 +39,14 @@ FUNCTION Registers<float, 4> multiply_widened(Vector a, Vector b, Registers<floa
     sums = __builtin_amdgcn_mfma_f32_16x16x4f32(widened(a[d]), widened(b[d]), sums, 0, 0, 0);
   return sums;
 }
-#define KW_F16 multiply_widened
 #define KW_BF16 multiply_widened
 #else
-#define KW_F16(a, b, c) __builtin_amdgcn_mfma_f32_16x16x16f16(a, b, c, 0, 0, 0)
 #define KW_BF16(a, b, c) __builtin_amdgcn_mfma_f32_16x16x16bf16_1k(a, b, c, 0, 0, 0)
+#endif
+#ifdef __gfx90a__
+#define KW_F16 multiply_widened
+#else
+#define KW_F16(a, b, c) __builtin_amdgcn_mfma_f32_16x16x16f16(a, b, c, 0, 0, 0)
 #endif
 
 template <class E>
@@ -59,6 +63,7 @@ struct Unit<E, 4> {
   }
 };
 
+#ifndef __gfx908__
 template <class E>
 struct Unit<E, 8> {
   enum { IS_HARDWARE = 1, K = 4, RUN = 1, A_DEPTH = 1, B_DEPTH = 1, B_BY_COLUMN = 0 };
@@ -70,6 +75,7 @@ struct Unit<E, 8> {
     assign(c, __builtin_amdgcn_mfma_f64_16x16x4f64(b.of[0][0], a.of[0][0], sums, 0, 0, 0));
   }
 };
+#endif
 #elif defined(__GFX11__)
 // Both halves of the wave hold all of A and B.
 #define KW_HALVES K = 16, RUN = 1, A_DEPTH = 16

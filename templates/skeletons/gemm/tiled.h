@@ -15,7 +15,7 @@ struct Tiling {
   int pad;
 };
 
-// Only NVIDIA's GPUs have more than this, and only they size shared memory at the launch.
+// Only NVIDIA's GPUs from sm_80 on have more than this, and size shared memory at the launch.
 enum { MOST_FIXED_SHARED_BYTES = 64 << 10 };
 
 // For elements of `bytes` bytes, on a GPU that has so much shared memory for a block: which

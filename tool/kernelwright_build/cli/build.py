@@ -1,8 +1,9 @@
-"""Build every op into a wheel that also runs on other people's machines."""
+"""Build every op into wheels that also run on other people's machines."""
 
 import argparse
 import importlib.util
 import json
+import platform
 import shutil
 import sys
 from pathlib import Path
@@ -11,13 +12,31 @@ from ..backends import BACKENDS
 from ..errors import AuthorError
 from . import options as shared
 from .compiling import compile_wheel, run_logged, selection
+from .cross import cross_wheels, refuse_impossible
 from .folders import Claim, claimed
+from .platforms import PLATFORMS, platform_named
 from .project import Project, find_project
+from .python_headers import PYTHONS, python_named
 from .tables import size_text
+from .wheel_files import deliver, repack
+
+_PYPI_LIMIT = 100_000_000
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
     shared.add_project(parser)
+    parser.add_argument(
+        "--platforms",
+        type=shared.list_of(platform_named, PLATFORMS),
+        metavar="LIST",
+        help=f"cross-compile for all, or some of {', '.join(PLATFORMS)}",
+    )
+    parser.add_argument(
+        "--pythons",
+        type=shared.list_of(python_named, PYTHONS),
+        metavar="LIST",
+        help=f"cross-compile for all, or some of {', '.join(PYTHONS)} (default: this one)",
+    )
     parser.add_argument(
         "--backends",
         type=shared.backends,
@@ -46,21 +65,53 @@ def run(options: argparse.Namespace) -> int:
     project.rendered_ops(options.ops)
     variables = selection(options.backends, options.dtypes, options.ops)
     variables |= _architectures(options) | dict(options.definitions)
+    is_cross = bool(options.platforms or options.pythons)
+    out_dir = options.out_dir or project.root / "dist"
+    wheels = (_build_across if is_cross else _build_here)(project, variables, out_dir, options)
+
+    sizes = {wheel: wheel.stat().st_size for wheel in wheels}
+    if options.json:
+        reports = [{"wheel": str(wheel), "bytes": size} for wheel, size in sizes.items()]
+        print(json.dumps({"wheels": reports} if is_cross else reports[0]))
+    else:
+        print(*(f"Wrote {wheel} ({size_text(size)})" for wheel, size in sizes.items()), sep="\n")
+    if max(sizes.values()) > _PYPI_LIMIT:
+        print("note: PyPI takes no file over 100 MB; try fewer architectures", file=sys.stderr)
+    return 0
+
+
+def _build_folder(project: Project, options: argparse.Namespace) -> Path:
+    return Path(options.build_dir or project.root / "build", "dist")
+
+
+def _build_here(
+    project: Project, variables: dict[str, str], out_dir: Path, options: argparse.Namespace
+) -> list[Path]:
+    """With this machine's own compiler, for the Python that is running."""
     is_repaired = sys.platform == "linux" and not options.native
     if is_repaired and not importlib.util.find_spec("auditwheel"):
         raise AuthorError("a wheel for other machines needs `pip install auditwheel patchelf`")
-
-    with claimed((options.build_dir or project.root / "build") / "dist") as claim:
+    with claimed(_build_folder(project, options)) as claim:
         built = compile_wheel(project, claim, variables, verbose=options.verbose)
         if is_repaired:
             built = _repair(built, project, claim, options.verbose)
-        wheel = _deliver(built, options.out_dir or project.root / "dist")
-    size = wheel.stat().st_size
-    if options.json:
-        print(json.dumps({"wheel": str(wheel), "bytes": size}))
-    else:
-        print(f"Wrote {wheel} ({size_text(size)})")
-    return 0
+        shutil.rmtree(claim.folder / "repacked", ignore_errors=True)
+        return deliver([repack(built, claim.folder / "repacked")], out_dir)
+
+
+def _build_across(
+    project: Project, variables: dict[str, str], out_dir: Path, options: argparse.Namespace
+) -> list[Path]:
+    if options.native or variables["KERNELWRIGHT_CPU_ARCHITECTURES"] == "native":
+        raise AuthorError("a native build is for this machine, and takes no --platforms or --pythons")
+    if sys.platform != "linux":
+        raise AuthorError("--platforms and --pythons need Linux; on a Mac, use cibuildwheel")
+    platforms = options.platforms or [platform_named(f"manylinux_2_28_{platform.machine()}")]
+    minors = options.pythons or [python_named(f"3.{sys.version_info.minor}")]
+    refuse_impossible(project, platforms, minors, options.backends or ())
+    with claimed(_build_folder(project, options)) as claim:
+        built = cross_wheels(project, claim, platforms, minors, variables, verbose=options.verbose)
+        return deliver(built, out_dir)
 
 
 def _architectures(options: argparse.Namespace) -> dict[str, str]:
@@ -79,13 +130,3 @@ def _repair(wheel: Path, project: Project, claim: Claim, verbose: bool) -> Path:
     command = [sys.executable, "-m", "auditwheel", "repair", "-w", str(repaired), str(wheel)]
     run_logged(command, project, claim, "repair.log", verbose=verbose)
     return next(repaired.glob("*.whl"))
-
-
-def _deliver(wheel: Path, folder: Path) -> Path:
-    folder.mkdir(parents=True, exist_ok=True)
-    partial = folder / f".{wheel.name}.partial"
-    try:
-        shutil.copyfile(wheel, partial)
-        return partial.replace(folder / wheel.name).resolve()
-    finally:
-        partial.unlink(missing_ok=True)

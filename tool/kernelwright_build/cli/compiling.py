@@ -48,17 +48,41 @@ def tool_environment() -> dict[str, str]:
     return {**os.environ, "PATH": path}
 
 
+def cmake_files() -> Path:
+    """The tool's cmake/, by a path that CMake can take."""
+    tool = Path(os.path.commonpath([resources.ROOT, Path(__file__).resolve().parents[2]]))
+    return plain_path(tool) / resources.CMAKE.relative_to(tool)
+
+
 def compile_wheel(
     project: Project, claim: Claim, variables: Mapping[str, str], *, verbose: bool
 ) -> Path:
     """The wheel, which lies in the claimed folder until the next build there."""
+    _build(project, claim, variables, {}, verbose)
+    return next((claim.folder / "wheel").glob("*.whl"))
+
+
+def compile_images(
+    project: Project, claim: Claim, variables: Mapping[str, str], *, verbose: bool
+) -> Path:
+    """Compiles the GPUs' images and nothing else, and gives CMake's folder."""
+    only_images = {"build.targets": "kernelwright_images", "install.components": "none"}
+    _build(project, claim, variables, only_images, verbose)
+    return claim.folder / "cmake"
+
+
+def _build(
+    project: Project,
+    claim: Claim,
+    variables: Mapping[str, str],
+    settings: dict[str, str],
+    verbose: bool,
+) -> None:
     if not (project.root / "pyproject.toml").is_file():
         raise AuthorError("there is no pyproject.toml here", project.root)
     folder = claim.folder
-    tool = Path(os.path.commonpath([resources.ROOT, Path(__file__).resolve().parents[2]]))
-    cmake_files = plain_path(tool) / resources.CMAKE.relative_to(tool)
-    variables = {"kernelwright_DIR": str(cmake_files), **variables}
-    settings = {f"cmake.define.{name}": value for name, value in variables.items()}
+    variables = {"kernelwright_DIR": str(cmake_files()), **variables}
+    settings = settings | {f"cmake.define.{name}": value for name, value in variables.items()}
     # scikit-build-core takes this for a format string.
     settings["build-dir"] = str(folder / "cmake").replace("{", "{{").replace("}", "}}")
     if (source := plain_path(project.root)) != project.root:
@@ -68,7 +92,6 @@ def compile_wheel(
     command = [sys.executable, "-c", _BUILD_WHEEL, str(wheels), json.dumps(settings)]
     with _fit_cache(folder, variables):
         run_logged(command, project, claim, "build.log", verbose=verbose)
-    return next(wheels.glob("*.whl"))
 
 
 def run_logged(
@@ -109,7 +132,7 @@ def _show_progress(line: str, verbose: bool) -> None:
         print(line, file=sys.stderr, flush=True)
     elif _STEP.match(line) and not line.startswith("[0/"):
         # Of an object's long path, its target and its source are what mean something.
-        brief = re.sub(r"CXX object CMakeFiles/(\w+)\.dir/(?:.*/)?(.*)\.o$", r"\2 for \1", line)
+        brief = re.sub(r"CXX object CMakeFiles/(\w+)\.dir/(?:.*/)?(.*)\.o(bj)?$", r"\2 for \1", line)
         print(brief, file=sys.stderr, flush=True)
 
 

@@ -1,12 +1,15 @@
 """The options that several commands share."""
 
 import argparse
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import TypeVar
 
-from ..backends import Backend, backend_named
-from ..dtypes import Element, float_named
+from ..backends import backend_named
+from ..dtypes import float_named
 from ..errors import AuthorError
+
+Named = TypeVar("Named")
 
 
 def words(text: str) -> list[str]:
@@ -16,18 +19,21 @@ def words(text: str) -> list[str]:
     return list(dict.fromkeys(listed))
 
 
-def dtypes(text: str) -> list[Element]:
-    try:
-        return list(dict.fromkeys(float_named(word) for word in words(text)))
-    except AuthorError as mistake:
-        raise argparse.ArgumentTypeError(mistake.message) from None
+def list_of(named: Callable[[str], Named], every: Iterable[str] = ()) -> Callable[[str], list[Named]]:
+    """Reads a list of names, in which "all" stands for `every`, if that is given."""
+
+    def read(text: str) -> list[Named]:
+        listed = every if every and words(text) == ["all"] else words(text)
+        try:
+            return list(dict.fromkeys(map(named, listed)))
+        except AuthorError as mistake:
+            raise argparse.ArgumentTypeError(mistake.message) from None
+
+    return read
 
 
-def backends(text: str) -> list[Backend]:
-    try:
-        return [backend_named(word) for word in words(text)]
-    except AuthorError as mistake:
-        raise argparse.ArgumentTypeError(mistake.message) from None
+dtypes = list_of(float_named)
+backends = list_of(backend_named)
 
 
 def at_least(least: int) -> Callable[[str], int]:
