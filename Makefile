@@ -15,7 +15,10 @@ endif
 
 HAS_NVIDIA := $(wildcard /dev/nvidiactl /dev/dxg)
 HAS_AMD := $(wildcard /dev/kfd)
-RELEASE_BACKENDS := $(if $(filter Darwin,$(shell uname)),metal,cuda,hip)
+RELEASE := --backends cuda,hip --platforms all --pythons all
+ifeq ($(shell uname),Darwin)
+RELEASE := --backends metal
+endif
 DEMO_OPS := add,copy,layer_norm,mean,silu,softmax
 SOURCES = $(shell git ls-files '*.h' '*.cpp' ':!tests/release/frozen')
 
@@ -62,9 +65,9 @@ compute-sanitizer: install $(call needs,test)
 benchmark: install $(call needs,test)
 	$(call with,library) benchmarks/ops.py
 
-# A wheel in dist/ with every architecture of every backend that this system can have.
+# Every wheel that this system can build, in dist/, with every architecture of every backend.
 release: $(call needs,build) $(call needs,release)
-	PYTHONPATH="$(CURDIR)/tool" "$(PYTHON)" -m kernelwright_build build --backends $(RELEASE_BACKENDS) $(FLAGS)
+	PYTHONPATH="$(CURDIR)/tool" "$(PYTHON)" -m kernelwright_build build $(RELEASE) $(FLAGS)
 
 # The benchmarks and the demo are checked against the built package's stubs.
 lint: install $(call needs,lint)

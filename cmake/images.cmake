@@ -14,7 +14,7 @@ const kw::Image kw::kImages[] = {
 @rows@    {},
 };
 ]])
-  set_source_files_properties("${table}" PROPERTIES OBJECT_DEPENDS "${files}")
+  set_source_files_properties("${table}" PROPERTIES OBJECT_DEPENDS "${files}" SKIP_UNITY_BUILD_INCLUSION ON)
   target_sources(${target} PRIVATE "${table}")
 endfunction()
 

@@ -97,6 +97,7 @@ function(kernelwright_build_metal target sources ops sdk)
   endforeach()
   kernelwright_embed_images(${target} ${images})
 
+  set_target_properties(${target} PROPERTIES UNITY_BUILD OFF)  # metal-cpp is defined where it is first included
   target_include_directories(${target} SYSTEM PRIVATE "${KW_METAL_CPP}")
   target_compile_definitions(${target} PRIVATE METALCPP_SYMBOL_VISIBILITY_HIDDEN KW_METAL_SDK="${sdk}")
   if(APPLE)

@@ -57,6 +57,8 @@ function(_kernelwright_add_extension target package name python)
   set_target_properties(${target} PROPERTIES
     OUTPUT_NAME _${name}
     LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/modules/${package}")
+  # As one unit a module builds in a third of the time, and a call's path inlines across files.
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   _kernelwright_set_module_options(${target})
   _kernelwright_link_own_cxx_runtime(${target})
   # The standard library's templates would be exported too, and shared between packages. A DLL
@@ -90,8 +92,6 @@ function(_kernelwright_add_core_for python target package)
   _kernelwright_add_extension(${target} ${package} core "${python}" ${sources})
   target_link_libraries(${target} PRIVATE ${package}_op_table)
   target_include_directories(${target} SYSTEM PRIVATE "${pybind11_include}")
-  # As one unit the core builds in a third of the time, and a call's path inlines across files.
-  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   set_source_files_properties("${core}/module.cpp" PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
   if(NOT KERNELWRIGHT_SANITIZE)
     set_source_files_properties("${core}/module.cpp" PROPERTIES COMPILE_OPTIONS -O1)

@@ -4,6 +4,7 @@
 #include <Python.h>
 
 #include "core/backend.h"
+#include "core/checksum.h"
 #include "core/failures.h"
 #include "core/images.h"
 

@@ -294,9 +294,7 @@ void kw_at(const char* file, int line, bool portable) {
 
 int kw_barrier(bool vote) { return executor->barrier(vote); }
 
-KwLanes kw_exchange(KwBits mask, KwBits bits) {
-  return executor->exchange(mask, bits);
-}
+KwLanes kw_exchange(KwBits mask, KwBits bits) { return executor->exchange(mask, bits); }
 
 void kw_require_lane(int lane) {
   if (lane < 0 || lane >= executor->lanes())

@@ -36,6 +36,9 @@ bool is_built(const Level& level) {
 }
 
 const char* choose_level() {
+#if defined(__x86_64__)
+  __builtin_cpu_init();  // which zig's run time leaves to us
+#endif
   const char* highest = std::getenv("KERNELWRIGHT_CPU_LEVEL");
   const char* best = kLevels[0].name;
   std::string names;

@@ -15,8 +15,8 @@
 namespace kw::cpu {
 namespace {
 
-constexpr int kMaxThreads = 1024;
-constexpr std::size_t kStackBytes = 8 << 20;  // kernels keep their buffers there
+constexpr int kMaxWorkers = 1024;
+constexpr std::size_t kWorkerStackBytes = 8 << 20;  // kernels keep their buffers there
 // Waking a thread takes as long as a small op, so workers watch this long for the next one.
 constexpr std::chrono::microseconds kSpin{200};
 
@@ -31,7 +31,7 @@ void relax() {
 class Pool {
  public:
   explicit Pool(int threads) {
-    while (threads_ < threads && os::start_thread<start>(this, kStackBytes)) ++threads_;
+    while (threads_ < threads && os::start_thread<start>(this, kWorkerStackBytes)) ++threads_;
   }
 
   // False if another caller has the pool.
@@ -122,9 +122,9 @@ int count_threads() {
   if (const char* asked = std::getenv("KERNELWRIGHT_NUM_THREADS"); asked && *asked) {
     char* end;
     const long count = std::strtol(asked, &end, 10);
-    if (*end || count < 1 || count > kMaxThreads) {
+    if (*end || count < 1 || count > kMaxWorkers) {
       throw Failure{Code::failed, "KERNELWRIGHT_NUM_THREADS must be a number from 1 to " +
-                                      std::to_string(kMaxThreads) + ", not '" + asked + "'"};
+                                      std::to_string(kMaxWorkers) + ", not '" + asked + "'"};
     }
     return int(count);
   }

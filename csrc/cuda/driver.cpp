@@ -25,7 +25,7 @@ void open_driver() {
   std::string why;
   void* library = os::open_library(kLibrary, &why);
   if (!library) throw Failure{Code::no_driver, "install the NVIDIA driver: " + why};
-#define KW_FIND(name, symbol, parameters)                                               \
+#define KW_FIND(name, symbol, parameters)                                                         \
   functions.name = reinterpret_cast<decltype(functions.name)>(os::find_symbol(library, #symbol)); \
   if (!functions.name) too_old("lacks " #symbol);
   KW_CUDA_FUNCTIONS(KW_FIND)

@@ -80,7 +80,7 @@ void* open_library() {
 
 void open_driver() {
   void* library = open_library();
-#define KW_FIND(name, symbol, parameters)                                               \
+#define KW_FIND(name, symbol, parameters)                                                         \
   functions.name = reinterpret_cast<decltype(functions.name)>(os::find_symbol(library, #symbol)); \
   if (!functions.name) too_old("lacks " #symbol);
   KW_HIP_FUNCTIONS(KW_FIND)

@@ -115,9 +115,9 @@ MTL::Library* Device::library(const char* op) {
   Owned<MTL::Library>& library = libraries_[image];
   if (!library) {
     const std::string_view bytes = verified_bytes(*image);
-    const dispatch_data_t data =
-        check(dispatch_data_create(bytes.data(), bytes.size(), nullptr, DISPATCH_DATA_DESTRUCTOR_DEFAULT),
-              "reading the op's image");
+    const dispatch_data_t data = check(
+        dispatch_data_create(bytes.data(), bytes.size(), nullptr, DISPATCH_DATA_DESTRUCTOR_DEFAULT),
+        "reading the op's image");
     NS::Error* error = nullptr;
     library.reset(handle_->newLibrary(data, &error));
     dispatch_release(data);

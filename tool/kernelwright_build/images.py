@@ -16,6 +16,7 @@ from typing import Any
 
 _FATBIN = b"\x50\xed\x55\xba"
 _ELF = b"\x7fELF\x02\x01"  # 64 bits, little-endian
+_COFF = b"\x64\x86"  # for x86-64
 _PTXAS = re.compile(
     r"Compiling entry function '(?P<name>[^']+)' for '(?P<architecture>\w+)'"
     r".*?(?P<spilled>\d+) bytes spill stores.*?Used (?P<registers>\d+) registers",
@@ -34,7 +35,7 @@ def describe(op: str, architecture: str, path: Path) -> list[dict[str, Any]]:
         sizes = {architecture: len(content)}
         kernels = [(architecture, kernel) for kernel in _amd_kernels(content)]
     else:
-        sizes = {architecture: _loaded_bytes(content) if content.startswith(_ELF) else len(content)}
+        sizes = {architecture: _loaded_bytes(content)}
         kernels = []
     return [
         {
@@ -107,11 +108,17 @@ _WIDE_TAGS = {
 }
 
 
-def _loaded_bytes(elf: bytes) -> int:
+def _loaded_bytes(content: bytes) -> int:
     """The size of an object file's code and data, without its symbols and relocations."""
-    table, entry, count = struct.unpack_from("<Q10xHH", elf, 40)
-    sections = (struct.unpack_from("<8xQ16xQ", elf, table + i * entry) for i in range(count))
-    return sum(size for flags, size in sections if flags & 2)
+    if content.startswith(_ELF):
+        table, entry, count = struct.unpack_from("<Q10xHH", content, 40)
+        rows = (struct.unpack_from("<8xQ16xQ", content, table + i * entry) for i in range(count))
+        return sum(size for flags, size in rows if flags & 2)
+    if content.startswith(_COFF):
+        (count,) = struct.unpack_from("<H", content, 2)
+        rows = (struct.unpack_from("<16xI16xI", content, 20 + i * 40) for i in range(count))
+        return sum(size for size, flags in rows if not flags & 0x2000800)  # discarded or removed
+    return len(content)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

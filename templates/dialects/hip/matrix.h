@@ -28,8 +28,9 @@ FUNCTION void assign(C& c, Vector sums) {
 #define KW_HALVES K = 16, RUN = 4, A_DEPTH = 4
 #if defined(__gfx908__) || defined(__gfx90a__)
 // gfx908 lacks this shape for bf16.
-// gfx90a's 16-bit MFMA flushes subnormal numbers, which in f16 start at 6e-5. The f32 one keeps them,
-// at a quarter of the rate. A test of the operands before each instruction made kernels spill.
+// gfx90a's 16-bit MFMA flushes subnormal numbers, which in f16 start at 6e-5. The f32 one keeps
+// them, at a quarter of the rate. A test of the operands before each instruction made kernels
+// spill.
 FUNCTION float widened(_Float16 x) { return x; }
 FUNCTION float widened(short bits) { return as_float(u32(bits) << 16); }  // of a bf16
 

@@ -103,7 +103,9 @@ def _build_across(
     project: Project, variables: dict[str, str], out_dir: Path, options: argparse.Namespace
 ) -> list[Path]:
     if options.native or variables["KERNELWRIGHT_CPU_ARCHITECTURES"] == "native":
-        raise AuthorError("a native build is for this machine, and takes no --platforms or --pythons")
+        raise AuthorError(
+            "a native build is for this machine, and takes no --platforms or --pythons"
+        )
     if sys.platform != "linux":
         raise AuthorError("--platforms and --pythons need Linux; on a Mac, use cibuildwheel")
     platforms = options.platforms or [platform_named(f"manylinux_2_28_{platform.machine()}")]

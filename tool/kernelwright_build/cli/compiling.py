@@ -132,7 +132,9 @@ def _show_progress(line: str, verbose: bool) -> None:
         print(line, file=sys.stderr, flush=True)
     elif _STEP.match(line) and not line.startswith("[0/"):
         # Of an object's long path, its target and its source are what mean something.
-        brief = re.sub(r"CXX object CMakeFiles/(\w+)\.dir/(?:.*/)?(.*)\.o(bj)?$", r"\2 for \1", line)
+        brief = re.sub(
+            r"CXX object CMakeFiles/(\w+)\.dir/(?:.*/)?(.*)\.o(bj)?$", r"\2 for \1", line
+        )
         print(brief, file=sys.stderr, flush=True)
 
 

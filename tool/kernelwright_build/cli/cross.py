@@ -83,7 +83,10 @@ def cross_wheels(
         }
         shutil.rmtree(own.folder / "split", ignore_errors=True)
         for minor in minors:
-            tag, others = f"cp3{minor}-cp3{minor}-{platform.tag}", {*cores.values()} - {cores[minor]}
+            tag, others = (
+                f"cp3{minor}-cp3{minor}-{platform.tag}",
+                {*cores.values()} - {cores[minor]},
+            )
             wheels.append(repack(whole, own.folder / "split", tag=tag, without=others))
     return wheels
 

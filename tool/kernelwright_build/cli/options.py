@@ -19,7 +19,9 @@ def words(text: str) -> list[str]:
     return list(dict.fromkeys(listed))
 
 
-def list_of(named: Callable[[str], Named], every: Iterable[str] = ()) -> Callable[[str], list[Named]]:
+def list_of(
+    named: Callable[[str], Named], every: Iterable[str] = ()
+) -> Callable[[str], list[Named]]:
     """Reads a list of names, in which "all" stands for `every`, if that is given."""
 
     def read(text: str) -> list[Named]:

@@ -35,7 +35,12 @@ PLATFORMS = {
             ".abi3.so",
         ),
         Platform(
-            "win_amd64", "win32", "x86_64-windows-gnu", "win-64", ".cp3{minor}-win_amd64.pyd", ".pyd"
+            "win_amd64",
+            "win32",
+            "x86_64-windows-gnu",
+            "win-64",
+            ".cp3{minor}-win_amd64.pyd",
+            ".pyd",
         ),
     )
 }
