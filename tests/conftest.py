@@ -11,7 +11,17 @@ from prerequisites import FULL, SANITIZED
 TESTS = Path(__file__).parent
 # These test the tool, other packages, or one GPU's compiler and driver. All other tests run under
 # the sanitizers, unless they are marked; fakes/ takes the core through what only a GPU needs.
-UNSANITIZED_FOLDERS = ("authoring", "cli", "cuda", "hip", "metal", "release", "sim", "tool")
+UNSANITIZED_FOLDERS = (
+    "authoring",
+    "cli",
+    "cross",
+    "cuda",
+    "hip",
+    "metal",
+    "release",
+    "sim",
+    "tool",
+)
 
 settings.register_profile(
     "seeded",

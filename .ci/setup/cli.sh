@@ -1,9 +1,8 @@
-# For the tests of releases: auditwheel, cibuildwheel, two compiler caches and a second Python.
-python -c 'import auditwheel, cibuildwheel' 2>/dev/null ||
+# For the tests of releases: their own tools, cibuildwheel, actionlint and two compiler caches.
+python -c 'import auditwheel, cibuildwheel, rattler, ziglang' 2>/dev/null ||
   pip install -q -r requirements/release.txt cibuildwheel
-release_prefix=$KERNELWRIGHT_TOOLCHAINS/release
-if [ ! -x "$release_prefix/bin/sccache" ]; then
-  micromamba create -q -y -p "$release_prefix" -c conda-forge ccache sccache python=3.13
+release_prefix=$KERNELWRIGHT_TOOLCHAINS/release-tools
+if [ ! -x "$release_prefix/bin/actionlint" ]; then
+  micromamba create -q -y -p "$release_prefix" -c conda-forge actionlint ccache sccache shellcheck
 fi
-# Last on the path, so that this Python is found only by its version.
 export PATH=$PATH:$release_prefix/bin

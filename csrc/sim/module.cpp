@@ -43,7 +43,7 @@ void describe(i32, DeviceInfo* info) {
   info->warp = KW_SIM_WARP;
   info->shared_bytes = KW_SIM_SHARED_BYTES;
   info->checks_bounds = true;
-  info->copies_async = info->narrow_tiles = KW_SIM_DLPACK_DEVICE == 2;  // CUDA
+  info->copies_async = info->narrow_tiles = KW_SIM_SHARED_BYTES > 64 << 10;  // from sm_80 on
   info->max_blocks = setting("KERNELWRIGHT_SIM_MAX_BLOCKS", 0x7fffffff);
 }
 

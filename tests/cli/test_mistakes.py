@@ -42,7 +42,7 @@ def assert_reported(ran, project, place, said):
         (mine(signature="f32[n] -> f32[n]"), "mine.py:4", "needs an input of type T"),
         (mine(options=', dtypes=("f33",)'), "mine.py:4", "unknown dtype 'f33'"),
         (mine(options=', architectures=["90"]'), "mine.py:4", "unknown architecture '90'"),
-        (mine(options=', architectures=["sm_75"]'), "mine.py:4", "start at sm_80"),
+        (mine(options=', architectures=["sm_70"]'), "mine.py:4", "start at sm_75"),
         (mine(options=", dtype=3"), "mine.py:4", "unexpected keyword argument 'dtype'"),
         (mine(parameters=", k"), "mine.py:4", "k needs one of these annotations"),
         (mine(parameters=", k: Tensr"), "mine.py:5", "'Tensr' is not defined"),

@@ -1,16 +1,17 @@
-"""`make release`, for one op: every architecture, and device code that serves every Python."""
+"""A plain `kernelwright build` of one op, for every architecture."""
 
-import itertools
 import json
-import os
-import shlex
 import shutil
-import subprocess
 import sys
+import zipfile
 
 import prerequisites
 import pytest
 from cli.shell import ROOT, TOOL, emptied, run
+from fakes.driver import FakeDriver
+from hip.code_objects import WAVES, read
+from kernelwright_build.dtypes import float_named
+from kernelwright_build.library import load_ops
 
 pytestmark = [
     pytest.mark.xdist_group("release"),
@@ -18,15 +19,6 @@ pytestmark = [
 ]
 
 FOLDER = ROOT / "build" / "tests" / "release"
-DEVICE_CODE = ("*.fatbin", "*.co")
-
-
-def release(python, venv):
-    flags = ["--ops", "relu", "--dtypes", "f32", "--build-dir", FOLDER, "-o", FOLDER / "wheels"]
-    settings = [f"PYTHON={python}", f"VENV={venv}", f"FLAGS={shlex.join(map(str, flags))}"]
-    # `env` stands in for a compiler cache; test_caches.py has real ones.
-    launchers = {f"CMAKE_{language}_COMPILER_LAUNCHER": "env" for language in ("CUDA", "HIP")}
-    return run("make", "release", *settings, cwd=ROOT, MAKEFLAGS="", **launchers)
 
 
 @pytest.fixture(scope="module")
@@ -35,7 +27,10 @@ def wheel():
         if not shutil.which(program):
             prerequisites.missing(f"{program} is not on the path")
     emptied(FOLDER.name)
-    release(sys.executable, "")
+    flags = ["--ops", "relu", "--dtypes", "f32", "--build-dir", FOLDER, "-o", FOLDER / "wheels"]
+    # `env` stands in for a compiler cache; test_caches.py has real ones.
+    launchers = {f"CMAKE_{language}_COMPILER_LAUNCHER": "env" for language in ("CUDA", "HIP")}
+    run(*TOOL, "build", "--backends", "cuda,hip", *flags, cwd=ROOT, **launchers)
     return next((FOLDER / "wheels").glob("*.whl"))
 
 
@@ -51,8 +46,8 @@ def images(pattern):
 def test_the_wheel_is_repaired_and_has_every_architecture(wheel, backends):
     built = {name: " ".join(backend["architectures"]) for name, backend in backends.items()}
     assert "manylinux" in wheel.name
-    assert built["cuda"] == "sm_80 sm_90a sm_100 sm_120 compute_80"
-    assert built["hip"] == "gfx90a gfx942 gfx950 gfx1030 gfx1100 gfx1201"
+    assert built["cuda"] == "sm_75 sm_80 sm_90a sm_100 sm_120 compute_80"
+    assert built["hip"] == " ".join(WAVES)
     assert built["cpu"] == ("sse2 avx2 avx512" if "x86_64" in wheel.name else "neon")
 
 
@@ -84,47 +79,45 @@ def test_launchers_in_the_environment_are_used(wheel):
     assert f" env {shutil.which('clang++-20')} " in rules
 
 
-def other_python():
-    """Its path and minor version. A version manager's shim may be on the path and yet not run."""
-    for minor, folder in itertools.product((13, 12, 11), os.get_exec_path()):
-        path = shutil.which(f"python3.{minor}", path=folder)
-        runs = path and subprocess.run([path, "-V"], capture_output=True).returncode == 0
-        if runs and minor != sys.version_info.minor:
-            return path, minor
-    return prerequisites.missing("there is no second version of Python on the path")
+def test_no_path_of_this_machine_is_in_the_wheel(wheel):
+    with zipfile.ZipFile(wheel) as archive:
+        files = {name: archive.read(name) for name in archive.namelist()}
+    folders = [str(ROOT).encode(), sys.prefix.encode() + b"/"]
+    assert [name for name, data in files.items() if any(f in data for f in folders)] == []
 
 
-def test_a_second_python_recompiles_no_device_code(wheel):
-    other, minor = other_python()
-    prerequisites.package_index()
-    before = {path: path.stat().st_mtime_ns for pattern in DEVICE_CODE for path in images(pattern)}
-    release(other, (FOLDER / "venv").relative_to(ROOT))
-    assert len(before) == 7
-    assert {path: path.stat().st_mtime_ns for path in before} == before
-
-    python = FOLDER / "venv" / "bin" / "python"
-    (second,) = (FOLDER / "wheels").glob(f"*-cp3{minor}-*")
-    run(python, "-m", "pip", "install", "--no-index", second)
-    script = "import kernelwright as kw, numpy as np; print(kw.relu(np.float32([-1, 2])))"
-    assert run(python, "-c", script, cwd=FOLDER).stdout == "[0. 2.]\n"
+def test_only_a_generic_target_has_a_code_object_that_rocm_6_0_cannot_load(wheel):
+    versions = {read(path).target: path.read_bytes()[8] + 2 for path in images("*.co")}
+    assert versions == {target: 6 if "generic" in target else 5 for target in WAVES}
 
 
-@pytest.mark.parametrize(
-    ("platform", "expected"),
-    [
-        ("linux", "cp313-manylinux_"),
-        ("macos", "cp313-macosx_arm64"),
-        ("ios", "cp313-ios_arm64_iphoneos"),
-    ],
-)
-def test_cibuildwheel_accepts_the_configuration(project, platform, expected):
-    if not shutil.which("cibuildwheel"):
-        prerequisites.missing("cibuildwheel is not installed")
-    for folder in (project, ROOT):
-        command = ["cibuildwheel", "--platform", platform, "--print-build-identifiers"]
-        assert expected in run(*command, cwd=folder).stdout
+LAUNCH = """
+import kernelwright as kw, numpy as np
+for index in range({count}):
+    try:
+        print(kw.relu(kw.empty(4, "f32", f"{{kw.backend()}}:{{index}}")).shape)
+    except kw.BackendUnavailable as error:
+        print(error)
+"""
 
 
-def test_the_library_is_released_as_a_new_project_is(project):
-    starter = (project / "pyproject.toml").read_text().replace("my_ops", "kernelwright")
-    assert starter[starter.index("[tool.cibuildwheel]") :] in (ROOT / "pyproject.toml").read_text()
+def launch_on(wheel, driver, count, **settings):
+    """What a call on each of a fake driver's devices gives. The kernels are not run."""
+    zipfile.ZipFile(wheel).extractall(FOLDER / "site")
+    environment = driver.environment | {"PYTHONPATH": FOLDER / "site", "KW_FAKE_DRY": 1} | settings
+    return run(sys.executable, "-c", LAUNCH.format(count=count), **environment).stdout.splitlines()
+
+
+def test_each_amd_gpu_that_people_own_finds_a_code_object(wheel):
+    ops = load_ops(ROOT / "templates" / "ops", ["relu"], [float_named("f32")])
+    driver = FakeDriver.build("hip", "libamdhip64.cpp", "libamdhip64.so.7", ops, name="release")
+    owned = ["gfx908", "gfx1030", "gfx1100", "gfx1031", "gfx1101", "gfx1102", "gfx1103"]
+    owned += ["gfx1150", "gfx1151", "gfx1200", "gfx1201"]
+    *served, unknown = launch_on(wheel, driver, 12, KW_FAKE_TARGETS=" ".join([*owned, "gfx1250"]))
+    assert served == ["(4,)"] * len(owned)
+    assert "rebuild it with CMAKE_HIP_ARCHITECTURES=gfx1250" in unknown
+
+    older = {"KW_FAKE_TARGETS": "gfx1100 gfx1101", "KW_FAKE_HIP_VERSION": 60300000}
+    own, generic = launch_on(wheel, driver, 2, **older)
+    assert own == "(4,)"
+    assert "install ROCm 6.4 or later" in generic

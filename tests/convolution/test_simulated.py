@@ -44,7 +44,9 @@ def test_the_suite_passes_on_cuda_and_reaches_every_direct_kernel(order):
 
 
 @pytest.mark.skipif(not prerequisites.FULL, reason="conv's samples run on these in any case")
-@pytest.mark.parametrize(("backend", "architecture"), [("cuda", "sm_80"), *OTHER_GPUS])
+@pytest.mark.parametrize(
+    ("backend", "architecture"), [("cuda", "sm_80"), ("cuda", "sm_75"), *OTHER_GPUS]
+)
 def test_the_suite_stays_in_bounds_on_every_matrix_unit(backend, architecture):
     if backend != "cuda" and not shutil.which("clang++-20"):
         prerequisites.missing("clang++-20 is not installed")

@@ -158,6 +158,15 @@ Result hipDeviceSynchronize() {
   return 0;
 }
 
+// As in the table of generic processors in LLVM's guide to its AMDGPU backend.
+static std::string family_of(const std::string& target) {
+  const auto is_in = [&](std::string_view names) { return names.find(target) != names.npos; };
+  if (is_in("gfx1030 gfx1031 gfx1032 gfx1033 gfx1034 gfx1035 gfx1036")) return "gfx10-3-generic";
+  if (is_in("gfx1100 gfx1101 gfx1102 gfx1103 gfx1150 gfx1151 gfx1152 gfx1153"))
+    return "gfx11-generic";
+  return is_in("gfx1200 gfx1201") ? "gfx12-generic" : "none";
+}
+
 // The simulator runs the kernels, but the real code object has to be the device's and to hold them.
 Result hipModuleLoadData(Handle* module, const void* image) {
   HIP_CALL();
@@ -169,12 +178,14 @@ Result hipModuleLoadData(Handle* module, const void* image) {
   if (std::memcmp(elf.e_ident, ELFMAG, SELFMAG) || elf.e_machine != EM_AMDGPU ||
       elf.e_type != ET_DYN)
     return refuse(kInvalidImage);
-  if (elf.e_ident[EI_ABIVERSION] != 3)
-    misuse("a code object is not of version 5, which ROCm 6.0 loads");
   const std::string_view bytes(static_cast<const char*>(image), elf.e_shoff);
-  const std::string target = targets()[current];
-  if (bytes.find("amdhsa--" + target.substr(0, target.find(':'))) == bytes.npos)
+  const std::string target = targets()[current].substr(0, targets()[current].find(':'));
+  if (bytes.find("amdhsa--" + target) != bytes.npos) {
+    if (elf.e_ident[EI_ABIVERSION] != 3)
+      misuse("a code object is not of version 5, which ROCm 6.0 loads");
+  } else if (release_number() < 604 || bytes.find("amdhsa--" + family_of(target)) == bytes.npos) {
     return refuse(kNoBinaryForGpu);
+  }
   *module = gpu.modules.add({current});
   code_objects[*module] = bytes;
   return 0;

@@ -161,7 +161,7 @@ Result cuModuleLoadData(Handle* module, const void* image) {
   require_no_capture(__func__, true);
   if (reinterpret_cast<Address>(image) % 8) misuse("a fatbin is not aligned to 8 bytes");
   if (*static_cast<const unsigned*>(image) != kFatbinMagic) return kInvalidImage;
-  if (capability(current_device()) < 80) return kNoBinaryForGpu;
+  if (capability(current_device()) < 75) return kNoBinaryForGpu;
   *module = gpu.modules.add({current_device()});
   return 0;
 }

@@ -60,7 +60,7 @@ def test_importing_and_cpu_ops_leave_the_driver_alone(cuda):
     [
         ({"KW_FAKE_VERSION": 11080}, "driver_too_old", "update the driver"),
         ({"KW_FAKE_DEVICES": 0}, "no_device", "CUDA_VISIBLE_DEVICES"),
-        ({"KW_FAKE_CAPABILITY_0": 75}, "arch_not_built", "sm_80"),
+        ({"KW_FAKE_CAPABILITY_0": 70}, "arch_not_built", "need sm_75 or later"),
     ],
 )
 def test_a_gpu_that_cannot_be_used_says_why(cuda, settings, reason, advice):
@@ -72,6 +72,18 @@ def test_a_gpu_that_cannot_be_used_says_why(cuda, settings, reason, advice):
             kw.asarray(np.ones(3))
 
     cuda.run(script, reason, advice, **settings)
+
+
+def test_a_t4_runs_only_a_build_that_has_sm_75(cuda):
+    def script(kw, driver):
+        status = kw.backends()["cuda"]
+        if {"sm_75", "compute_75"} & {*status.architectures}:
+            assert status.available
+        else:
+            assert status.reason == "arch_not_built"
+            assert "rebuild with 75 in CMAKE_CUDA_ARCHITECTURES" in status.detail
+
+    cuda.run(script, KW_FAKE_CAPABILITY_0=75)
 
 
 def test_an_old_driver_gives_one_warning_and_the_cpu(cuda):
@@ -86,10 +98,10 @@ def test_an_old_driver_gives_one_warning_and_the_cpu(cuda):
 def test_a_device_that_is_too_old_is_passed_over(cuda):
     def script(kw, driver):
         assert kw.asarray(np.ones(3)).device == "cuda:1"
-        with pytest.raises(kw.BackendUnavailable, match="sm_75"):
+        with pytest.raises(kw.BackendUnavailable, match="sm_70"):
             kw.asarray(np.ones(3), "cuda:0")
 
-    cuda.run(script, KW_FAKE_DEVICES=2, KW_FAKE_CAPABILITY_0=75)
+    cuda.run(script, KW_FAKE_DEVICES=2, KW_FAKE_CAPABILITY_0=70)
 
 
 def test_calls_do_not_wait_and_leak_nothing(cuda):

@@ -10,7 +10,12 @@ from hip.rocm import llvm_tool
 from kernelwright_build import resources
 
 CMAKE = resources.CSRC.parent / "cmake"
-WAVES = {"gfx90a": 64, "gfx942": 64, "gfx950": 64, "gfx1030": 32, "gfx1100": 32, "gfx1201": 32}
+# The targets of a release.
+WAVES = dict.fromkeys(["gfx908", "gfx90a", "gfx942", "gfx950"], 64) | dict.fromkeys(
+    ["gfx1030", "gfx1100", "gfx10-3-generic", "gfx11-generic", "gfx12-generic"], 32
+)
+# A GPU of each generic target, for the simulator.
+MEMBERS = {"gfx10-3-generic": "gfx1030", "gfx11-generic": "gfx1100", "gfx12-generic": "gfx1201"}
 _MAGIC = b"\x7fELF\x02\x01\x01\x40"  # 64 bits, little-endian, for AMD's HSA
 
 # The backend's images alone, without the seconds that its module and the core take.
@@ -49,7 +54,10 @@ def compiled(folder, sources, targets, *options):
     done = configure(folder, sources, targets, *options)
     assert done.returncode == 0, done.stderr
     done = subprocess.run(["cmake", "--build", folder / "build"], capture_output=True, text=True)
-    assert done.returncode == 0 and "warning" not in done.stdout, done.stdout
+    said = done.stdout.replace(
+        "warning: code object v6", ""
+    )  # which clang 20 gives each generic one
+    assert done.returncode == 0 and "warning" not in said, done.stdout
     images = folder / "build/images/all_ops"
     return [read(images / f"{op}.{target}.co") for op in sources for target in targets]
 

@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 import pytest
-from hip.code_objects import CMAKE, compiled, configure
+from hip.code_objects import CMAKE, WAVES, compiled, configure
 from hip.rocm import llvm_tool
 
 KERNEL = 'extern "C" __attribute__((global)) void'
@@ -38,7 +38,8 @@ def _no_override(monkeypatch):
         ("", (0, 80003), "gfx942;gfx1100"),
         ("", (0, 90010, 90010, 120001), "gfx90a;gfx1201"),
         ("native", (0, 90500, 100300), "gfx950;gfx1030"),
-        ("all", (110000,), "gfx90a;gfx942;gfx950;gfx1030;gfx1100;gfx1201"),
+        ("all", (110000,), ";".join(WAVES)),
+        ("gfx11-generic;gfx1100", (), "gfx11-generic;gfx1100"),
         ("gfx90a:sramecc+:xnack-;gfx90a:xnack+;gfx1151-real", (110000,), "gfx90a;gfx1151"),
     ],
 )
@@ -139,6 +140,14 @@ def test_a_struct_argument_is_indexed_where_it_lies_however_often(tmp_path):
     }}"""
     (code,) = compiled(tmp_path, {"indexed": text}, ["gfx942"])
     assert code.kernels["k"]["private_segment_fixed_size"] == 0
+
+
+def test_an_op_that_names_a_target_gets_it_through_its_family(tmp_path):
+    llvm_tool("clang++")
+    own = "-DKW_HIP_ARCHITECTURES_op=gfx1201;gfx1031;gfx1101;gfx942"
+    configure(tmp_path, {"op": ""}, ["gfx12-generic", "gfx10-3-generic", "gfx1100"], own)
+    rules = (tmp_path / "build/build.ninja").read_text()
+    assert set(re.findall(r"op\.(gfx[\w-]+)\.co", rules)) == {"gfx1201", "gfx1031"}
 
 
 def test_the_launcher_wraps_each_compilation_in_a_folder_of_any_name(tmp_path):

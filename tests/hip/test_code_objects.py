@@ -1,4 +1,4 @@
-"""What clang made of the library's ops: as installed, or in a full run for all six targets."""
+"""What clang made of the library's ops: as installed, or in a full run for all of a release's targets."""
 
 import subprocess
 from dataclasses import replace
@@ -8,7 +8,7 @@ from pathlib import Path
 import kernelwright
 import prerequisites
 import pytest
-from hip.code_objects import WAVES, compiled, embedded
+from hip.code_objects import MEMBERS, WAVES, compiled, embedded
 from kernelwright_build import resources
 from kernelwright_build.backends import BACKENDS
 from kernelwright_build.dtypes import float_named
@@ -91,13 +91,13 @@ def layout_assertions(kernel, notes, target):
         facts.append(f"__builtin_offsetof(Arguments, a{i}) == {argument['offset']}")
         facts.append(f"sizeof(Arguments::a{i}) == {argument['size']}")
     checks = "".join(f'static_assert({fact}, "{kernel.symbol}");' for fact in facts)
-    scope = f"kw::{kernel.namespace}::{kernel.symbol}_on_{target}"
+    scope = f"kw::{kernel.namespace}::{kernel.symbol}_on_{target.replace('-', '_')}"
     return f"namespace {scope} {{ struct Arguments {{ {fields} }}; {checks} }}\n"
 
 
 def host_complaints(source, code, assertions):
     """A block's size may depend on the target, so the host compiles as that."""
-    target = Target(WAVES[code.target], False, code.target)
+    target = Target(WAVES[code.target], False, MEMBERS.get(code.target, code.target))
     command = [*host_compiler(), *host_flags(target), f"-I{resources.CSRC}"]
     command += ["-fsyntax-only", "-xc++", "-"]
     text = host_text(source) + assertions

@@ -8,8 +8,8 @@ import platform
 import shutil
 import sys
 import sysconfig
-from dataclasses import replace
 import zlib
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 

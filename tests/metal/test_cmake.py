@@ -11,6 +11,7 @@ from pathlib import Path
 
 import prerequisites
 import pytest
+from hip.rocm import llvm_tool
 from metal.tools import HEADERS, ROOT, SDKS, metal_cpp, zig
 
 pytestmark = pytest.mark.xdist_group("metal_cross_builds")
@@ -32,10 +33,17 @@ SYSTEM_FLAGS = {
 }
 MACH_O_ARM64 = bytes.fromhex("cffaedfe0c000001")
 
-# To link even CMake's probe, zig would spend minutes building libc++.
+# To link, zig would spend minutes building libc++, where a Mac has its own.
 COMPILER = """#!/bin/sh
-case " $* " in *" -c "* | *" -E "*) exec {} "$@" ;; esac
+case " $* " in *" -c "* | *" -E "*) exec {} "$@" ;; *" -bundle "*) exec {} "$@" ;; esac
 exit 1
+"""
+FRAMEWORKS = ["Metal", "Foundation", "CoreGraphics"]
+STUB = """--- !tapi-tbd
+tbd-version: 4
+targets: [ arm64-macos ]
+install-name: {}
+...
 """
 
 XCRUN = f"""#!{sys.executable} -S
@@ -70,7 +78,7 @@ class Build:
         return " ".join((self.configured.stdout + self.configured.stderr).split())
 
     def objects(self, *modules):
-        """Compiles all but the link, for which Apple's frameworks would be needed."""
+        """Compiles these modules, and links nothing."""
         assert self.configured.returncode == 0, self.said
         ninja = ["ninja", "-C", self.folder / "build"]
         listed = subprocess.check_output([*ninja, "-t", "targets", "all"], text=True)
@@ -94,16 +102,30 @@ def script(path, text):
     return path
 
 
+def fill_sysroot(sysroot):
+    """zig lists what libSystem exports. The other libraries are there, and export nothing."""
+    system = (zig().parent / "lib" / "libc" / "darwin" / "libSystem.tbd").read_text()
+    stubs = {"usr/lib/libSystem.tbd": system.replace("arm64e.x1", "arm64")}
+    stubs["usr/lib/libc++.tbd"] = STUB.format("/usr/lib/libc++.1.dylib")
+    for name in FRAMEWORKS:
+        path = f"System/Library/Frameworks/{name}.framework/{name}"
+        stubs[f"{path}.tbd"] = STUB.format(f"/{path}")
+    for path, text in stubs.items():
+        script(sysroot / path, text)
+
+
 def configure(folder, sdk, *options, xcrun=XCRUN, **variables):
     """A package with a map op, a row op and an exact op."""
     darwin = zig().parent / "lib" / "libc" / "include" / "any-darwin-any"
     command = [zig(), "c++", "-target", TARGETS[sdk], "-idirafter", darwin]
     command += ["-isystem", HEADERS / "frameworks", "-Wno-nullability-completeness", "-O0", "-g0"]
-    compiler = script(folder / "bin" / "c++", COMPILER.format(shlex.join(map(str, command))))
+    linker = [llvm_tool("clang++"), "--target=arm64-apple-macos14.0", "-fuse-ld=lld"]
+    commands = (shlex.join(map(str, words)) for words in (command, linker))
+    compiler = script(folder / "bin" / "c++", COMPILER.format(*commands))
     script(folder / "bin" / "xcrun", xcrun)
     script(folder / "bin" / "install_name_tool", "#!/bin/sh\nexit 1")
     sysroot = folder / SYSROOTS[sdk]
-    sysroot.mkdir(exist_ok=True)
+    fill_sysroot(sysroot)
 
     (folder / "ops").mkdir(exist_ok=True)
     for path in (ROOT / "templates" / "ops").rglob("*"):
@@ -160,10 +182,10 @@ def test_the_extension_compiles_with_its_images_inside(build, sdk):
 
 
 def test_the_core_and_the_cpu_backend_compile(build, sdk):
-    if sdk != "iphoneos" and not prerequisites.FULL:
+    if sdk != "macosx" and not prerequisites.FULL:
         pytest.skip("a full run compiles these for the other two systems too")
-    objects = build.objects("core", "cpu")
-    assert {"module.cpp.o", "backend.cpp.o", "softmax.cpp.o"} <= objects.keys()
+    objects = build.objects("core", "op_table", "cpu")
+    assert {"module.cpp.o", "op_table.cpp.o", "softmax.cpp.o"} <= objects.keys()
     assert all(code.startswith(MACH_O_ARM64) for code in objects.values())
 
 
@@ -197,7 +219,33 @@ def test_xcrun_gets_a_pinned_system_and_no_fast_math(build, sdk, op):
 def test_the_link_names_apples_frameworks(build):
     listing = ["ninja", "-C", build.folder / "build", "-t", "commands", "sample_metal"]
     link = subprocess.check_output(listing, text=True).splitlines()[-1]
-    assert re.findall(r"-framework (\w+)", link) == ["Metal", "Foundation", "CoreGraphics"]
+    assert re.findall(r"-framework (\w+)", link) == FRAMEWORKS
+
+
+# What a Mac has and the stubs lack: Python, libc++, and Objective-C with the frameworks.
+ELSEWHERE = re.compile(
+    r"__?Py\w+|__Z(N?K?St|T[ISV]N?(St|10__cxxabiv1)|TT|n[wa]|d[la])\w*|___(cxa_|gxx_|dynamic_cast)\w*"
+    r"|_(objc_|sel_|class_|MTL|NS|kCF|CF)\w+"
+)
+
+
+@pytest.mark.parametrize("name", ["core", "cpu", "metal"])
+def test_a_module_links_for_macos_and_lacks_only_what_a_mac_has(build, sdk, name):
+    if sdk != "macosx":
+        pytest.skip("zig has libSystem for macOS alone")
+    done = subprocess.run(
+        ["ninja", "-C", build.folder / "build", f"sample_{name}"], capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stdout
+    (module,) = (build.folder / "build" / "modules" / "sample").glob(f"_{name}.*")
+    assert module.read_bytes().startswith(MACH_O_ARM64)
+
+    listing = subprocess.check_output([llvm_tool("llvm-nm"), "-m", "-g", module], text=True)
+    assert re.findall(r"__text\) external (\S+)", listing) == [f"_PyInit__{name}"]
+    assert "(from libSystem)" in listing
+    unresolved = re.findall(r"(\S+) \(dynamically looked up\)", listing)
+    assert any(symbol.startswith("_Py") for symbol in unresolved)
+    assert [symbol for symbol in unresolved if not ELSEWHERE.fullmatch(symbol)] == []
 
 
 def test_metal_cpps_licence_is_installed_with_the_package(build):

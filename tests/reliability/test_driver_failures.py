@@ -1,6 +1,7 @@
 """A driver's call may fail, alone or for good. Each `script` runs in a process of its own."""
 
 import importlib.util
+import re
 import shutil
 from pathlib import Path
 
@@ -100,7 +101,7 @@ def test_a_fault_that_only_another_library_has_met_is_found_by_asking(build):
 
 @pytest.fixture
 def damage(tmp_path):
-    """Spoils the start of add's image in a copy of a driver's package, and gives its PYTHONPATH."""
+    """Flips a bit inside every image in a copy of a driver's package, and gives its PYTHONPATH."""
 
     def damaged(gpu):
         path = gpu.environment["PYTHONPATH"]
@@ -110,8 +111,12 @@ def damage(tmp_path):
         package = shutil.copytree(source, tmp_path / "kernelwright")
         (module,) = package.glob(f"runtime/_{gpu.backend}.*so")
         magic = {"cuda": b"\x50\xed\x55\xba", "hip": b"\x7fELF", "metal": b"MTLBadd"}[gpu.backend]
-        text = module.read_bytes()
-        module.write_bytes(text[:4] + text[4:].replace(magic, bytes(len(magic))))
+        text = bytearray(module.read_bytes())
+        depth = len(magic) - 1 if gpu.backend == "metal" else 200  # past what a driver looks at
+        for found in list(re.finditer(magic, text[4:])):
+            if gpu.backend == "metal" or (4 + found.start()) % 64 == 0:
+                text[4 + found.start() + depth] ^= 1
+        module.write_bytes(text)
         return f"{tmp_path}:{path}"
 
     return damaged
@@ -122,7 +127,7 @@ def test_a_damaged_image_is_named_and_the_device_stays_usable(build, damage):
     def script(kw, driver):
         x = kw.asarray(np.ones(3, "f4"))
         for _ in range(2):
-            with pytest.raises(RuntimeError, match=r"^add: .*image is damaged, so reinstall"):
+            with pytest.raises(RuntimeError, match=r"^add: .*checksum; .* damaged, so reinstall"):
                 kw.add(x, x)
         assert kw.backends()[kw.backend()].available
         assert kw.add(x.numpy(), 1).tolist() == [2, 2, 2]

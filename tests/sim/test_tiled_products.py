@@ -19,7 +19,7 @@ from kernelwright_build.dtypes import float_named
 
 pytestmark = pytest.mark.xdist_group("tiled_products")
 
-GPUS = [("cuda", "sm_80", "f16"), ("cuda", "sm_80", "f32")]
+GPUS = [("cuda", "sm_80", "f16"), ("cuda", "sm_80", "f32"), ("cuda", "sm_75", "f16")]
 if prerequisites.FULL:
     GPUS = [
         (name, architecture, dtype.name)
@@ -93,5 +93,5 @@ def test_a_product_is_exact_in_each_layout(backend, architecture, dtype, problem
         text=True,
     )
     assert done.returncode == 0, done.stderr
-    if backend == "cuda" or problem != "small":  # no other backend has that size
+    if architecture in ("sm_80", "sm_90") or problem != "small":  # no other has that size
         assert re.findall(r"matmul_(\w+)_\w+:", done.stderr)[: len(kernels)] == kernels

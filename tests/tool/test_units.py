@@ -35,6 +35,11 @@ def test_such_a_unit_has_its_own_kernels_and_no_others():
     assert "relu_dense_f16" not in files["cuda/relu.bf16.cu"]
 
 
+def test_an_op_is_uniform_unless_it_tells_architectures_from_sm_80_on_apart():
+    files = generated_files("demo", [named("relu"), named("matmul")], {"cuda": ["sm_80"]})
+    assert 'set(KW_CUDA_UNIFORM_OPS "relu")' in files["ops.cmake"]
+
+
 def test_a_sample_has_the_same_units_as_the_whole():
     ops = [named(name, heavy=True) for name in ("exp", "relu", "tanh")]
     sample = units(ops, CUDA, sample=True)

@@ -11,7 +11,6 @@ from pathlib import Path
 from urllib.parse import quote
 
 from .. import resources
-from ..backends import BACKENDS
 from ..errors import AuthorError
 from ..names import check_package_name
 from ..templating import make_environment, read_text
@@ -82,7 +81,6 @@ def _starter_files(package: str, url: str) -> dict[str, str]:
         "package": package,
         "name": package.replace("_", "-").strip("-"),
         "requirement": json.dumps(f"{DISTRIBUTION} @ {url}"),  # also a TOML string
-        "backends": [backend for backend in BACKENDS.values() if backend.architecture_variable],
     }
     files = {}
     for path in sorted(_STARTER.rglob("*")):

@@ -21,7 +21,7 @@ class Target:
 @dataclass(frozen=True)
 class Dialect:
     architectures: Mapping[str, int]  # with the width of each; the first that fits is the default
-    shared_bytes: Mapping[int, int]  # that a block may have, by the width of a warp
+    shared_bytes: Mapping[str, int]  # that a block may have, by architecture
     # Turns an op's rendered source into object files that define `kw_sim_kernels`
     # (csrc/sim/kernel.h), by way of watching.compile_kernels. Raises AuthorError for bad text.
     compile: Callable[[Source, Target], Sequence[Path]]

@@ -46,7 +46,7 @@ def compile_source(
     """The library, in the cache, that holds the kernels of one op's rendered source."""
     dialect = dialect_of(backend)
     target = replace(dialect.target(warp, sanitize, architecture), watch=watch and not sanitize)
-    shared_bytes = dialect.shared_bytes[target.warp]
+    shared_bytes = dialect.shared_bytes[target.architecture]
     fields = f"{target.warp}, {shared_bytes}, {int(target.watch)}"
     limits = f'extern "C" const KwSimDevice kw_sim_device{{{fields}}};'
     device = compile_object(f'#include "sim/simulator.h"\n{limits}\n', HOST_FLAGS)

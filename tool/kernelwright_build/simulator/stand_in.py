@@ -14,7 +14,7 @@ from ..backends import Backend
 from ..errors import AuthorError
 from ..library import Op
 from ..package import MANIFEST
-from .dialect import dialect_of
+from .dialect import Target, dialect_of
 from .libraries import compile_ops, link_flags, runtime_library
 from .toolchain import compile_files, link_library, sanitizer_environment
 
@@ -45,7 +45,7 @@ def simulate_package(
     copy = site.resolve() / built.name
     if copy.exists() and not (copy / "runtime" / "simulated").is_dir():
         raise AuthorError("a simulated package would replace this folder", copy)
-    lanes = dialect_of(backend).target(warp, sanitize, architecture).warp
+    target = dialect_of(backend).target(warp, sanitize, architecture)
     site.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=site) as scratch:
         partial = Path(scratch, built.name)
@@ -60,7 +60,7 @@ def simulate_package(
             watch=watch,
             architecture=architecture,
         )
-        shutil.copy(_module(backend, lanes, sanitize), runtime / f"_{backend.name}.so")
+        shutil.copy(_module(backend, target), runtime / f"_{backend.name}.so")
         _declare(backend, partial / MANIFEST)
         if copy.exists():  # in one step, since what is half removed would not be known for a copy
             copy.rename(Path(scratch, "old copy"))
@@ -70,13 +70,14 @@ def simulate_package(
     return environment | (sanitizer_environment() if sanitize else {})
 
 
-def _module(backend: Backend, warp: int, sanitize: bool) -> Path:
+def _module(backend: Backend, target: Target) -> Path:
+    sanitize = target.sanitize
     flags = [
         f"-I{sysconfig.get_path('include')}",
         f"-DKW_SIM_BACKEND={backend.name}",
         f"-DKW_SIM_DLPACK_DEVICE={backend.dlpack_devices[0]}",
-        f"-DKW_SIM_WARP={warp}",
-        f"-DKW_SIM_SHARED_BYTES={dialect_of(backend).shared_bytes[warp]}",
+        f"-DKW_SIM_WARP={target.warp}",
+        f"-DKW_SIM_SHARED_BYTES={dialect_of(backend).shared_bytes[target.architecture]}",
         "-fvisibility=hidden",
     ]
     unit = compile_files([resources.CSRC / "sim" / "module.cpp"], flags)

@@ -23,5 +23,6 @@ def _compile(source: Source, target: Target) -> list[Path]:
     return [compile_kernels(prelude + text + kernel_table(source), flags, target)]
 
 
-# Both have the shared memory of an A100, and sm_90 lacks what only sm_90a has.
-DIALECT = Dialect({"sm_80": 32, "sm_90": 32}, shared_bytes={32: 163 << 10}, compile=_compile)
+# sm_90 has the shared memory of an A100, and lacks what only sm_90a has.
+_SHARED_BYTES = {"sm_80": 163 << 10, "sm_90": 163 << 10, "sm_75": 64 << 10}
+DIALECT = Dialect(dict.fromkeys(_SHARED_BYTES, 32), _SHARED_BYTES, compile=_compile)

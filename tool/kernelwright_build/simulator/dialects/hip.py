@@ -9,7 +9,7 @@ from ..lowering import declare_shared, kernel_table, with_checks
 from ..toolchain import kernel_flags
 from ..watching import compile_kernels
 
-_WAVES = {"gfx942": 64, "gfx90a": 64, "gfx1100": 32, "gfx1201": 32, "gfx1030": 32}
+_WAVES = {"gfx942": 64, "gfx90a": 64, "gfx908": 64, "gfx1100": 32, "gfx1201": 32, "gfx1030": 32}
 
 
 def host_text(source: Source) -> str:
@@ -27,4 +27,4 @@ def _compile(source: Source, target: Target) -> list[Path]:
     return [compile_kernels(host_text(source) + kernel_table(source), host_flags(target), target)]
 
 
-DIALECT = Dialect(_WAVES, shared_bytes={64: 64 << 10, 32: 64 << 10}, compile=_compile)
+DIALECT = Dialect(_WAVES, shared_bytes=dict.fromkeys(_WAVES, 64 << 10), compile=_compile)

@@ -72,4 +72,5 @@ def _compile(source: Source, target: Target) -> list[Path]:
 
 # A warp of 1 is the text for the iOS simulator, whose GPU is of the family Apple2.
 _WARPS = {"macosx": 32, "iphoneos": 32, "iphonesimulator": 1}
-DIALECT = Dialect(_WARPS, shared_bytes={32: 32 << 10, 1: 16352}, compile=_compile)
+_SHARED_BYTES = {"macosx": 32 << 10, "iphoneos": 32 << 10, "iphonesimulator": 16352}
+DIALECT = Dialect(_WARPS, _SHARED_BYTES, compile=_compile)

@@ -1,40 +1,79 @@
 name: Wheels
 
-on:
-  workflow_dispatch:
-  push:
-    tags: ["v*"]
+on: [push, pull_request, workflow_dispatch]
 
 permissions:
   contents: read
 
+defaults:
+  run:
+    shell: bash
+
+env:
+  # Prints the build's requirements, from pyproject.toml.
+  REQUIREMENTS: >-
+    import tomllib;
+    print(*tomllib.load(open("pyproject.toml", "rb"))["build-system"]["requires"], sep="\n")
+
 jobs:
-  wheels:
+  linux-and-windows:
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.13"
+      - name: Install the tool and its compilers
+        run: |
+          python -c "$REQUIREMENTS" | sed 's/^kernelwright-build/&[cross,cuda]/' > "$RUNNER_TEMP/tool.txt"
+          python -m pip install -r "$RUNNER_TEMP/tool.txt"
+          "$CONDA/bin/conda" create -q -y -p "$RUNNER_TEMP/clang" --override-channels -c conda-forge \
+            clang-20=20.1.8 lld=20.1.8 rocm-device-libs=6.4.3
+      - run: PATH=$PATH:$RUNNER_TEMP/clang/bin kernelwright build --backends cuda,hip --platforms all --pythons all
+      - uses: actions/upload-artifact@v4
+        with:
+          name: wheels-linux-and-windows
+          path: dist/*.whl
+
+  apple:
     strategy:
       fail-fast: false
       matrix:
-        include:
-          - { platform: linux, runner: ubuntu-latest }
-          - { platform: macos, runner: macos-15 }
-          - { platform: ios, runner: macos-15 }
+        platform: [macos, ios]
+    runs-on: macos-15
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.13"
+      - run: python -m pip install "cibuildwheel>=3" "cmake>=4" ninja
+      - run: python -m cibuildwheel --platform ${{ matrix.platform }}
+      - uses: actions/upload-artifact@v4
+        with:
+          name: wheels-${{ matrix.platform }}
+          path: wheelhouse/*.whl
+
+  test:
+    needs: [linux-and-windows, apple]
+    if: ${{ !cancelled() }}
+    strategy:
+      fail-fast: false
+      matrix:
+        runner: [ubuntu-24.04, ubuntu-24.04-arm, windows-2025, macos-15]
     runs-on: ${{ matrix.runner }}
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
           python-version: "3.13"
-      - name: Install the HIP compiler
-        if: matrix.platform == 'linux'
-        run: |
-          "$CONDA/bin/conda" create -q -y -p "$RUNNER_TEMP/clang" --override-channels -c conda-forge \
-            clang-20=20.1.8 lld=20.1.8 llvm-tools=20.1.8 rocm-device-libs=6.4.3
-          echo "ROCM_CLANG=$RUNNER_TEMP/clang" >> "$GITHUB_ENV"
-      - name: Install CMake 4
-        if: matrix.platform == 'ios'
-        run: python -m pip install "cmake>=4" ninja
-      - run: python -m pip install "cibuildwheel>=3"
-      - run: python -m cibuildwheel --platform ${{ matrix.platform }}
-      - uses: actions/upload-artifact@v4
+      - uses: actions/download-artifact@v4
         with:
-          name: wheels-${{ matrix.platform }}
-          path: wheelhouse/*.whl
+          path: dist
+          merge-multiple: true
+      - name: Install the tool, and this system's wheel
+        run: |
+          python -c "$REQUIREMENTS" > "$RUNNER_TEMP/tool.txt"
+          python -m pip install -r "$RUNNER_TEMP/tool.txt" pytest
+          name=$(python -c 'import tomllib; print(tomllib.load(open("pyproject.toml", "rb"))["project"]["name"], end="")')
+          python -m pip install --no-index --find-links dist "$name"
+      - run: pytest -ra
