@@ -81,6 +81,8 @@ function(kernelwright_build_cuda target sources ops architectures)
   # Unreachable code and unused names are normal here: one text serves every dtype and op.
   # ccache takes a command without -c for a link, and sccache goes by the last of -c and -fatbin.
   set(flags -c -fatbin --resource-usage -std=c++17 -Xfatbin=-compress-all -diag-suppress=128,177,550)
+  # The names of internal symbols hold a hash of this, which would be the source's path.
+  list(APPEND flags -Xcicc=--orig_src_path_name=op.cu)
   # Text that is the same from sm_80 on is compiled to PTX once, which is half of nvcc's time.
   set(for_each "")
   set(for_all "")

@@ -1,6 +1,10 @@
 #include "cpu/levels.h"
 #include "core/backend_module.h"
 
+#if defined(__x86_64__)
+#include <cpuid.h>
+#endif
+
 #include <cstdlib>
 #include <cstring>
 
@@ -12,16 +16,28 @@ struct Level {
   bool (*is_present)();
 };
 
-// From the baseline up, as in cmake/cpu.cmake. Every processor with AVX2 has F16C.
+#if defined(__x86_64__)
+// Whether the processor has these bits of CPUID's leaf 7 beside FMA and F16C, and the system saves
+// these registers of XCR0. In zig's run time, __builtin_cpu_supports says no to everything.
+bool has(unsigned extensions, unsigned registers) {
+  constexpr unsigned kBasics = bit_OSXSAVE | bit_AVX | bit_FMA | bit_F16C;
+  unsigned a, b, c, d;
+  if (!__get_cpuid(1, &a, &b, &c, &d) || (c & kBasics) != kBasics) return false;
+  if (!__get_cpuid_count(7, 0, &a, &b, &c, &d) || (b & extensions) != extensions) return false;
+  asm volatile("xgetbv" : "=a"(a), "=d"(d) : "c"(0));
+  return (a & registers) == registers;
+}
+
+constexpr unsigned kYmm = 0x06, kZmm = 0xe6;
+constexpr unsigned kAvx512 = bit_AVX2 | bit_AVX512F | bit_AVX512BW | bit_AVX512DQ | bit_AVX512VL;
+#endif
+
+// From the baseline up, as in cmake/cpu.cmake.
 constexpr Level kLevels[] = {
 #if defined(__x86_64__)
     {"sse2", [] { return true; }},
-    {"avx2", [] { return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"); }},
-    {"avx512",
-     [] {
-       return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
-              __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
-     }},
+    {"avx2", [] { return has(bit_AVX2, kYmm); }},
+    {"avx512", [] { return has(kAvx512, kZmm); }},
 #elif defined(__aarch64__)
     {"neon", [] { return true; }},
 #else
@@ -36,9 +52,6 @@ bool is_built(const Level& level) {
 }
 
 const char* choose_level() {
-#if defined(__x86_64__)
-  __builtin_cpu_init();  // which zig's run time leaves to us
-#endif
   const char* highest = std::getenv("KERNELWRIGHT_CPU_LEVEL");
   const char* best = kLevels[0].name;
   std::string names;

@@ -11,13 +11,14 @@ using Word = unsigned long long;
 #define KW_WORDS                                                                                  \
   Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h, Word i, Word j, Word k, Word l, \
       Word m, Word n, Word o
-using Function = int __attribute__((sysv_abi)) (KW_WORDS);
-using Find = Function* __attribute__((sysv_abi)) (const char*);
+typedef __attribute__((sysv_abi)) int Function(KW_WORDS);
+typedef __attribute__((sysv_abi)) void* Find(const char*);
 
-#define KW_FORWARD(name, symbol, parameters)                                            \
-  extern "C" __declspec(dllexport) int symbol(KW_WORDS) {                               \
-    const auto find = reinterpret_cast<Find*>(std::atoll(std::getenv("KW_FAKE_FIND"))); \
-    return find(#symbol)(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o);                  \
+#define KW_FORWARD(name, symbol, parameters)                                                    \
+  extern "C" __declspec(dllexport) int symbol(KW_WORDS) {                                       \
+    const auto find = reinterpret_cast<Find*>(std::atoll(std::getenv("KW_FAKE_FIND")));         \
+    return reinterpret_cast<Function*>(find(#symbol))(a, b, c, d, e, f, g, h, i, j, k, l, m, n, \
+                                                      o);                                       \
   }
 KW_CUDA_FUNCTIONS(KW_FORWARD)
 #else

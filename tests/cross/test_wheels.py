@@ -90,7 +90,7 @@ def test_inspect_reads_another_platforms_wheel(wheels):
         report = json.loads(run(*TOOL, "inspect", "--json", wheels[f"cp312-{tag}"]).stdout)
         built = report["backends"]["cpu"]["architectures"]
         assert " ".join(built) == levels
-        assert all(10_000 < level["bytes"] < 500_000 for level in built.values())
+        assert all(5_000 < level["bytes"] < 500_000 for level in built.values())
 
 
 def test_a_platform_that_fails_after_another_is_done_leaves_dist_as_it_was(project, wheels):

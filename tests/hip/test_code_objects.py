@@ -1,4 +1,4 @@
-"""What clang made of the library's ops: as installed, or in a full run for all of a release's targets."""
+"""What clang made of the library's ops: as installed, or in a full run for every target."""
 
 import subprocess
 from dataclasses import replace
