@@ -31,8 +31,8 @@ struct KwLanes {
 // A block's time goes up by one whenever its threads, or some lanes of a warp, have met.
 struct KwClock {
   unsigned now;
-  unsigned barrier, exchange;      // when the calling thread last left one
-  const unsigned long* exchanged;  // as in KwLanes
+  unsigned barrier, exchange;  // when the calling thread last left one
+  const KwBits* exchanged;     // as in KwLanes
 };
 
 extern "C" {

@@ -17,10 +17,12 @@ project(trial LANGUAGES CXX)
 find_package(kernelwright CONFIG REQUIRED)
 find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
 _kernelwright_choose(${BACKEND})
-kernelwright_add_module(trial ${BACKEND})
+kernelwright_add_module(trial ${BACKEND} entry.cpp)
 cmake_language(CALL kernelwright_build_${BACKEND} trial_${BACKEND} "${CMAKE_SOURCE_DIR}" fill
                "${KW_ARCHITECTURES}")
 """
+ENTRY = '#include "core/images.h"\nextern "C" [[gnu::visibility("default")]] '
+ENTRY += "const void* PyInit_trial() { return kw::kImages; }\n"
 KERNEL = 'extern "C" __attribute__((global)) void fill(float* x) { *x = VALUE; }\n'
 BACKENDS = {"cuda": ("nvcc", ".cu", "*.fatbin"), "hip": ("clang++-20", ".hip", "*.co")}
 
@@ -54,6 +56,7 @@ def test_an_image_is_cached_and_an_edit_reaches_the_module(cache, backend, tmp_p
     if not shutil.which(compiler):
         prerequisites.missing(f"{compiler} is not on the path")
     (tmp_path / "CMakeLists.txt").write_text(PROJECT)
+    (tmp_path / "entry.cpp").write_text(ENTRY)
     folder = tmp_path / "build"
     options = [f"-DCMAKE_{name}_COMPILER_LAUNCHER={cache}" for name in ("CXX", backend.upper())]
     options += [f"-Dkernelwright_DIR={resources.CMAKE}", f"-DPython_EXECUTABLE={sys.executable}"]

@@ -21,6 +21,8 @@ AGREEMENT, GATHER, FIRST_HALO = range(3)  # tags
 _MOST_BYTES = 1 << 30  # in a message: before version 4, MPI counts with an int
 _POLL_SECONDS = 0.002
 
+_yield_core = getattr(os, "sched_yield", lambda: time.sleep(0))  # Windows has only the second
+
 
 class Message(NamedTuple):
     request: MPI.Request
@@ -71,7 +73,7 @@ def wait(messages: list[Message]) -> None:
         return False
 
     while messages := list(filter(is_pending, messages)):
-        os.sched_yield()  # the rank that is waited for may need this core
+        _yield_core()  # the rank that is waited for may need this core
 
 
 def _abort(reason: str) -> None:
