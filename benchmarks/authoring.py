@@ -1,7 +1,7 @@
 """Measures what an author waits for: new project to wheel, and edit to the result of a check.
 
 Run it on idle cores: `taskset -c 0,1 python benchmarks/authoring.py`. It needs nvcc, and the tool's
-requirements. Every cache starts empty.
+requirements. Every cache starts empty, but for zig's C++ library and the headers of other Pythons.
 """
 
 import argparse
@@ -19,6 +19,7 @@ LIMITS = {
     "new to a CPU and CUDA wheel (s)": 45.0,
     "edit to check (s)": 15.0,
     "wheel size (MB)": 1.5,
+    "six wheels with CUDA (s)": 240.0,
 }
 
 
@@ -44,24 +45,36 @@ def measure(folder: Path, edits: int) -> dict[str, float]:
         template.write_text(template.read_text().replace("return ", "return 1 * "))
         checks.append(timed(folder, "check", "axpy"))
     figures = to_wheel, statistics.median(checks), wheel.stat().st_size / 1e6
-    return {**dict(zip(LIMITS, figures, strict=True)), "first check (s)": first_check}
+    return {**dict(zip(LIMITS, figures, strict=False)), "first check (s)": first_check}
+
+
+def measure_cross(folder: Path) -> float:
+    """The second of two builds from nothing. The first fills the caches."""
+    options = ["--backends", "cuda", "--platforms", "all", "--pythons", "3.11,3.13"]
+    for name in ("first", "second"):
+        timed(folder, "new", name)
+        seconds = timed(folder, "build", "-C", name, *options)
+    return seconds
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--edits", type=int, default=3, help="the median of this many is reported")
+    parser.add_argument("--cross", action="store_true", help="time a cross build too")
     parser.add_argument("--json", action="store_true")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch, "my_ops")
         folder.mkdir()
         figures = measure(folder, max(options.edits, 1))
+        if options.cross:
+            figures["six wheels with CUDA (s)"] = measure_cross(Path(scratch))
     if options.json:
         print(json.dumps(figures, indent=1))
     else:
         for name, figure in figures.items():
             print(f"{name:34}{figure:7.2f}", f"  limit {LIMITS[name]:g}" if name in LIMITS else "")
-    return int(any(figures[name] > limit for name, limit in LIMITS.items()))
+    return int(any(figures.get(name, 0) > limit for name, limit in LIMITS.items()))
 
 
 if __name__ == "__main__":

@@ -115,6 +115,8 @@ function(kernelwright_build_cuda target sources ops architectures)
       # A later GPU must get the kernels that its plans are made for (csrc/cuda/backend.cpp).
       if("compute_75" IN_LIST KW_CUDA_ARCHITECTURES_${op} AND "compute_80" IN_LIST architectures)
         list(APPEND own -gencode=arch=compute_80,code=compute_80)
+      elseif(architectures STREQUAL "compute_75" AND NOT KW_CUDA_ARCHITECTURES_${op} STREQUAL "compute_75")
+        message(FATAL_ERROR "${op} names its own architectures, so a build for 75-virtual alone cannot have it")
       endif()
     elseif(op IN_LIST KW_CUDA_UNIFORM_OPS)
       set(own ${for_all})
