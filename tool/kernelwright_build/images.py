@@ -1,20 +1,22 @@
 """The step that CMake runs once a backend's images are compiled: records what they hold.
 
-`kernelwright inspect` shows the record. The digest goes into the source that embeds the images,
-since a compiler cache sees the name in an `.incbin` and not the bytes.
+`kernelwright inspect` shows the record. The checksums go into the source that embeds the images,
+and the backend verifies each before it loads the image. They also change that source whenever an
+image changes: a compiler cache sees the name in an `.incbin`, and not the bytes.
 """
 
 import argparse
-import hashlib
 import json
 import re
 import struct
+import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 _FATBIN = b"\x50\xed\x55\xba"
 _ELF = b"\x7fELF\x02\x01"  # 64 bits, little-endian
+_COFF = b"\x64\x86"  # for x86-64
 _PTXAS = re.compile(
     r"Compiling entry function '(?P<name>[^']+)' for '(?P<architecture>\w+)'"
     r".*?(?P<spilled>\d+) bytes spill stores.*?Used (?P<registers>\d+) registers",
@@ -33,7 +35,7 @@ def describe(op: str, architecture: str, path: Path) -> list[dict[str, Any]]:
         sizes = {architecture: len(content)}
         kernels = [(architecture, kernel) for kernel in _amd_kernels(content)]
     else:
-        sizes = {architecture: _loaded_bytes(content) if content.startswith(_ELF) else len(content)}
+        sizes = {architecture: _loaded_bytes(content)}
         kernels = []
     return [
         {
@@ -106,25 +108,31 @@ _WIDE_TAGS = {
 }
 
 
-def _loaded_bytes(elf: bytes) -> int:
+def _loaded_bytes(content: bytes) -> int:
     """The size of an object file's code and data, without its symbols and relocations."""
-    table, entry, count = struct.unpack_from("<Q10xHH", elf, 40)
-    sections = (struct.unpack_from("<8xQ16xQ", elf, table + i * entry) for i in range(count))
-    return sum(size for flags, size in sections if flags & 2)
+    if content.startswith(_ELF):
+        table, entry, count = struct.unpack_from("<Q10xHH", content, 40)
+        rows = (struct.unpack_from("<8xQ16xQ", content, table + i * entry) for i in range(count))
+        return sum(size for flags, size in rows if flags & 2)
+    if content.startswith(_COFF):
+        (count,) = struct.unpack_from("<H", content, 2)
+        rows = (struct.unpack_from("<16xI16xI", content, 20 + i * 40) for i in range(count))
+        return sum(size for size, flags in rows if not flags & 0x2000800)  # discarded or removed
+    return len(content)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--record", type=Path, required=True)
-    parser.add_argument("--digest", type=Path, required=True)
+    parser.add_argument("--checksums", type=Path, required=True)
     parser.add_argument("images", nargs="*", metavar="OP ARCHITECTURE FILE")
     options = parser.parse_args(arguments)
-    record, digest = [], hashlib.sha256()
+    record, checksums = [], ""
     for unit, architecture, file in zip(*[iter(options.images)] * 3, strict=True):
         record += describe(unit.partition(".")[0], architecture, Path(file))
-        digest.update(Path(file).read_bytes())
+        checksums += f"{zlib.crc32(Path(file).read_bytes()):#x}, "
     options.record.write_text(json.dumps(record, separators=(",", ":")) + "\n")
-    options.digest.write_text(f'static_assert(true, "{digest.hexdigest()}");\n')
+    options.checksums.write_text(f"constexpr kw::u32 kChecksums[] = {{{checksums}0}};\n")
 
 
 if __name__ == "__main__":
