@@ -7,6 +7,8 @@ import inspect
 import re
 from pathlib import Path
 
+from kernelwright_build.backends import BACKENDS
+
 ROOT = Path(__file__).parents[2]
 MODULES = (
     "kernelwright",
@@ -94,6 +96,7 @@ def _settings():
         return set(re.findall(r"KERNELWRIGHT_[A-Z_]*[A-Z]\b", "\n".join(texts)))
 
     read = named_in("cmake", "csrc", "python", "tool/kernelwright_build")
+    read |= {f"KERNELWRIGHT_{name.upper()}" for name in BACKENDS}
     return sorted(named_in("docs") & read)
 
 

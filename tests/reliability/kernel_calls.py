@@ -158,6 +158,7 @@ def larger_cases(op):
 def busy_cases(op, dtype):
     """The checker's three largest cases that are sure to be accepted. Many need a workspace."""
     cases = [case for case in generate_cases(op, [dtype], dtype, 0, "quick") if not case.special]
+    cases.sort(key=lambda case: len(case.operands))  # a sample's last case stands for it
     samples = {case.sample: case for case in cases if case.sample is not None}
     return sorted(
         samples.values() or cases, key=lambda case: -resolve(op.declaration, case).largest

@@ -66,7 +66,10 @@ def test_ranks_take_a_machines_devices_in_turn(mpiexec):
     ops = [replace(OPS["diffusion3d"], selected=(ELEMENTS["f32"],))]
     fake = FakeDriver.build("cuda", "libcuda.cpp", "libcuda.so.1", ops, name="mpi")
     environment = fake.environment | {"PYTHONPATH": LIBRARY, "KW_FAKE_DEVICES": 2}
-    done = run(*mpiexec(3), "-c", DIFFUSION, **environment)
+    # Open MPI puts its own library folder first, which may be that of a real driver.
+    *launcher, python = mpiexec(3)
+    search = f"LD_LIBRARY_PATH={environment['LD_LIBRARY_PATH']}"
+    done = run(*launcher, "env", search, python, "-c", DIFFUSION, **environment)
     assert done.stdout.splitlines() == ["cuda:0 cuda:1 cuda:0 True"] * 2
 
 
