@@ -25,10 +25,10 @@ from pathlib import Path
 import kernelwright
 from kernelwright_build import resources, simulator
 from kernelwright_build.backends import BACKENDS
-from kernelwright_build.dtypes import ELEMENTS
+from kernelwright_build.declare.dtypes import ELEMENTS
 from kernelwright_build.errors import AuthorError
 from kernelwright_build.library import Op, load_ops
-from kernelwright_build.render import Source, render
+from kernelwright_build.render.sources import Source, render
 
 ROOT = Path(__file__).resolve().parents[1]
 EQUIVALENT = Path(__file__).with_name("equivalent_mutants.txt")

@@ -31,9 +31,9 @@ function(kernelwright_record_images target)
   set(stem "${CMAKE_CURRENT_BINARY_DIR}/images/${target}")
   add_custom_command(
     OUTPUT "${stem}.checksums.h" "${stem}.json"
-    COMMAND "${Python_EXECUTABLE}" -I "${KERNELWRIGHT_TOOL}/images.py"
+    COMMAND "${Python_EXECUTABLE}" -I "${KERNELWRIGHT_TOOL}/build/images.py"
             --record "${stem}.json" --checksums "${stem}.checksums.h" ${ARGN}
-    DEPENDS ${files} "${KERNELWRIGHT_TOOL}/images.py"
+    DEPENDS ${files} "${KERNELWRIGHT_TOOL}/build/images.py"
     COMMENT "Recording the images of ${target}"
     VERBATIM)
   target_sources(${target} PRIVATE "${stem}.checksums.h")

@@ -64,7 +64,7 @@ function(_kernelwright_generate package ops_dir output backend_options)
   list(FILTER inputs EXCLUDE REGEX "__pycache__")
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${inputs})
   execute_process(
-    COMMAND ${python} -m kernelwright_build.generate
+    COMMAND ${python} -m kernelwright_build.build.generate
             --package "${package}" --ops-dir "${ops_dir}" --output "${output}"
             --project "${CMAKE_CURRENT_SOURCE_DIR}"
             "--ops=${KERNELWRIGHT_OPS}" "--dtypes=${KERNELWRIGHT_DTYPES}" ${backend_options}

@@ -11,7 +11,7 @@ from functools import cache
 from pathlib import Path
 
 import pytest
-from kernelwright_build.generate import write_changed
+from kernelwright_build.build.generate import write_changed
 from kernelwright_build.library import load_ops
 
 ROOT = Path(__file__).parents[1]

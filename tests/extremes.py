@@ -2,7 +2,7 @@
 
 import numpy as np
 from kernelwright_build.check.numbers import numpy_dtype, rounded
-from kernelwright_build.dtypes import FLOATS
+from kernelwright_build.declare.dtypes import FLOATS
 
 
 def largest(dtype):

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from kernelwright_build.check.buffers import to_numpy
 from kernelwright_build.check.expectation import expect
-from kernelwright_build.dtypes import float_named
+from kernelwright_build.declare.dtypes import float_named
 from kernelwright_build.library import load_ops
 
 ROOT = Path(__file__).parents[1]

@@ -14,7 +14,7 @@ import kernelwright as kw
 import numpy as np
 from kernelwright_build import resources
 from kernelwright_build.check import Effort, check_op
-from kernelwright_build.dtypes import float_named
+from kernelwright_build.declare.dtypes import float_named
 from kernelwright_build.library import load_ops
 
 Check = Callable[[], list[Any]]  # gives what is wrong

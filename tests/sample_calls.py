@@ -9,8 +9,8 @@ from kernelwright_build.check.generation import generate_cases
 from kernelwright_build.check.numbers import rounded
 from kernelwright_build.check.shapes import resolve
 from kernelwright_build.check.values import draw_values
-from kernelwright_build.dtypes import ELEMENTS
-from kernelwright_build.parameters import Kind
+from kernelwright_build.declare.dtypes import ELEMENTS
+from kernelwright_build.declare.parameters import Kind
 
 F32 = ELEMENTS["f32"]
 

@@ -16,7 +16,7 @@ from attention.problems import (
 from extremes import largest
 from installed import assert_expected, for_instances
 from kernelwright_build.check.numbers import rounded, widened
-from kernelwright_build.dtypes import ELEMENTS
+from kernelwright_build.declare.dtypes import ELEMENTS
 from ml_dtypes import finfo
 from prerequisites import FULL
 

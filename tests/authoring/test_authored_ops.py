@@ -5,7 +5,7 @@ import kernelwright as kw
 import numpy as np
 import pytest
 from kernelwright_build.check import check_op
-from kernelwright_build.dtypes import ELEMENTS
+from kernelwright_build.declare.dtypes import ELEMENTS
 
 pytestmark = authored.shares_the_build
 

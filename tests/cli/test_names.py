@@ -8,10 +8,10 @@ import prerequisites
 import pytest
 from kernelwright_build import resources
 from kernelwright_build.backends import BACKENDS
-from kernelwright_build.dtypes import ELEMENTS
+from kernelwright_build.declare.dtypes import ELEMENTS
 from kernelwright_build.errors import AuthorError
 from kernelwright_build.library import load_ops
-from kernelwright_build.render import render
+from kernelwright_build.render.sources import render
 
 BLOCKS = {
     "map": {"body": "return 1;"},

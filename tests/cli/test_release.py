@@ -10,7 +10,7 @@ import pytest
 from cli.shell import ROOT, TOOL, emptied, run
 from fakes.driver import FakeDriver
 from hip.code_objects import WAVES, read
-from kernelwright_build.dtypes import float_named
+from kernelwright_build.declare.dtypes import float_named
 from kernelwright_build.library import load_ops
 
 pytestmark = [

@@ -10,7 +10,7 @@ import torch
 from kernelwright_build.check.buffers import Guarded, poison
 from kernelwright_build.check.numbers import numpy_dtype, rounded, widened
 from kernelwright_build.check.views import WRITABLE_VIEWS
-from kernelwright_build.dtypes import ELEMENTS
+from kernelwright_build.declare.dtypes import ELEMENTS
 from prerequisites import SANITIZED
 from torch.nn import functional
 

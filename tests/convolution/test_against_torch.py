@@ -14,7 +14,7 @@ from convolution.problems import (
 )
 from installed import for_instances, on_every_gpu, place
 from kernelwright_build.check.buffers import to_numpy
-from kernelwright_build.dtypes import ELEMENTS
+from kernelwright_build.declare.dtypes import ELEMENTS
 from prerequisites import FULL
 
 pytestmark = pytest.mark.xdist_group("convolution")

@@ -4,7 +4,7 @@ import kernelwright as kw
 import numpy as np
 import pytest
 from installed import OPS, assert_expected, on_every_device, on_every_gpu, place
-from kernelwright_build.dtypes import ELEMENTS
+from kernelwright_build.declare.dtypes import ELEMENTS
 from sparse_memory import fetch, random_halves, reserve, whole
 
 pytestmark = pytest.mark.large

@@ -9,9 +9,9 @@ import pytest
 from fakes.driver import BUILDS, FakeDriver, require_backend
 from installed import ROOT, run_python
 from kernelwright_build.backends import BACKENDS
-from kernelwright_build.dtypes import ELEMENTS
+from kernelwright_build.declare.dtypes import ELEMENTS
 from kernelwright_build.library import load_ops
-from kernelwright_build.render import render
+from kernelwright_build.render.sources import render
 from kernelwright_build.simulator import simulate_package
 
 pytestmark = [

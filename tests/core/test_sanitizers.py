@@ -8,7 +8,7 @@ import kernelwright as kw
 import pytest
 from cli.shell import ROOT, run
 from kernelwright_build import resources
-from kernelwright_build.generate import write_changed
+from kernelwright_build.build.generate import write_changed
 from prerequisites import SANITIZED
 
 pytestmark = pytest.mark.xdist_group("sanitizers")

@@ -8,9 +8,9 @@ from extremes import extremes
 from kernelwright_build.check import check_op
 from kernelwright_build.check.expectation import expect
 from kernelwright_build.check.numbers import rounded
-from kernelwright_build.dtypes import FLOATS
+from kernelwright_build.declare.dtypes import FLOATS
 from kernelwright_build.library import load_ops
-from kernelwright_build.render import MATHS
+from kernelwright_build.render.sources import MATHS
 
 OPS = {op.name: op for op in load_ops(authored.FOLDER / "source" / "ops")}
 

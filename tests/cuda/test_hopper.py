@@ -8,9 +8,9 @@ import prerequisites
 import pytest
 from kernelwright_build import resources
 from kernelwright_build.backends import BACKENDS
-from kernelwright_build.dtypes import ELEMENTS
+from kernelwright_build.declare.dtypes import ELEMENTS
 from kernelwright_build.library import load_ops
-from kernelwright_build.render import render
+from kernelwright_build.render.sources import render
 
 CASES = [("matmul", "bf16")] + [("linear", "f16"), ("conv", "f16")] * prerequisites.FULL
 

@@ -10,7 +10,7 @@ from cli.shell import ROOT, TOOL, run
 from fakes.driver import FakeDriver
 from kernelwright_build.backends import BACKENDS
 from kernelwright_build.cli.workload import make_workload
-from kernelwright_build.dtypes import ELEMENTS
+from kernelwright_build.declare.dtypes import ELEMENTS
 from kernelwright_build.library import load_ops
 
 pytestmark = [

@@ -13,11 +13,11 @@ from pathlib import Path
 import prerequisites
 from kernelwright_build import resources, simulator
 from kernelwright_build.backends import BACKENDS
-from kernelwright_build.dtypes import FLOATS
+from kernelwright_build.build.units import skeleton_name
+from kernelwright_build.declare.dtypes import FLOATS
+from kernelwright_build.declare.parameters import Kind
 from kernelwright_build.library import load_ops
-from kernelwright_build.parameters import Kind
 from kernelwright_build.simulator import toolchain
-from kernelwright_build.units import skeleton_name
 
 FAKES = Path(__file__).resolve().parent
 BUILDS = FAKES.parents[1] / "build" / "tests"

@@ -33,12 +33,14 @@ def test_the_quickest_checks_reach_every_kernel_of_a_skeleton(cuda, name):
         import sys
 
         sys.path.insert(0, tool)
-        from kernelwright_build import backends, check, dtypes, library, render, resources
+        from kernelwright_build import backends, check, library, resources
+        from kernelwright_build.declare.dtypes import ELEMENTS
+        from kernelwright_build.render.sources import render
 
-        element = dtypes.ELEMENTS[dtype]
+        element = ELEMENTS[dtype]
         (op,) = library.load_ops(resources.TEMPLATES / "ops", [name], [element])
         assert check.check_op(kw, op, element, "cuda", effort="quick") == []
-        kernels = render.render(op, backends.BACKENDS["cuda"]).kernels
+        kernels = render(op, backends.BACKENDS["cuda"]).kernels
         assert driver.calls()["cuModuleGetFunction"] == len(kernels)
 
     (op,) = (op for op in OPS if op.name == name)

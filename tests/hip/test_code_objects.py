@@ -11,13 +11,13 @@ import pytest
 from hip.code_objects import MEMBERS, WAVES, compiled, embedded
 from kernelwright_build import resources
 from kernelwright_build.backends import BACKENDS
-from kernelwright_build.dtypes import float_named
+from kernelwright_build.build.units import covering_sample
+from kernelwright_build.declare.dtypes import float_named
 from kernelwright_build.library import load_ops
-from kernelwright_build.render import render
+from kernelwright_build.render.sources import render
 from kernelwright_build.simulator.dialect import Target
 from kernelwright_build.simulator.dialects.hip import host_flags, host_text
 from kernelwright_build.simulator.toolchain import host_compiler
-from kernelwright_build.units import covering_sample
 
 pytestmark = pytest.mark.xdist_group("hip_code_objects")
 

@@ -10,11 +10,11 @@ import pytest
 from hip.code_objects import WAVES, compiled
 from kernelwright_build import resources, simulator
 from kernelwright_build.backends import BACKENDS
-from kernelwright_build.dtypes import FLOATS
+from kernelwright_build.declare.dtypes import FLOATS
 from kernelwright_build.library import load_ops
-from kernelwright_build.render import MATHS, Kernel, Source, render
-from kernelwright_build.source_map import line_directives
-from kernelwright_build.templating import make_environment
+from kernelwright_build.render.source_map import line_directives
+from kernelwright_build.render.sources import MATHS, Kernel, Source, render
+from kernelwright_build.render.templating import make_environment
 from sim.launching import Stopped, launch
 
 pytestmark = pytest.mark.xdist_group("hip_code_objects")

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import prerequisites
 from fakes.driver import BUILDS, FakeDriver, library_ops
-from kernelwright_build.package import MANIFEST
+from kernelwright_build.build.package import MANIFEST
 from kernelwright_build.simulator import toolchain
 from metal.tools import HEADERS, ROOT, clang, metal_cpp
 

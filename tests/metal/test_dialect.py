@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 from kernelwright_build import resources, simulator
 from kernelwright_build.backends import BACKENDS
-from kernelwright_build.dtypes import ELEMENTS
+from kernelwright_build.declare.dtypes import ELEMENTS
 from kernelwright_build.errors import AuthorError
 from kernelwright_build.library import load_ops
-from kernelwright_build.render import MATHS, Source, render
+from kernelwright_build.render.sources import MATHS, Source, render
 from metal.tools import clang
 from sim.launching import launch
 

@@ -8,8 +8,8 @@ import pytest
 from kernelwright_build import resources
 from kernelwright_build.backends import BACKENDS
 from kernelwright_build.library import load_ops
-from kernelwright_build.render import Kernel, render
-from kernelwright_build.templating import make_environment
+from kernelwright_build.render.sources import Kernel, render
+from kernelwright_build.render.templating import make_environment
 from metal.tools import clang
 
 # The dialect's entry point as C++, with restrict for that assumption. The simulator makes none.

@@ -7,7 +7,7 @@ from pathlib import Path
 import prerequisites
 from kernelwright_build import simulator
 from kernelwright_build.backends import BACKENDS
-from kernelwright_build.render import Source
+from kernelwright_build.render.sources import Source
 from kernelwright_build.simulator.dialects.metal import find_clang
 
 ROOT = Path(__file__).resolve().parents[2]

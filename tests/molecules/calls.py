@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from installed import OPS, for_instances, place
 from kernelwright_build.check.expectation import expect
-from kernelwright_build.dtypes import ELEMENTS
+from kernelwright_build.declare.dtypes import ELEMENTS
 
 for_nonbonded = for_instances(["nonbonded"])
 

@@ -6,7 +6,7 @@ import kernelwright as kw
 import numpy as np
 import pytest
 from installed import OPS, for_instances, on_every_gpu, place
-from kernelwright_build.dtypes import ELEMENTS
+from kernelwright_build.declare.dtypes import ELEMENTS
 from molecules.calls import (
     assert_agrees_with_f64,
     assert_same_bits,

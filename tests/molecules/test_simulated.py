@@ -11,7 +11,7 @@ import pytest
 from installed import ROOT
 from kernelwright_build import resources, simulator
 from kernelwright_build.backends import BACKENDS
-from kernelwright_build.dtypes import ELEMENTS
+from kernelwright_build.declare.dtypes import ELEMENTS
 from kernelwright_build.library import load_ops
 from kernelwright_build.simulator.dialects.metal import find_clang
 

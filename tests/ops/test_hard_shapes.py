@@ -9,7 +9,7 @@ from kernelwright_build.check.buffers import to_numpy
 from kernelwright_build.check.case import Case, Operand
 from kernelwright_build.check.shapes import resolve
 from kernelwright_build.check.views import VIEWS, WRITABLE_VIEWS
-from kernelwright_build.parameters import Kind
+from kernelwright_build.declare.parameters import Kind
 from prerequisites import SANITIZED
 from sample_calls import outputs_of
 

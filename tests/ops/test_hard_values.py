@@ -9,7 +9,7 @@ from extremes import extremes, largest
 from installed import OPS, assert_agrees, for_instances, on_skeleton
 from kernelwright_build.check.expectation import expect
 from kernelwright_build.check.numbers import bits, rounded, widened
-from kernelwright_build.parameters import Kind
+from kernelwright_build.declare.parameters import Kind
 
 UNARY = ["exp", "tanh", "sigmoid", "relu", "silu", "gelu", "copy"]
 # Those that need only one array.

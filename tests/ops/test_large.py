@@ -19,8 +19,8 @@ from installed import (
 )
 from kernelwright_build.check.buffers import to_numpy
 from kernelwright_build.check.expectation import expect
-from kernelwright_build.dtypes import ELEMENTS
-from kernelwright_build.parameters import Kind
+from kernelwright_build.declare.dtypes import ELEMENTS
+from kernelwright_build.declare.parameters import Kind
 from sparse_memory import fetch, random_halves, reserve, whole
 
 pytestmark = pytest.mark.large

@@ -8,7 +8,7 @@ from installed import OPS, assert_agrees, for_instances, on_every_gpu, place
 from kernelwright_build.check.buffers import to_numpy
 from kernelwright_build.check.expectation import expect
 from kernelwright_build.check.numbers import rounded, widened
-from kernelwright_build.dtypes import ELEMENTS
+from kernelwright_build.declare.dtypes import ELEMENTS
 
 WIDE = ["bf16", "f32", "f64"]  # whose range is that of their acc
 

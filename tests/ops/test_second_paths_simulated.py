@@ -10,7 +10,7 @@ import pytest
 from fakes.driver import BUILDS
 from installed import ROOT
 from kernelwright_build.backends import BACKENDS
-from kernelwright_build.dtypes import ELEMENTS
+from kernelwright_build.declare.dtypes import ELEMENTS
 from kernelwright_build.library import load_ops
 from kernelwright_build.simulator import simulate_package
 

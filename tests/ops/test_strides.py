@@ -9,7 +9,7 @@ from kernelwright_build.check.buffers import to_numpy
 from kernelwright_build.check.expectation import expect
 from kernelwright_build.check.numbers import rounded
 from kernelwright_build.check.views import Layout
-from kernelwright_build.dtypes import float_named
+from kernelwright_build.declare.dtypes import float_named
 
 GUARD = 99
 sizes = st.sampled_from([1, 2, 3, 4, 5, 8, 9, 16, 33, 64, 70, 0])

@@ -12,7 +12,7 @@ from cli.shell import ROOT, TOOL, run
 from installed import run_python
 from kernelwright_build.backends import BACKENDS
 from kernelwright_build.library import load_ops
-from kernelwright_build.render import render
+from kernelwright_build.render.sources import render
 from kernelwright_build.skeletons import SKELETONS
 from source_lines import origins
 

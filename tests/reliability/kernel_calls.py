@@ -23,7 +23,7 @@ from kernelwright_build.check.generation import generate_cases
 from kernelwright_build.check.numbers import numpy_dtype
 from kernelwright_build.check.shapes import resolve
 from kernelwright_build.check.views import layout_of
-from kernelwright_build.parameters import Kind
+from kernelwright_build.declare.parameters import Kind
 from sample_calls import arguments_in, outputs_of
 
 # Rows, depth and columns. Most take several tiles for each processor, and end inside a tile.

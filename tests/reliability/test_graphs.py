@@ -8,7 +8,7 @@ import kernelwright as kw
 import numpy as np
 import pytest
 from installed import OPS
-from kernelwright_build.dtypes import ELEMENTS
+from kernelwright_build.declare.dtypes import ELEMENTS
 from reliability.kernel_calls import busy_cases, larger_cases
 from reliability.libraries import LIBRARIES, CuPy, Own, cuda, in_new_process  # noqa: F401
 from sample_calls import arguments_in, outputs_of, with_arrays

@@ -10,7 +10,7 @@ import kernelwright as kw
 import numpy as np
 import pytest
 from installed import OPS
-from kernelwright_build.dtypes import ELEMENTS
+from kernelwright_build.declare.dtypes import ELEMENTS
 from prerequisites import FULL
 from reliability.kernel_calls import busy_cases, larger_cases
 from reliability.libraries import LIBRARIES, ON_CPU, ON_CUDA, in_new_process, require

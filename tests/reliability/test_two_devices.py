@@ -17,7 +17,7 @@ def test_every_op_runs_where_its_arrays_are_and_refuses_a_mixture(build):
 
         sys.path.insert(0, tool)
         from installed import OPS
-        from kernelwright_build.dtypes import ELEMENTS
+        from kernelwright_build.declare.dtypes import ELEMENTS
         from sample_calls import arguments_of, outputs_of, with_arrays
 
         first, second = f"{backend}:0", f"{backend}:1"

@@ -9,7 +9,7 @@ import prerequisites
 import pytest
 from installed import OPS
 from kernelwright_build.check.expectation import Expectation, expect
-from kernelwright_build.dtypes import float_named
+from kernelwright_build.declare.dtypes import float_named
 from opinfo_calls import TRANSLATIONS, op_for
 
 pytestmark = pytest.mark.xdist_group("torch")

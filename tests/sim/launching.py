@@ -5,7 +5,7 @@ import ctypes
 import numpy as np
 from kernelwright_build import simulator
 from kernelwright_build.backends import BACKENDS
-from kernelwright_build.render import Source
+from kernelwright_build.render.sources import Source
 
 
 class Stopped(Exception):

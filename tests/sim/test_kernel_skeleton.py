@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 from kernelwright_build.backends import BACKENDS
 from kernelwright_build.check import check_op
-from kernelwright_build.dtypes import FLOATS
-from kernelwright_build.parameters import Kind
+from kernelwright_build.declare.dtypes import FLOATS
+from kernelwright_build.declare.parameters import Kind
 from prerequisites import FULL
 from reliability.forged import Forged, broadcast
 

@@ -7,11 +7,11 @@ from pathlib import Path
 import prerequisites
 import pytest
 from kernelwright_build.backends import BACKENDS
-from kernelwright_build.dtypes import FLOATS
+from kernelwright_build.build.package import op_table
+from kernelwright_build.declare.dtypes import FLOATS
 from kernelwright_build.errors import AuthorError
 from kernelwright_build.library import load_ops
-from kernelwright_build.package import op_table
-from kernelwright_build.render import render
+from kernelwright_build.render.sources import render
 
 DECLARATION = '''
 from kernelwright_build import Tensor, op
@@ -66,7 +66,7 @@ def test_threads_that_are_arithmetic_on_numbers_are_compiled_in(tmp_path):
 def test_only_calls_of_fault_are_faults(tmp_path):
     body = '// fault(1)\nmy_fault(2); f("fault(3)");\nfault("one, "\n  "two");'
     (op,) = load(tmp_path, body=body)
-    assert render(op, BACKENDS["cpu"]).staged[0].faults == {("mine: one, two", None)}
+    assert render(op, BACKENDS["cpu"]).notes.faults == {("mine: one, two", None)}
 
 
 COMMANDS = {

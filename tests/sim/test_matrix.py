@@ -10,9 +10,9 @@ import prerequisites
 import pytest
 from kernelwright_build import resources, simulator
 from kernelwright_build.backends import BACKENDS
-from kernelwright_build.render import MATHS, Kernel, Source
-from kernelwright_build.source_map import line_directives
-from kernelwright_build.templating import make_environment
+from kernelwright_build.render.source_map import line_directives
+from kernelwright_build.render.sources import MATHS, Kernel, Source
+from kernelwright_build.render.templating import make_environment
 from sim.launching import Stopped, launch
 
 pytestmark = pytest.mark.xdist_group("matrix_units")

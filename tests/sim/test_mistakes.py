@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import pytest
-from kernelwright_build.dtypes import FLOATS
+from kernelwright_build.declare.dtypes import FLOATS
 
 pytestmark = pytest.mark.xdist_group("sim")
 

@@ -15,7 +15,7 @@ import pytest
 from installed import OPS, ROOT
 from kernelwright_build import simulator
 from kernelwright_build.backends import BACKENDS
-from kernelwright_build.dtypes import float_named
+from kernelwright_build.declare.dtypes import float_named
 
 pytestmark = pytest.mark.xdist_group("tiled_products")
 

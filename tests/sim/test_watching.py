@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from kernelwright_build import simulator
 from kernelwright_build.backends import BACKENDS
-from kernelwright_build.render import Source
+from kernelwright_build.render.sources import Source
 from kernelwright_build.simulator.places import coverage_of, with_lines
 from sim.launching import Stopped, launch
 

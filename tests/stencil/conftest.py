@@ -11,8 +11,8 @@ import pytest
 from cli.shell import ROOT, TOOL, run
 from kernelwright_build import simulator
 from kernelwright_build.backends import BACKENDS
-from kernelwright_build.dtypes import ELEMENTS
-from kernelwright_build.generate import write_changed
+from kernelwright_build.build.generate import write_changed
+from kernelwright_build.declare.dtypes import ELEMENTS
 from kernelwright_build.library import load_ops
 
 HERE = Path(__file__).parent

@@ -11,7 +11,7 @@ import pytest
 from cli.shell import run
 from fakes.driver import FakeDriver, require_backend
 from installed import OPS, run_python
-from kernelwright_build.dtypes import ELEMENTS
+from kernelwright_build.declare.dtypes import ELEMENTS
 
 ON_RANKS = Path(__file__).with_name("on_ranks.py")
 PROBLEMS = 8

@@ -12,9 +12,9 @@ from cli.shell import ROOT, run
 from kernelwright_build import simulator
 from kernelwright_build.backends import BACKENDS
 from kernelwright_build.check import check_op
-from kernelwright_build.dtypes import ELEMENTS
+from kernelwright_build.declare.dtypes import ELEMENTS
 from kernelwright_build.library import load_ops
-from kernelwright_build.render import render
+from kernelwright_build.render.sources import render
 
 NAMES = ["acoustic3d", "diffusion2d", "lopsided", "rod", "wave25"]
 

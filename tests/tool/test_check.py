@@ -15,7 +15,7 @@ from kernelwright_build.check.generation import generate_cases
 from kernelwright_build.check.numbers import rounded
 from kernelwright_build.check.testing import op_tests
 from kernelwright_build.check.views import VIEWS
-from kernelwright_build.dtypes import ELEMENTS, FLOATS
+from kernelwright_build.declare.dtypes import ELEMENTS, FLOATS
 from kernelwright_build.errors import AuthorError
 from kernelwright_build.library import load_ops
 from numpy.lib.stride_tricks import as_strided

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from kernelwright_build import Indices, Lengths, Offsets, Tensor, op, resources
 from kernelwright_build.check import check_op
-from kernelwright_build.dtypes import ELEMENTS
+from kernelwright_build.declare.dtypes import ELEMENTS
 from kernelwright_build.errors import AuthorError
 from kernelwright_build.library import load_ops
 

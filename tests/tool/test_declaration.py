@@ -4,8 +4,8 @@ from typing import Literal
 import numpy as np
 import pytest
 from kernelwright_build import Bound, DType, InPlace, PerAxis, Tensor, op
+from kernelwright_build.declare.parameters import Kind
 from kernelwright_build.errors import AuthorError
-from kernelwright_build.parameters import Kind
 
 
 def unary(x: Tensor):

@@ -2,8 +2,8 @@
 
 import pytest
 from kernelwright_build import Axes, Axis, Padding, PerAxis, Tensor, op
+from kernelwright_build.declare.expressions import Scope
 from kernelwright_build.errors import AuthorError
-from kernelwright_build.expressions import Scope
 
 
 @op("T[n, *space], T[n] -> T[n]")

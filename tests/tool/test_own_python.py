@@ -1,8 +1,8 @@
 """Which of a project's Python goes into its package, and what is refused."""
 
 import pytest
+from kernelwright_build.build.own_python import own_files
 from kernelwright_build.errors import AuthorError
-from kernelwright_build.own_python import own_files
 
 IMPORT = "from .runtime.ops import *  # added by kernelwright\n"
 

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from kernelwright_build import Pairs, resources
 from kernelwright_build.cli.workload import make_workload
-from kernelwright_build.dtypes import ELEMENTS
+from kernelwright_build.declare.dtypes import ELEMENTS
+from kernelwright_build.declare.references import Refusal
 from kernelwright_build.errors import AuthorError
 from kernelwright_build.library import load_ops
-from kernelwright_build.references import Refusal
 
 DECLARATION = """
 from kernelwright_build import *

@@ -6,12 +6,13 @@ from pathlib import Path
 
 import pytest
 from kernelwright_build.backends import BACKENDS
-from kernelwright_build.bodies import stage_row_body, typed_literals
-from kernelwright_build.dtypes import ELEMENTS
+from kernelwright_build.build.generate import generated_files, write_changed
+from kernelwright_build.declare.dtypes import ELEMENTS
 from kernelwright_build.errors import AuthorError
-from kernelwright_build.generate import generated_files, write_changed
 from kernelwright_build.library import load_ops
-from kernelwright_build.render import _environment, render
+from kernelwright_build.render.literals import typed_literals
+from kernelwright_build.render.sources import _environment, render
+from kernelwright_build.skeletons.rows import stage_row_body
 from source_lines import origins
 
 DECLARATION = """

@@ -1,6 +1,6 @@
 import pytest
+from kernelwright_build.declare.signature import Pattern, Term, parse_signature
 from kernelwright_build.errors import AuthorError
-from kernelwright_build.signature import Pattern, Term, parse_signature
 
 
 def test_a_signature_gives_each_arrays_element_and_terms():

@@ -4,14 +4,14 @@ from pathlib import Path
 
 import pytest
 from kernelwright_build.backends import BACKENDS
+from kernelwright_build.build.package import op_table
 from kernelwright_build.check.generation import generate_cases
 from kernelwright_build.cli.workload import make_workload
-from kernelwright_build.dtypes import ELEMENTS
+from kernelwright_build.declare.dtypes import ELEMENTS
 from kernelwright_build.errors import AuthorError
 from kernelwright_build.library import load_ops
-from kernelwright_build.package import op_table
-from kernelwright_build.render import render
-from kernelwright_build.stencils import stage_stencil
+from kernelwright_build.render.sources import render
+from kernelwright_build.skeletons.stencil.staging import stage_stencil
 
 DECLARATION = '''
 from kernelwright_build import InPlace, Tensor, op

@@ -6,9 +6,9 @@ from dataclasses import replace
 import pytest
 from kernelwright_build import resources
 from kernelwright_build.backends import BACKENDS
-from kernelwright_build.generate import generated_files
+from kernelwright_build.build.generate import generated_files
+from kernelwright_build.build.units import covering_sample, units
 from kernelwright_build.library import load_ops
-from kernelwright_build.units import covering_sample, units
 
 OPS = load_ops(resources.TEMPLATES / "ops")
 CUDA, HIP = BACKENDS["cuda"], BACKENDS["hip"]

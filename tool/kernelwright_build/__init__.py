@@ -1,11 +1,11 @@
 """Declare ops, and build them into wheels that run on CUDA, HIP, Metal and the CPU."""
 
-from .backwards import Ops
-from .declaration import Bound, op
-from .indices import Indices, Lengths, Offsets
-from .pairs import Pairs
-from .parameters import Axes, Axis, Cache, DType, InPlace, Padding, PerAxis, Tensor, Triple
-from .references import Refusal, Scaled
+from .declare.backwards import Ops
+from .declare.declaration import Bound, op
+from .declare.indices import Indices, Lengths, Offsets
+from .declare.parameters import Axes, Axis, Cache, DType, InPlace, Padding, PerAxis, Tensor, Triple
+from .declare.references import Refusal, Scaled
+from .skeletons.pairs.reference import Pairs
 
 __version__ = "0.1.0"
 __all__ = [

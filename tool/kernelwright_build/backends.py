@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from .dtypes import FLOATS, Element
+from .declare.dtypes import FLOATS, Element
 from .errors import AuthorError
 
 

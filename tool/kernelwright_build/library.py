@@ -13,14 +13,14 @@ from types import ModuleType
 from jinja2 import nodes
 
 from . import resources
-from .architectures import Architecture
 from .backends import BACKENDS, Backend
-from .declaration import Declaration
-from .dtypes import FLOATS, Element
+from .declare.architectures import Architecture
+from .declare.declaration import Declaration
+from .declare.dtypes import FLOATS, Element
+from .declare.names import check_names
 from .errors import AuthorError
-from .names import check_names
+from .render.templating import parse, read_text, template_errors
 from .skeletons import SKELETONS, Skeleton
-from .templating import parse, read_text, template_errors
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Op:
     @property
     def is_loop(self) -> bool:
         """Whether its work is in proportion to its largest array."""
-        return all(s and s.name in ("map", "rows", "reduce") for s in self.skeletons)
+        return all(s and s.is_loop for s in self.skeletons)
 
     @property
     def unfused(self) -> bool:
@@ -64,7 +64,7 @@ class Op:
 
     @property
     def is_stencil(self) -> bool:
-        return all(skeleton is SKELETONS["stencil"] for skeleton in self.skeletons)
+        return all(skeleton and skeleton.is_stencil for skeleton in self.skeletons)
 
     @property
     def staggered(self) -> dict[str, str]:
@@ -208,7 +208,8 @@ def _assemble(declaration: Declaration, root: Path) -> Op:
     try:
         if not skeletons:
             raise AuthorError(f"{name} has no template; write {portable.name} beside this file")
-        check_names(declaration, [skeleton.name for skeleton in skeletons.values() if skeleton])
+        used = [skeleton for skeleton in skeletons.values() if skeleton]
+        check_names(declaration, _reserved(used), _reserved([s for s in used if s.names_sizes]))
         for template, skeleton in skeletons.items():
             if skeleton:
                 skeleton.check(declaration)
@@ -227,9 +228,14 @@ def _assemble(declaration: Declaration, root: Path) -> Op:
     return Op(declaration, implementations, plan if plan.is_file() else None, root)
 
 
+def _reserved(skeletons: list[Skeleton]) -> dict[str, str]:
+    last_first = sorted(skeletons, key=lambda skeleton: skeleton.name, reverse=True)
+    return {name: f"{s.name}.j2" for s in last_first for name in s.reserved}
+
+
 def _under_own_plan(skeleton: Skeleton | None) -> Skeleton | None:
     if skeleton and skeleton.yields_to_plan:
-        return replace(skeleton, plan="", check=lambda op: None)
+        return replace(skeleton, plan="", takes_notes=False, check=lambda op: None)
     return skeleton
 
 

@@ -9,7 +9,7 @@ namespace kw {
 
 constexpr const char* kStencilKernels[] = {"aligned", "ragged", "strided"};
 
-// What the tool found in an op's template: see Stencil in stencils.py.
+// What the tool found in an op's template: see Stencil in skeletons/stencil/staging.py.
 struct StencilFacts {
   enum { kNever = -1, kAlways = -2 };
   int radius;

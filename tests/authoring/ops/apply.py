@@ -3,7 +3,7 @@ from typing import Literal
 
 import numpy as np
 from kernelwright_build import Bound, Tensor, op
-from kernelwright_build.render import MATHS
+from kernelwright_build.render.sources import MATHS
 
 _FUNCTIONS = {
     "rsqrt": lambda x: 1 / np.sqrt(x),

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ..declaration import Declaration
+from ..declare.declaration import Declaration
+from ..declare.parameters import Kind, Parameter
 from ..errors import AuthorError
-from ..parameters import Kind, Parameter
 from .views import VIEWS
 
 IN_PLACE = "in_place"  # a value of `Case.out`: results overwrite inputs of their shape and dtype

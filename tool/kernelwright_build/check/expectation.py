@@ -7,11 +7,11 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from ..declaration import Declaration
-from ..dtypes import Element, float_named
-from ..parameters import Kind, Parameter
-from ..references import Scaled
-from ..render import Instance
+from ..declare.declaration import Declaration
+from ..declare.dtypes import Element, float_named
+from ..declare.parameters import Kind, Parameter
+from ..declare.references import Scaled
+from ..render.sources import Instance
 from .difference import Fault
 from .numbers import bits, numpy_dtype, rounded, widened
 

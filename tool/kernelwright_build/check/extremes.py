@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..declaration import Declaration
-from ..parameters import Kind, Parameter
+from ..declare.declaration import Declaration
+from ..declare.parameters import Kind, Parameter
 from .case import Case
 from .scenes import Effort
 from .shapes import resolve, sample_arrays

@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from ..dtypes import Element, float_named
+from ..declare.dtypes import Element, float_named
+from ..declare.parameters import Kind, Parameter
+from ..declare.signature import BROADCAST
 from ..errors import AuthorError
 from ..library import Op
-from ..parameters import Kind, Parameter
-from ..signature import BROADCAST
 from .case import BROADCASTS, IN_PLACE, Case, Operand
 from .scenes import BUDGETS, SCENES, STENCIL_SCENES, Effort, Scene
 from .shapes import resolve

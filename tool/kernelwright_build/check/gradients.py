@@ -13,8 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from ..backwards import NEEDED
-from ..declaration import Declaration
+from ..declare.backwards import NEEDED
+from ..declare.declaration import Declaration
 from ..library import Op, load_ops
 from .difference import Fault
 from .numbers import widened

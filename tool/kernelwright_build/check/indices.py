@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..declaration import Declaration
-from ..indices import IndexKind, Indices, Lengths
-from ..parameters import Kind, Parameter
+from ..declare.declaration import Declaration
+from ..declare.indices import IndexKind, Indices, Lengths
+from ..declare.parameters import Kind, Parameter
 from .case import Case
 from .shapes import Shapes, index_limit, indices, resolve, sample_arrays
 from .views import Shape

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..dtypes import Element
+from ..declare.dtypes import Element
 from ..errors import AuthorError
 
 

@@ -3,7 +3,7 @@
 from types import ModuleType
 
 from ..backends import backend_named
-from ..dtypes import Element
+from ..declare.dtypes import Element
 from ..errors import AuthorError
 from ..library import Op
 from .case import parse_case

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from ..declaration import Declaration
-from ..expressions import Expression
-from ..indices import Lengths, Offsets
-from ..parameters import Kind, Parameter
-from ..signature import BROADCAST
+from ..declare.declaration import Declaration
+from ..declare.expressions import Expression
+from ..declare.indices import Lengths, Offsets
+from ..declare.parameters import Kind, Parameter
+from ..declare.signature import BROADCAST
 from .case import Case, Operand
 from .views import Shape
 

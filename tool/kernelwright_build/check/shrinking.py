@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ..declaration import Declaration
+from ..declare.declaration import Declaration
 from .case import Case, Operand
 from .difference import Difference
 from .trial import Trial

@@ -11,7 +11,7 @@ from types import ModuleType
 import pytest
 
 from ..backends import BACKENDS
-from ..dtypes import Element, float_named
+from ..declare.dtypes import Element, float_named
 from ..library import Op, load_ops
 from .run import check_op
 from .scenes import Effort

@@ -8,10 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from ..dtypes import Element
+from ..declare.dtypes import Element
+from ..declare.references import Refusal
 from ..library import Op
-from ..pair_roles import pair_roles
-from ..references import Refusal
 from .buffers import Guarded, poison, to_numpy
 from .case import IN_PLACE, Case
 from .difference import Difference, Fault
@@ -123,10 +122,10 @@ class Trial:
         return fault and replace(fault, problem="the op is exact, but its bits are not the CPU's")
 
     def _has_empty_rows(self, shapes: Shapes, expected: list[Expectation]) -> bool:
-        """rows.j2 refuses to give a result for a row that has no elements to run its body on."""
-        on_rows = any(skeleton and skeleton.name == "rows" for skeleton in self.op.skeletons)
+        """A skeleton may refuse to give a result that has no elements to run its body on."""
+        refuses = any(skeleton and skeleton.needs_elements for skeleton in self.op.skeletons)
         is_empty = 0 in shapes.inputs.get(self.declaration.inputs[0].name, ())
-        return on_rows and is_empty and any(result.exact.size for result in expected)
+        return refuses and is_empty and any(result.exact.size for result in expected)
 
     def _must_match_cpu(self, expected: list[Expectation]) -> bool:
         """An exact op that has an error bound may differ from the reference, but alike on all."""
@@ -149,7 +148,7 @@ class Trial:
             for name, operand in case.operands.items()
         }
         keywords = {**arguments, **{name: buffer.array for name, buffer in buffers.items()}}
-        keywords |= self._neighbour_list(device, case, arguments)
+        keywords |= self._caches(device, case, arguments)
         outs = []
         for result in results if case.out else ():
             if result.name in homes:
@@ -177,22 +176,9 @@ class Trial:
                 return {}, fault
         return got, None
 
-    def _neighbour_list(
-        self, device: str, case: Case, arguments: Mapping[str, Any]
-    ) -> dict[str, Any]:
-        """Half of the calls on pairs get an empty list, which in some is too short."""
-        on_pairs = any(skeleton and skeleton.name == "pairs" for skeleton in self.op.skeletons)
-        roles = pair_roles(self.declaration) if on_pairs and case.seed % 2 else None
-        if not (roles and roles.neighbours and roles.cutoff):
-            return {}
-        if arguments.get(roles.cutoff.name, roles.cutoff.default) is None:
-            return {}
-        excluded = arguments.get(roles.exclusions.name) if roles.exclusions else None
-        atoms, capacity = len(arguments[roles.positions.name]), (4, 64)[case.seed // 2 % 2]
-        made = self.runtime.neighbour_list(
-            atoms, capacity, 0 if excluded is None else len(excluded), device
-        )
-        return {roles.neighbours.name: made.numpy() if device == "cpu" else made}
+    def _caches(self, device: str, case: Case, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        make = next((s.caches for s in self.op.skeletons if s and s.caches), None)
+        return make(self.declaration, self.runtime, device, case.seed, arguments) if make else {}
 
     def _homes(
         self, case: Case, arguments: Mapping[str, Any], results: list[Expectation]

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..declaration import Declaration
-from ..dtypes import Element
-from ..parameters import Parameter
+from ..declare.declaration import Declaration
+from ..declare.dtypes import Element
+from ..declare.parameters import Parameter
 from .case import Case
 from .extremes import DRAWS, is_extreme
 from .indices import draw_indices

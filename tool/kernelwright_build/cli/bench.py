@@ -12,10 +12,10 @@ from types import ModuleType
 from typing import Any
 
 from ..backends import BACKENDS
-from ..dtypes import ELEMENTS
+from ..declare.dtypes import ELEMENTS
+from ..declare.parameters import Kind
 from ..errors import AuthorError
 from ..library import Op
-from ..parameters import Kind
 from . import options as shared
 from .folders import claimed
 from .plot import bar_chart

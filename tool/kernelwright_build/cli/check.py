@@ -13,14 +13,14 @@ from pathlib import Path
 from typing import Any, get_args
 
 from ..backends import BACKENDS, Backend
+from ..build.package import MANIFEST
 from ..check import Difference, Effort
-from ..dtypes import FLOATS
+from ..declare.dtypes import FLOATS
+from ..declare.parameters import Kind
 from ..errors import AuthorError, MissingProgram
 from ..library import Op
-from ..package import MANIFEST
-from ..parameters import Kind
+from ..render.templating import read_text
 from ..simulator import ORDERS, Outcome, check_simulated, lines_not_run
-from ..templating import read_text
 from . import options as shared
 from .drivers import cores
 from .folders import claimed
@@ -222,7 +222,7 @@ def _guesses(op: Op) -> str:
     declared = op.declaration
     stated = {*declared.domain, *declared.indices}
     names = [p.name for p in declared.inputs if p.holds_integers and p.name not in stated]
-    if not names or any(skeleton and skeleton.name == "pairs" for skeleton in op.skeletons):
+    if not names or any(skeleton and skeleton.has_own_indices for skeleton in op.skeletons):
         return ""
     return (
         f"{op.name}: only small values were tried in {', '.join(names)}. "

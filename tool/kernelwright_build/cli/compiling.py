@@ -13,7 +13,7 @@ from pathlib import Path
 
 from .. import resources
 from ..backends import BACKENDS, Backend
-from ..dtypes import Element
+from ..declare.dtypes import Element
 from ..errors import AuthorError
 from .diagnostics import explain
 from .folders import Claim, plain_path

@@ -13,8 +13,8 @@ from pathlib import Path
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from ..backends import BACKENDS, Backend
+from ..build.own_python import read_pyproject
 from ..errors import AuthorError
-from ..own_python import read_pyproject
 from .compiling import cmake_files, compile_images, compile_wheel
 from .folders import Claim, plain_path
 from .platforms import Platform

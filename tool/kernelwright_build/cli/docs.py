@@ -5,9 +5,9 @@ import re
 import typing
 
 from ..backends import BACKENDS
-from ..declaration import Declaration
+from ..declare.declaration import Declaration
+from ..declare.references import Scaled
 from ..library import Op
-from ..references import Scaled
 from . import options as shared
 from .project import find_project
 

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ..dtypes import float_named
+from ..build.package import MANIFEST, MANIFEST_FORMAT
+from ..declare.dtypes import float_named
 from ..errors import AuthorError
-from ..package import MANIFEST, MANIFEST_FORMAT
 from . import options as shared
 from .tables import size_text, table
 

@@ -11,9 +11,9 @@ from pathlib import Path
 from urllib.parse import quote
 
 from .. import resources
+from ..declare.names import check_package_name
 from ..errors import AuthorError
-from ..names import check_package_name
-from ..templating import make_environment, read_text
+from ..render.templating import make_environment, read_text
 
 DISTRIBUTION = "kernelwright-build"
 # A file here that ends in .in is a Jinja template, and any other is copied.

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from ..backends import backend_named
-from ..dtypes import float_named
+from ..declare.dtypes import float_named
 from ..errors import AuthorError
 
 Named = TypeVar("Named")

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..backends import BACKENDS
-from ..dtypes import FLOATS, Element
+from ..declare.dtypes import FLOATS, Element
+from ..declare.names import check_package_name
 from ..errors import AuthorError
 from ..library import Op, load_ops
-from ..names import check_package_name
-from ..render import render
-from ..templating import read_text
+from ..render.sources import render
+from ..render.templating import read_text
 
 _CALL = re.compile(r"^[ \t]*kernelwright_add_package\s*\(", re.MULTILINE | re.IGNORECASE)
 _ARGUMENT = re.compile(r'#[^\n]*|"(?P<quoted>[^"]*)"|(?P<plain>[^\s()#"]+)|(?P<end>\))')

@@ -4,7 +4,7 @@ import argparse
 
 from ..backends import BACKENDS
 from ..errors import AuthorError
-from ..render import render
+from ..render.sources import render
 from . import options as shared
 from .project import find_project
 

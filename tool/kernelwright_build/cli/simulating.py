@@ -10,7 +10,7 @@ from pathlib import Path
 from ..backends import Backend
 from ..errors import AuthorError, MissingProgram
 from ..library import Op
-from ..render import render
+from ..render.sources import render
 from ..simulator import ORDERS, Outcome, compile_source, dialect_of, simulate_package
 from .diagnostics import explain
 

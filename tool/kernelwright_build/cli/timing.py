@@ -11,7 +11,7 @@ from types import ModuleType
 
 import numpy as np
 
-from ..dtypes import Element
+from ..declare.dtypes import Element
 from ..library import Op
 from .drivers import Copy, cores, device_copy
 from .workload import Workload

@@ -10,7 +10,7 @@ from pathlib import Path
 from types import ModuleType
 
 from ..backends import BACKENDS, Backend
-from ..dtypes import FLOATS
+from ..declare.dtypes import FLOATS
 from .compiling import compile_wheel, selection
 from .drivers import survey
 from .folders import Claim

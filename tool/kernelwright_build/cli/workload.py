@@ -14,17 +14,15 @@ from ..check.generation import generate_cases
 from ..check.numbers import numpy_dtype
 from ..check.shapes import Shapes, indices, resolve
 from ..check.values import draw_values
-from ..dtypes import Element
+from ..declare.dtypes import Element
+from ..declare.parameters import Kind
 from ..errors import AuthorError
 from ..library import Op
-from ..parameters import Kind
 
 _ROW = 4096
 _DISTINCT_VALUES = 1 << 20  # are drawn, and then repeated
-# Outside these skeletons work may grow faster than memory does, so sizes stay moderate.
-_LINEAR = ("map", "rows", "reduce", "stencil")
+# Outside loops and stencils, work may grow faster than memory does, so sizes stay moderate.
 _MODERATE_ELEMENTS = 1 << 22
-_PAIR_ELEMENTS = 3 << 11  # a reference on pairs of atoms holds them all at once
 
 
 @dataclass(frozen=True)
@@ -107,11 +105,10 @@ def _choose_case(
 
 
 def _largest_array(op: Op, elements: int) -> int:
-    if any(skeleton and skeleton.name == "pairs" for skeleton in op.skeletons):
-        return min(elements, _PAIR_ELEMENTS)
-    if all(skeleton and skeleton.name in _LINEAR for skeleton in op.skeletons):
+    if op.is_loop or op.is_stencil:
         return elements
-    return min(elements, _MODERATE_ELEMENTS)
+    limits = [s.largest_reference for s in op.skeletons if s and s.largest_reference]
+    return min(elements, _MODERATE_ELEMENTS, *limits)
 
 
 def _gathered(op: Op, case: Case, shapes: Shapes) -> int:

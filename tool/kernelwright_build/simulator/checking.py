@@ -15,7 +15,7 @@ from types import ModuleType
 from typing import Any
 
 from ..check import Difference, Effort, check_op
-from ..dtypes import Element
+from ..declare.dtypes import Element
 from ..errors import AuthorError
 from ..library import Op, load_ops
 from .places import Coverage, coverage_of, with_lines

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..backends import Backend
 from ..errors import AuthorError
-from ..render import Source
+from ..render.sources import Source
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from pathlib import Path
 from .. import resources
 from ..backends import Backend
 from ..library import Op
-from ..render import Source, render
+from ..render.sources import Source, render
 from .dialect import dialect_of
 from .toolchain import HOST_FLAGS, SANITIZE, compile_files, compile_object, link_library
 

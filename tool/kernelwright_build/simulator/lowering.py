@@ -2,7 +2,7 @@
 
 import re
 
-from ..render import Source
+from ..render.sources import Source
 
 _LINE = r'^#line \d+ "(?:\\.|[^"\\\n])*"\n'
 _QUOTED = r""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'"""

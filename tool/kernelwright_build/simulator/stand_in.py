@@ -11,9 +11,9 @@ from pathlib import Path
 
 from .. import resources
 from ..backends import Backend
+from ..build.package import MANIFEST
 from ..errors import AuthorError
 from ..library import Op
-from ..package import MANIFEST
 from .dialect import Target, dialect_of
 from .libraries import compile_ops, link_flags, runtime_library
 from .toolchain import compile_files, link_library, sanitizer_environment

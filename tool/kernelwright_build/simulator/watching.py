@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from .. import resources
-from ..source_map import c_string
+from ..render.source_map import c_string
 from .dialect import Target
 from .places import Place
 from .toolchain import compile_object, host_compiler, is_clang

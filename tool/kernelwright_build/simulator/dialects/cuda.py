@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from ... import resources
-from ...render import Source
+from ...render.sources import Source
 from ..dialect import Dialect, Target
 from ..lowering import declare_shared, kernel_table, replace_file, with_checks
 from ..toolchain import kernel_flags

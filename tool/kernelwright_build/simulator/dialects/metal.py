@@ -7,8 +7,8 @@ from pathlib import Path
 
 from ... import resources
 from ...errors import AuthorError, MissingProgram
-from ...render import Source
-from ...source_map import c_string
+from ...render.source_map import c_string
+from ...render.sources import Source
 from ..dialect import Dialect, Target
 from ..lowering import with_checks
 from ..metal import front_end

@@ -8,7 +8,7 @@ from typing import Literal, TypeAlias
 
 from ... import resources
 from ...errors import AuthorError
-from ...source_map import c_string
+from ...render.source_map import c_string
 
 SIMULATOR = c_string(f"{resources.CSRC}/")[1:-1]  # how the `file` of its own tokens starts
 

@@ -1,0 +1,1 @@
+"""What an op is: its signature, parameters, shape expressions, dtypes and names."""

@@ -1,0 +1,1 @@
+"""Turns an op's templates into the source that a backend's compiler is given."""

@@ -1,0 +1,23 @@
+"""What the skeletons that loop over their operands' axes have in common."""
+
+from ..declare.parameters import Parameter
+from ..errors import AuthorError
+
+INDEX_HEADERS = ("walk/layout.h", "walk/locate.h")
+LOOP_HEADERS = (*INDEX_HEADERS, "operands/{kind}_headers.j2")
+REDUCE_HEADERS = (*LOOP_HEADERS, "teams/total.h", "teams/{kind}.h")
+
+
+def check_spans(skeleton: str, loop: Parameter, operands: list[Parameter]) -> None:
+    """Each operand's axes must be among those of `loop`, over which the skeleton runs."""
+    for operand in operands:
+        if operand.pattern.element in ("i32", "i64"):
+            raise AuthorError(f"{skeleton}.j2 takes no integer arrays, such as {operand.name}")
+        terms = operand.pattern.terms
+        if len(set(terms)) != len(terms) or not all(
+            term.is_name and term in loop.pattern.terms for term in terms
+        ):
+            raise AuthorError(
+                f"{skeleton}.j2 runs over the named axes of {loop.name}, {loop.pattern.shape}; "
+                f"{operand.name}, {operand.pattern.shape}, does not lie along them"
+            )

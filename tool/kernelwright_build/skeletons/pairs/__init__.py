@@ -1,0 +1,43 @@
+"""pairs.j2: the energy and force of each pair of atoms."""
+
+from collections.abc import Mapping
+from types import ModuleType
+from typing import Any
+
+from ...declare.declaration import Declaration
+from .._interface import Skeleton
+from .roles import pair_roles
+
+
+def _neighbour_list(
+    op: Declaration, runtime: ModuleType, device: str, seed: int, arguments: Mapping[str, Any]
+) -> dict[str, Any]:
+    """Half of the calls get an empty list, which in some is too short."""
+    roles = pair_roles(op)
+    if not (seed % 2 and roles.neighbours and roles.cutoff):
+        return {}
+    if arguments.get(roles.cutoff.name, roles.cutoff.default) is None:
+        return {}
+    excluded = arguments.get(roles.exclusions.name) if roles.exclusions else None
+    atoms, capacity = len(arguments[roles.positions.name]), (4, 64)[seed // 2 % 2]
+    made = runtime.neighbour_list(atoms, capacity, 0 if excluded is None else len(excluded), device)
+    return {roles.neighbours.name: made.numpy() if device == "cpu" else made}
+
+
+SKELETON = Skeleton(
+    "pairs",
+    pair_roles,
+    headers=("faults.h", "pairs/layout.h", "pairs/{kind}.h", "pairs/geometry.h"),
+    hooks=(pair_roles,),
+    reserved=(
+        *("r", "inverse_r", "Pair", "Atom", "Barred", "Both", "Cell", "Excluded", "Gang", "Grid"),
+        *("Held", "Interaction", "Job", "Lanes", "Layout", "Link", "Lister", "Near", "Quad"),
+        *("Rest", "Run", "Seeker", "Separation", "Share", "Site", "Stretch", "Summer", "Sums"),
+        "SweepRoom",
+    ),
+    plan="plan_pairs",
+    takes_notes=True,
+    has_own_indices=True,
+    largest_reference=3 << 11,  # it holds every pair at once
+    caches=_neighbour_list,
+)

@@ -1,0 +1,45 @@
+"""stencil.j2: a function of each cell's neighbours, on a grid of one to three axes."""
+
+from typing import Any
+
+from ...declare.declaration import Declaration
+from ...errors import AuthorError
+from .._interface import Notes, Skeleton
+from .._loops import INDEX_HEADERS
+from .staging import periodic_flags, stage_stencil
+from .taps import OPERATORS
+
+
+def _check(op: Declaration) -> None:
+    rank = len(op.inputs[0].pattern.terms)
+    for field in op.operands:
+        terms = field.pattern.terms
+        if not 1 <= len(terms) == rank <= 3 or any(term.many for term in terms):
+            raise AuthorError(
+                "the fields of stencil.j2 all have one, two or three axes, as in T[nx, ny]; "
+                f"{field.name} is {field.pattern.shape}"
+            )
+        if field.may_be_absent or field.pattern.element in ("i32", "i64", "T|acc"):
+            raise AuthorError(f"stencil.j2 needs {field.name} to be an array of one floating type")
+        if field.read and field.written:
+            raise AuthorError(f"stencil.j2 updates nothing in place; return a new {field.name}")
+
+
+def _facts(notes: Notes) -> dict[str, Any]:
+    """What runtime/mpi needs to exchange halos."""
+    [(radius, *codes)] = notes.plan_constants.values()
+    return {"radius": radius, "periodic": periodic_flags(notes.op, codes)}
+
+
+SKELETON = Skeleton(
+    "stencil",
+    _check,
+    headers=(*INDEX_HEADERS, "stencil/layout.h", "stencil/edges.h", "stencil/{kind}_headers.j2"),
+    hooks=(stage_stencil,),
+    reserved=OPERATORS,
+    plan="plan_stencil",
+    takes_notes=True,
+    facts=_facts,
+    unfused=True,
+    is_stencil=True,
+)

@@ -1,0 +1,40 @@
+"""window.j2: a reduction over a sliding window, as in pooling."""
+
+from ..declare.declaration import Declaration
+from ..declare.parameters import Kind
+from ..errors import AuthorError
+from ._interface import Skeleton
+from ._loops import REDUCE_HEADERS
+
+_PARAMETERS = {
+    **dict.fromkeys(("kernel_size", "stride", "dilation"), ("PerAxis", Kind.per_axis)),
+    "padding": ("Padding", Kind.padding),
+}
+
+
+def _check(op: Declaration) -> None:
+    if len(op.inputs) != 1 or len(op.results) != 1 or len(op.outputs) != 1:
+        raise AuthorError("window.j2 has one input and one result, and updates nothing in place")
+    source, target = (operand.pattern for operand in op.operands)
+    if (
+        {source.element, target.element} != {"T"}
+        or any([term.many for term in p.terms] != [False, False, True] for p in (source, target))
+        or source.terms[:2] != target.terms[:2]
+    ):
+        raise AuthorError('window.j2 needs a signature like "T[b, c, *space] -> T[b, c, *places]"')
+    if not any(p.name == "kernel_size" and not p.optional for p in op.parameters):
+        raise AuthorError("window.j2 needs the parameter kernel_size: PerAxis")
+    for parameter in op.parameters:
+        annotation, kind = _PARAMETERS.get(parameter.name, ("", parameter.kind))
+        if parameter.kind is not kind:
+            raise AuthorError(f"window.j2 reads {parameter.name}, so it must be {annotation}")
+
+
+SKELETON = Skeleton(
+    "window",
+    _check,
+    headers=(*REDUCE_HEADERS, "window/layout.h", "window/clip.h"),
+    reserved=("N", "total", "count", "padded_count", "Reduction"),
+    plan="plan_window",
+    keeps_order=True,
+)
