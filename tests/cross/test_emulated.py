@@ -114,8 +114,9 @@ def nvcuda(systems, project):
     source = Path(__file__).with_name("nvcuda.cpp")
     finder = toolchain.link_library("find.so", [toolchain.compile_files([source], [])], ["-ldl"])
     dll = systems[WINDOWS].environment["WINEPREFIX"] / "drive_c/windows/system32/nvcuda.dll"
-    zig = [sys.executable, "-m", "ziglang", "c++", "--target=x86_64-windows-gnu", "-O2", "-s"]
-    run(*zig, "-shared", f"-I{resources.CSRC}", source, "-o", dll)
+    # With other flags than a wheel's, or from a folder that holds it, zig builds its libc again.
+    zig = [sys.executable, "-m", "ziglang", "c++", "--target=x86_64-windows-gnu", "-g0", "-O3"]
+    run(*zig, "-shared", "-s", f"-I{resources.CSRC}", source, "-o", dll, cwd=dll.parent)
     yield {
         "LD_PRELOAD": os.pathsep.join([fake["KW_FAKE_LIBRARY"], str(finder)]),
         "KERNELWRIGHT_SIM_KERNELS": fake["KERNELWRIGHT_SIM_KERNELS"],

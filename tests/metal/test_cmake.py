@@ -119,6 +119,7 @@ def configure(folder, sdk, *options, xcrun=XCRUN, **variables):
     darwin = zig().parent / "lib" / "libc" / "include" / "any-darwin-any"
     command = [zig(), "c++", "-target", TARGETS[sdk], "-idirafter", darwin]
     command += ["-isystem", HEADERS / "frameworks", "-Wno-nullability-completeness", "-O0", "-g0"]
+    command += ["-fno-sanitize=undefined"]  # which zig turns on without optimisation
     linker = [llvm_tool("clang++"), "--target=arm64-apple-macos14.0", "-fuse-ld=lld"]
     commands = (shlex.join(map(str, words)) for words in (command, linker))
     compiler = script(folder / "bin" / "c++", COMPILER.format(*commands))
