@@ -4,8 +4,6 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "core/tensor_map.h"
-
 namespace kw {
 
 using i32 = std::int32_t;
@@ -118,8 +116,8 @@ struct Backend {
   // what `allocate` gives.
   Status (*allocate_mapped)(i32 device, std::size_t bytes, void** base) = nullptr;
 
-  // Null unless some of the backend's devices have a copy engine.
-  Status (*map_tensor)(i32 device, const Boxes* boxes, TensorMap* map) = nullptr;
+  // Functions that only this backend has, for plans that know its type. The core never reads it.
+  const void* extension = nullptr;
 
   // By how many bytes an allocation would overfill a device that pages instead of failing, counting
   // other libraries' memory. Null for any other.

@@ -101,11 +101,13 @@ class Call {
   Kernel kernel(const char* name) { return find_kernel(name, true); }
   // The kernel whose extern "C" symbol is exactly this literal.
   Kernel symbol(const char* name) { return find_kernel(name, false); }
-  // As `kernel`, for one that only sm_90a has. Its handle is null on any other device, and in a
-  // build that has only portable PTX for this one.
-  Kernel hopper_kernel(const char* name);
-  // For such a kernel.
-  TensorMap tensor_map(const Boxes& boxes) const;
+  // As `kernel`, but its handle is null if the device's image lacks it.
+  Kernel optional_kernel(const char* name) { return find_kernel(name, true, true); }
+
+  // For calling a function of Backend::extension. `check` raises unless it succeeded.
+  const Backend& backend() const;
+  i32 device_index() const;
+  void check(Status status) const;
 
   // Memory from the caller's allocator, for this call's kernels.
   virtual Buffer workspace(i64 bytes) = 0;

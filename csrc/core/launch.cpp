@@ -188,17 +188,9 @@ Kernel Call::find_kernel(const char* name, bool decorated, bool may_be_absent) {
   return {loaded[key] = handle};
 }
 
-Kernel Call::hopper_kernel(const char* name) {
-  if (!device_->backend.map_tensor || std::strcmp(device_->info.architecture, "sm_90") != 0)
-    return {nullptr};
-  return find_kernel(name, true, true);
-}
-
-TensorMap Call::tensor_map(const Boxes& boxes) const {
-  TensorMap map;
-  device_->check(device_->backend.map_tensor(device_->index, &boxes, &map));
-  return map;
-}
+const Backend& Call::backend() const { return device_->backend; }
+i32 Call::device_index() const { return device_->index; }
+void Call::check(Status status) const { device_->check(status); }
 
 // The struct `Scalars` of templates/skeletons/scalars.j2.
 std::size_t Call::pack_scalars() {

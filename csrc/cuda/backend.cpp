@@ -1,6 +1,6 @@
 // The CUDA backend. It works in each device's primary context, which other libraries share, and its
 // home stream is the legacy default stream.
-#include "core/driver_backend.h"
+#include "cuda/driver_backend.h"
 
 #include <atomic>
 #include <cstdio>
@@ -129,24 +129,26 @@ struct Cuda {
   }
 };
 
-void map_tensor(i32 device, const Boxes* boxes, TensorMap* map) {
+void encode_tensor_map(i32 device, const TmaTiling* tiling, CUtensorMap* map) {
   const Cuda::OnDevice on(device);
-  const Boxes& b = *boxes;
-  const int type = b.element_bytes == 2 ? kTwoBytes : kFourBytes;
-  u32 steps[kMaxMapAxes] = {1, 1, 1, 1, 1};
-  for (int axis = 0; b.of_windows && axis < b.rank - 2; ++axis) steps[axis + 1] = b.steps[axis];
-  check(b.of_windows
-            ? on->map_windows(map, type, b.rank, b.data, b.shape, b.strides + 1, b.first, b.last,
-                              b.box[0], b.box[1], steps, kNotInterleaved, kSwizzle128, kFetch128,
-                              kFillWithZeros)
-            : on->map_tiles(map, type, b.rank, b.data, b.shape, b.strides + 1, b.box, steps,
-                            kNotInterleaved, kSwizzle128, kFetch128, kFillWithZeros),
-        "describing an array to the copy engine");
+  const TmaTiling& t = *tiling;
+  const int type = t.element_bytes == 2 ? kTwoBytes : kFourBytes;
+  u32 steps[kMaxTmaRank] = {1, 1, 1, 1, 1};
+  for (int axis = 0; t.is_im2col && axis < t.rank - 2; ++axis)
+    steps[axis + 1] = t.element_strides[axis];
+  check(t.is_im2col ? on->map_windows(map, type, t.rank, t.data, t.shape, t.strides + 1,
+                                      t.lower_corner, t.upper_corner, t.box[0], t.box[1], steps,
+                                      kNotInterleaved, kSwizzle128, kFetch128, kFillWithZeros)
+                    : on->map_tiles(map, type, t.rank, t.data, t.shape, t.strides + 1, t.box, steps,
+                                    kNotInterleaved, kSwizzle128, kFetch128, kFillWithZeros),
+        "encoding a tensor map");
 }
+
+constexpr Extension kExtension = {guarded<encode_tensor_map>};
 
 constexpr Backend kTable = [] {
   Backend table = DriverBackend<Cuda>::kTable;
-  table.map_tensor = guarded<map_tensor>;
+  table.extension = &kExtension;
   return table;
 }();
 

@@ -4,7 +4,7 @@
 
 #include <cstddef>
 
-#include "core/backend.h"
+#include "cuda/tensor_map.h"
 
 namespace kw::cuda {
 
@@ -50,10 +50,10 @@ using Address = unsigned long long;
   X(give_to_graph, cuGraphRetainUserObject, (Handle, Handle, unsigned, unsigned))                  \
   X(exchange_capture_mode, cuThreadExchangeStreamCaptureMode, (int*))                              \
   X(map_tiles, cuTensorMapEncodeTiled,                                                             \
-    (kw::TensorMap*, int, unsigned, void*, const kw::u64*, const kw::u64*, const unsigned*,        \
+    (CUtensorMap*, int, unsigned, void*, const kw::u64*, const kw::u64*, const unsigned*,          \
      const unsigned*, int, int, int, int))                                                         \
   X(map_windows, cuTensorMapEncodeIm2col,                                                          \
-    (kw::TensorMap*, int, unsigned, void*, const kw::u64*, const kw::u64*, const int*, const int*, \
+    (CUtensorMap*, int, unsigned, void*, const kw::u64*, const kw::u64*, const int*, const int*,   \
      unsigned, unsigned, const unsigned*, int, int, int, int))
 
 // Each row: our name, the driver's, and its value.

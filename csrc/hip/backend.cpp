@@ -1,6 +1,6 @@
 // The HIP backend. Its home stream is the null stream, and a device runs only the code objects that
 // were compiled for its own target, or for its family's generic one.
-#include "core/driver_backend.h"
+#include "cuda/driver_backend.h"
 
 #include <cstdio>
 #include <cstdlib>

@@ -182,14 +182,14 @@ Result cuFuncSetAttribute(Handle handle, int which, int value) {
   return 0;
 }
 
-Result cuTensorMapEncodeTiled(kw::TensorMap*, int, unsigned, void* data, const kw::u64*,
+Result cuTensorMapEncodeTiled(CUtensorMap*, int, unsigned, void* data, const kw::u64*,
                               const kw::u64*, const unsigned*, const unsigned*, int, int, int,
                               int) {
   FAKE_CALL();
   return map_tensor(data);
 }
 
-Result cuTensorMapEncodeIm2col(kw::TensorMap*, int, unsigned, void* data, const kw::u64*,
+Result cuTensorMapEncodeIm2col(CUtensorMap*, int, unsigned, void* data, const kw::u64*,
                                const kw::u64*, const int*, const int*, unsigned, unsigned,
                                const unsigned*, int, int, int, int) {
   FAKE_CALL();

@@ -5,7 +5,7 @@
 #include <set>
 #include <string>
 
-#include "core/backend.h"
+#include "cuda/tensor_map.h"
 
 using namespace kw;
 
@@ -46,7 +46,10 @@ void pretend(Backend& table) {
     return *base = new char[bytes], kOk;
   };
   skip(table.launch), skip(table.release), skip(table.upload), skip(table.download);
-  skip(table.wait), skip(table.map_tensor);
+  skip(table.wait);
+  static cuda::Extension extension;
+  skip(extension.encode_tensor_map);
+  table.extension = &extension;
 }
 
 }  // namespace
@@ -88,7 +91,7 @@ extern "C" const Backend* watch(const Backend* table, i32 processors, bool is_ex
 }
 
 extern "C" void hide_copy_engine(bool is_hidden) {
-  outer.map_tensor = is_hidden ? nullptr : inner.map_tensor;
+  outer.extension = is_hidden ? nullptr : inner.extension;
 }
 
 extern "C" std::size_t allocated_bytes() {

@@ -92,7 +92,7 @@ class Execution final : public Call {
       arguments[i].integer += batch_.size();
       arguments[i].axes = sizes::one_axis(arguments[i].integer);
     }
-    check();
+    check_again();
     return true;
   } catch (const Error&) {
     return false;
@@ -110,7 +110,7 @@ class Execution final : public Call {
       }
       set_view(i, shape, offset);
     }
-    check();
+    check_again();
   }
 
   void run() {
@@ -168,7 +168,7 @@ class Execution final : public Call {
   }
 
   // The checks are made again: the sizes may have been symbolic, and the device was not known.
-  void check() {
+  void check_again() {
     match_dtypes(*this);
     match_shapes(*this);
     check_coverage(*this, *device_);

@@ -2,7 +2,12 @@
 #include <algorithm>
 #include <array>
 
+// In angle brackets, so that it goes outside the op's namespace.
+#include <cuda/hopper.h>
+
 #include "attention/_kernels/layout.h"
+
+using TensorMap = cuda::CUtensorMap;
 
 #include "attention/_kernels/hopper_layout.h"
 #include "attention/_kernels/planner.h"

@@ -1,4 +1,4 @@
-// The copy engine (TMA), which moves the boxes of csrc/core/tensor_map.h. One thread starts a copy.
+// The copy engine (TMA), which moves the boxes of csrc/cuda/tensor_map.h. One thread starts a copy.
 // A box lies at a multiple of 1024 in shared memory, and is named by its first element's indices,
 // the fastest first.
 

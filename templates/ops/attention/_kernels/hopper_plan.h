@@ -71,7 +71,7 @@ class HopperPlanner : Planner {
     list.add(packed);
     list.add(packing);
     const int threads = std::max(power_up_to(pitch / 4, PACKING_THREADS), 32);
-    call.launch_grids(call.hopper_kernel("pack"), rows, threads, packing.first_block, list);
+    call.launch_grids(cuda::hopper_kernel(call, "pack"), rows, threads, packing.first_block, list);
     layout.mask = {batch > 1 ? heads * tokens * pitch : 0, heads > 1 ? tokens * pitch : 0,
                    tokens > 1 ? pitch : 0, 1};
     return packed;
@@ -81,7 +81,7 @@ class HopperPlanner : Planner {
 
   MappedArray map(const View& view, const Strides& strides, i64 heads, i64 tokens, i64 columns,
                   u32 rows) const {
-    Boxes boxes = {
+    cuda::TmaTiling boxes = {
         reinterpret_cast<void*>(call.address(view)), 2, 4, {u64(columns)}, {2}, {64, rows, 1, 1}};
     const i64 sizes[] = {tokens, heads, batch()},
               steps[] = {strides.token, strides.head, strides.batch};
@@ -89,7 +89,7 @@ class HopperPlanner : Planner {
       boxes.shape[axis + 1] = steps[axis] ? sizes[axis] : 1;
       boxes.strides[axis + 1] = steps[axis] ? 2 * steps[axis] : 16;
     }
-    return {call.tensor_map(boxes), steps[0] != 0, steps[1] != 0, steps[2] != 0};
+    return {cuda::tensor_map(call, boxes), steps[0] != 0, steps[1] != 0, steps[2] != 0};
   }
 
   template <class Tile>
@@ -123,7 +123,7 @@ class HopperPlanner : Planner {
         layout.value_width <= Tile::COLUMNS || Tile::COLUMNS == Hopper512::COLUMNS;
     if (layout.width > Tile::WIDTH || !holds_values || layout.masked > Tile::TAKES_MASK)
       return false;
-    const Kernel kernel = call.hopper_kernel(name);
+    const Kernel kernel = cuda::hopper_kernel(call, name);
     if (!kernel.handle) return false;
     const i64 steps = make_tiles(Tile::ROWS, Tile::COLUMNS, Tile::KEYS);
     const i64 blocks = share_out(steps, call.device_info().processors);
@@ -133,7 +133,7 @@ class HopperPlanner : Planner {
     if (whole.on_call) {
       layout.flags_marks = true;
       workspace = call.workspace(2 * sizeof(u32));
-      call.launch(call.hopper_kernel("clear"), {1}, {1}, workspace);
+      call.launch(cuda::hopper_kernel(call, "clear"), {1}, {1}, workspace);
     }
     map_arrays<Tile>(whole);
     whole.problem = layout;

@@ -1,9 +1,12 @@
 // Describes each kind of factor to the copy engine, after copying one that it cannot read in place.
 #pragma once
 
+#include "cuda/hopper.h"
 #include "gemm/windows.plan.h"
 
 namespace kw::hopper {
+
+using TensorMap = cuda::CUtensorMap;
 
 #include "gemm/hopper/layout.h"
 
@@ -14,7 +17,7 @@ struct Side {
 // A factor's axes. The copy engine needs the first to be contiguous.
 struct Source {
   int factor, rank;
-  Side sides[kMaxMapAxes];
+  Side sides[cuda::kMaxTmaRank];
 };
 
 inline bool is_readable(const Call& call, const Source& source) {
@@ -60,8 +63,8 @@ inline Buffer stage(Call& call, Source& source) {
   return copy;
 }
 
-inline Boxes boxes_in(Buffer data, const Source& source) {
-  Boxes boxes = {
+inline cuda::TmaTiling boxes_in(Buffer data, const Source& source) {
+  cuda::TmaTiling boxes = {
       static_cast<char*>(data.base) + data.offset, 2, source.rank, {}, {}, {BOX, BOX, 1, 1, 1}};
   for (int i = 0; i < source.rank; ++i) {
     boxes.shape[i] = source.sides[i].size;
@@ -106,7 +109,7 @@ bool is_storable(const Call& call, const Product<ARRAYS, Factors>& product) {
 
 template <int ARRAYS, class Factors>
 TensorMap map_result(const Call& call, const Product<ARRAYS, Factors>& product) {
-  return call.tensor_map(boxes_in(array_of(call, ARRAYS - 1).view.data, result_of(product)));
+  return cuda::tensor_map(call, boxes_in(array_of(call, ARRAYS - 1).view.data, result_of(product)));
 }
 
 // Matrices.
@@ -150,7 +153,7 @@ void map_factors(Call& call, HopperProduct<ARRAYS, Matrices>& layout,
       if (step != 0) source.sides[2 + i] = {product.batches.extents[i].size, step};
     }
     const Buffer data = readable_data(call, source, changed);
-    (k == 0 ? layout.a : layout.b) = call.tensor_map(boxes_in(data, source));
+    (k == 0 ? layout.a : layout.b) = cuda::tensor_map(call, boxes_in(data, source));
   }
 }
 
@@ -204,15 +207,15 @@ inline TensorMap map_input(Call& call, const Windows& windows, i64 groups, int b
     source.sides[i + 1] = {windows.axes[i].size, windows.axes[i].x_step};
   source.sides[windows.rank + 1] = {array_of(call, 0).view.shape[0], windows.image_step};
   const Buffer data = readable_data(call, source, changed);
-  Boxes boxes = boxes_in(data, source);
+  cuda::TmaTiling boxes = boxes_in(data, source);
   boxes.box[1] = box_rows;
-  boxes.of_windows = true;
+  boxes.is_im2col = true;
   for (int i = 0; i < windows.rank; ++i) {
-    boxes.first[i] = -int(windows.axes[i].before);
-    boxes.last[i] = int(overhang(windows.axes[i]));
-    boxes.steps[i] = int(windows.axes[i].stride);
+    boxes.lower_corner[i] = -int(windows.axes[i].before);
+    boxes.upper_corner[i] = int(overhang(windows.axes[i]));
+    boxes.element_strides[i] = int(windows.axes[i].stride);
   }
-  return call.tensor_map(boxes);
+  return cuda::tensor_map(call, boxes);
 }
 
 template <int ARRAYS>
@@ -234,8 +237,8 @@ TensorMap map_weight(Call& call, const Product<ARRAYS, Windows>& product, u32 ch
   const i64 filter_step = source.sides[windows.rank + 1].step;
   const Side taps = {count_taps(windows), is_even ? tap_step : source.sides[1].step};
   const Side groups = {product.batches.count, filter_step * product.columns};
-  return call.tensor_map(
-      boxes_in(data, {1, 4, {channels, {product.columns, filter_step}, taps, groups}}));
+  return cuda::tensor_map(
+      call, boxes_in(data, {1, 4, {channels, {product.columns, filter_step}, taps, groups}}));
 }
 
 template <int ARRAYS>

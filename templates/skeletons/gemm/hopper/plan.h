@@ -147,7 +147,7 @@ bool multiply(Call& call, const Product<ARRAYS, Factors>& given, u32 changed,
   constexpr i64 kFewLines = 16;
   if (size_of(call.dtype) != 2 || std::min(given.rows.count, given.columns) <= kFewLines ||
       given.depth == 0 || given.depth > longest_sum(call) ||
-      !call.hopper_kernel("hopper_staging").handle)
+      !cuda::hopper_kernel(call, "hopper_staging").handle)
     return false;
   Product<ARRAYS, Factors> product = given;
   if (!fit_to_maps(product)) return false;
