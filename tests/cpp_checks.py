@@ -10,9 +10,9 @@ CSRC = Path(__file__).parents[1] / "csrc"
 _PRELUDE = """
 #include <cstddef>
 #include <type_traits>
-#define SAME_FIELD(Ours, ours, Theirs, theirs)                                \\
-  static_assert(offsetof(Ours, ours) == offsetof(Theirs, theirs) &&           \\
-                sizeof(Ours::ours) == sizeof(((Theirs*)nullptr)->theirs), #Ours "::" #ours);
+#define SAME_FIELD(Ours, Theirs, field)                             \\
+  static_assert(offsetof(Ours, field) == offsetof(Theirs, field) && \\
+                sizeof(Ours::field) == sizeof(Theirs::field), #Ours "::" #field);
 """
 
 
@@ -28,7 +28,10 @@ def assert_compiles(source, *includes):
     assert done.returncode == 0, done.stderr
 
 
-def same_fields(ours, theirs, fields):
-    """Assertions that two structs agree on each field in "our_name=their_name shared_name ..."."""
-    pairs = (field.split("=") for field in fields.split())
-    return "".join(f"SAME_FIELD({ours}, {pair[0]}, {theirs}, {pair[-1]})\n" for pair in pairs)
+def same_fields(namespace: str, structs: dict[str, str]) -> str:
+    """Assertions that each struct in `namespace` has these fields where the global one does."""
+    return "".join(
+        f"SAME_FIELD({namespace}::{name}, {name}, {field})\n"
+        for name, fields in structs.items()
+        for field in fields.split()
+    )

@@ -28,7 +28,7 @@ struct Export {
   static void drop(Managed* managed) {
     if (!Py_IsInitialized()) return;
     const PyGILState_STATE state = PyGILState_Ensure();
-    delete static_cast<Export*>(managed->context);
+    delete static_cast<Export*>(managed->manager_ctx);
     PyGILState_Release(state);
   }
 
@@ -42,16 +42,13 @@ struct Export {
     const Device& device = *view.device;
     std::unique_ptr<Export> self(new Export{header, view.shape, view.strides, array.storage});
     const bool opaque = device.backend.opaque_buffers;
-    self->managed.context = self.get();
+    self->managed.manager_ctx = self.get();
     self->managed.deleter = drop;
-    self->managed.tensor = {
+    self->managed.dl_tensor = {
         opaque ? view.data.base : reinterpret_cast<void*>(device.address(view.data)),
-        device.backend.dlpack_device,
-        device.index,
+        {device.backend.dlpack_device, device.index},
         view.shape.size(),
-        info(view.dtype).dlpack_code,
-        std::uint8_t(8 * size_of(view.dtype)),
-        1,
+        {info(view.dtype).dlpack_code, std::uint8_t(8 * size_of(view.dtype)), 1},
         &self->shape[0],
         &self->strides[0],
         opaque ? u64(view.data.offset) : 0};
@@ -155,10 +152,10 @@ Ref export_array(const ArrayObject& array, const Stream* stream, bool versioned)
     array.storage->escape();
     if (stream && *stream) device.check(device.backend.order(device.index, nullptr, *stream));
   }
-  if (!versioned) return Export<dlpack::Managed>::capsule(array, {});
-  const u64 flags = array.view.writable ? 0 : dlpack::kReadOnly;
-  return Export<dlpack::Versioned>::capsule(array,
-                                            {dlpack::kMajor, dlpack::kMinor, {}, {}, flags, {}});
+  if (!versioned) return Export<DLManagedTensor>::capsule(array, {});
+  const u64 flags = array.view.writable ? 0 : DLPACK_FLAG_BITMASK_READ_ONLY;
+  return Export<DLManagedTensorVersioned>::capsule(
+      array, {{DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION}, {}, {}, flags, {}});
 }
 
 }  // namespace kw

@@ -5,6 +5,7 @@
 
 #include "core/backend.h"
 #include "core/checksum.h"
+#include "core/dlpack.h"
 #include "core/failures.h"
 #include "core/images.h"
 

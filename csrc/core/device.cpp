@@ -64,7 +64,7 @@ Device& Device::of(i32 dlpack_type, i32 index) {
 
 Device& Device::host() {
   static Device* device = nullptr;
-  if (!device) device = &of(dlpack::kCpu, 0);
+  if (!device) device = &of(kDLCPU, 0);
   return *device;
 }
 

@@ -1,49 +1,72 @@
-// DLPack 1.3's structures, declared here so that building needs no header of its.
+// The part of DLPack 1.3's dlpack.h that we use, under its own names, so that building needs no
+// copy of it. A test compares the two.
 #pragma once
 
 #include <cstdint>
 
-namespace kw::dlpack {
+namespace kw {
 
-constexpr std::uint32_t kMajor = 1, kMinor = 3;
-constexpr std::uint64_t kReadOnly = 1, kCopied = 2;
-constexpr std::int32_t kCpu = 1, kCuda = 2, kRocm = 10;
+constexpr std::uint32_t DLPACK_MAJOR_VERSION = 1, DLPACK_MINOR_VERSION = 3;
+constexpr std::uint64_t DLPACK_FLAG_BITMASK_READ_ONLY = 1, DLPACK_FLAG_BITMASK_IS_COPIED = 2;
 
-struct Tensor {
-  void* data;
-  std::int32_t device_type, device_id;
-  std::int32_t ndim;
+using DLDeviceType = std::int32_t;
+constexpr DLDeviceType kDLCPU = 1, kDLCUDA = 2, kDLMetal = 8, kDLROCM = 10;
+
+struct DLPackVersion {
+  std::uint32_t major, minor;
+};
+
+struct DLDevice {
+  DLDeviceType device_type;
+  std::int32_t device_id;
+};
+
+struct DLDataType {
   std::uint8_t code, bits;
   std::uint16_t lanes;
+};
+
+struct DLTensor {
+  void* data;
+  DLDevice device;
+  std::int32_t ndim;
+  DLDataType dtype;
   std::int64_t* shape;
-  std::int64_t* strides;  // null means C's order
+  std::int64_t* strides;  // null means C-contiguous
   std::uint64_t byte_offset;
 };
 
-struct Managed {
-  Tensor tensor;
-  void* context;
-  void (*deleter)(Managed*);
+// Each kCapsule is the name of the Python capsule that holds such a struct.
+struct DLManagedTensor {
+  DLTensor dl_tensor;
+  void* manager_ctx;
+  void (*deleter)(DLManagedTensor*);
   static constexpr const char* kCapsule = "dltensor";
 };
 
-struct Versioned {
-  std::uint32_t major, minor;
-  void* context;
-  void (*deleter)(Versioned*);
+struct DLManagedTensorVersioned {
+  DLPackVersion version;
+  void* manager_ctx;
+  void (*deleter)(DLManagedTensorVersioned*);
   std::uint64_t flags;
-  Tensor tensor;
+  DLTensor dl_tensor;
   static constexpr const char* kCapsule = "dltensor_versioned";
 };
 
+struct DLPackExchangeAPIHeader {
+  DLPackVersion version;
+  DLPackExchangeAPIHeader* prev_api;
+};
+
 // What a type's `__dlpack_c_exchange_api__` holds.
-struct Exchange {
-  std::uint32_t major, minor;
-  const Exchange* previous;
-  void *allocate, *export_managed, *import_managed;
-  int (*view)(void* object, Tensor* tensor);
-  int (*current_stream)(std::int32_t device_type, std::int32_t device_id, void** stream);
+struct DLPackExchangeAPI {
+  DLPackExchangeAPIHeader header;
+  void* managed_tensor_allocator;
+  void* managed_tensor_from_py_object_no_sync;
+  void* managed_tensor_to_py_object_no_sync;
+  int (*dltensor_from_py_object_no_sync)(void* py_object, DLTensor* out);
+  int (*current_work_stream)(DLDeviceType device_type, std::int32_t device_id, void** stream);
   static constexpr const char* kCapsule = "dlpack_exchange_api";
 };
 
-}  // namespace kw::dlpack
+}  // namespace kw

@@ -86,11 +86,21 @@ void poll(i32, void*, bool* passed) { *passed = true; }
 constexpr Backend kBackend = {
     /*is_host=*/true,
     /*opaque_buffers=*/false,
-    /*dlpack_device=*/1,
-    /*dlpack_home_stream=*/0, guarded<probe>,    guarded<describe>, guarded<load>,
-    guarded<launch>,          guarded<allocate>, guarded<release>,  host_address,
-    guarded<upload>,          guarded<download>, guarded<wait>,     guarded<order>,
-    guarded<fence>,           guarded<poll>,
+    kDLCPU,
+    /*dlpack_home_stream=*/0,
+    guarded<probe>,
+    guarded<describe>,
+    guarded<load>,
+    guarded<launch>,
+    guarded<allocate>,
+    guarded<release>,
+    host_address,
+    guarded<upload>,
+    guarded<download>,
+    guarded<wait>,
+    guarded<order>,
+    guarded<fence>,
+    guarded<poll>,
 };
 
 }  // namespace

@@ -14,54 +14,59 @@ namespace {
 constexpr int kMaxDevices = 64;
 constexpr u32 kDefaultSharedBytes = 48 << 10;  // a kernel has to ask for more
 
-int handle_of(i32 device) {
-  int handle = 0;
-  check(driver().device(&handle, device), "finding the device");
+CUdevice handle_of(i32 device) {
+  CUdevice handle = 0;
+  check(driver().cuDeviceGet(&handle, device), "finding the device");
   return handle;
 }
 
 int attribute(i32 device, int which) {
   int value = 0;
-  check(driver().attribute(&value, which, handle_of(device)), "asking about the device");
+  check(driver().cuDeviceGetAttribute(&value, which, handle_of(device)), "asking about the device");
   return value;
 }
 
 // As in 75, for sm_75.
-int capability(i32 device) { return attribute(device, kMajor) * 10 + attribute(device, kMinor); }
+int capability(i32 device) {
+  return attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) * 10 +
+         attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+}
 
 struct Cuda {
-  using Address = cuda::Address;
-  static constexpr i32 kDlpackDevice = 2, kDlpackHomeStream = 1;
-  static constexpr int kNotReady = cuda::kNotReady, kCaptureImplicit = cuda::kCaptureImplicit;
-  static constexpr int kRelaxedCapture = cuda::kRelaxedCapture;
-  static constexpr int kEventWithoutTiming = cuda::kEventWithoutTiming;
-  static constexpr int kNoDestructorSync = cuda::kNoDestructorSync;
-  static constexpr int kMoveToGraph = cuda::kMoveToGraph;
+  using Address = CUdeviceptr;
+  static constexpr i32 kDlpackDevice = kDLCUDA, kDlpackHomeStream = 1;
+  static constexpr int kNotReady = CUDA_ERROR_NOT_READY,
+                       kCaptureImplicit = CUDA_ERROR_STREAM_CAPTURE_IMPLICIT;
+  static constexpr int kRelaxedCapture = CU_STREAM_CAPTURE_MODE_RELAXED;
+  static constexpr int kEventWithoutTiming = CU_EVENT_DISABLE_TIMING;
+  static constexpr int kNoDestructorSync = CU_USER_OBJECT_NO_DESTRUCTOR_SYNC;
+  static constexpr int kMoveToGraph = CU_GRAPH_USER_OBJECT_MOVE;
   static constexpr bool kPollsEvents = true;
-  static constexpr unsigned kMappedMemory = kPortable | kMapped;
+  static constexpr unsigned kMappedMemory = CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP;
   static constexpr auto driver = cuda::driver;
   static constexpr auto check = cuda::check;
-  static bool expect(Result result, Result answer) { return result == answer; }
+  static bool expect(CUresult result, CUresult answer) { return result == answer; }
   static bool has_user_objects() { return true; }
 
   // Makes a device current for this thread, and puts back what was current before.
   class OnDevice {
    public:
     explicit OnDevice(i32 device) : driver_(driver()) {
-      static std::atomic<Handle> contexts[kMaxDevices];
-      Handle context = contexts[device], current = nullptr;
+      static std::atomic<CUcontext> contexts[kMaxDevices];
+      CUcontext context = contexts[device], current = nullptr;
       if (!context) {
-        check(driver_.retain_context(&context, handle_of(device)), "creating a context");
+        check(driver_.cuDevicePrimaryCtxRetain(&context, handle_of(device)), "creating a context");
         contexts[device] = context;
       }
-      check(driver_.current_context(&current), "finding the current context");
+      check(driver_.cuCtxGetCurrent(&current), "finding the current context");
       pushed_ = current != context;
-      if (pushed_) check(driver_.push_context(context), "entering the context");
+      if (pushed_) check(driver_.cuCtxPushCurrent_v2(context), "entering the context");
     }
     OnDevice(const OnDevice&) = delete;
     ~OnDevice() {
-      Handle context;
-      if (pushed_) clean_up([&] { check(driver_.pop_context(&context), "leaving the context"); });
+      CUcontext context;
+      if (pushed_)
+        clean_up([&] { check(driver_.cuCtxPopCurrent_v2(&context), "leaving the context"); });
     }
     const Driver* operator->() const { return &driver_; }
 
@@ -72,7 +77,7 @@ struct Cuda {
 
   static void describe(i32 device, DeviceInfo* info) {
     const int number = capability(device);
-    check(driver().device_name(info->name, sizeof info->name, handle_of(device)),
+    check(driver().cuDeviceGetName(info->name, sizeof info->name, handle_of(device)),
           "naming the device");
     std::snprintf(info->architecture, sizeof info->architecture, "sm_%d", number);
     if (number < KW_CUDA_OLDEST) {
@@ -83,16 +88,18 @@ struct Cuda {
     }
     // Plans have to suit the code that runs, which on any GPU is sm_75's if there is no other.
     const bool runs_sm_75 = number < 80 || KW_CUDA_ONLY_75;
-    info->processors = attribute(device, kProcessors);
+    info->processors = attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
     info->warp = 32;
-    info->shared_bytes = runs_sm_75 ? 64 << 10 : attribute(device, kBlockSharedBytes);
+    info->shared_bytes =
+        runs_sm_75 ? 64 << 10
+                   : attribute(device, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
     info->copies_async = info->narrow_tiles = !runs_sm_75;
     info->max_blocks = 0x7fffffff;
   }
 
   static void probe(i32* device_count) {
-    check(driver().device_count(device_count), "counting devices");
-    if (*device_count == 0) fail(kNoDevice, "counting devices");
+    check(driver().cuDeviceGetCount(device_count), "counting devices");
+    if (*device_count == 0) fail(CUDA_ERROR_NO_DEVICE, "counting devices");
     if (*device_count > kMaxDevices) *device_count = kMaxDevices;
     i32 usable = 0;
     while (usable < *device_count - 1 && capability(usable) < KW_CUDA_OLDEST) ++usable;
@@ -109,9 +116,9 @@ struct Cuda {
     throw Failure{Code::failed, std::string("there is no CUDA image of ") + op};
   }
 
-  static Handle load(std::string_view image) {
-    Handle module = nullptr;
-    check(driver().load_module(&module, image.data()), "loading the op's image");
+  static CUmodule load(std::string_view image) {
+    CUmodule module = nullptr;
+    check(driver().cuModuleLoadData(&module, image.data()), "loading the op's image");
     return module;
   }
 
@@ -123,7 +130,8 @@ struct Cuda {
     const std::lock_guard lock(mutex);
     u32& allowed = allowances[work.kernel];
     if (work.shared_bytes <= allowed) return;
-    check(driver().set_attribute(work.kernel, kMaxSharedBytes, int(work.shared_bytes)),
+    check(driver().cuFuncSetAttribute(work.kernel, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                                      int(work.shared_bytes)),
           "asking for shared memory");
     allowed = work.shared_bytes;
   }
@@ -132,15 +140,20 @@ struct Cuda {
 void encode_tensor_map(i32 device, const TmaTiling* tiling, CUtensorMap* map) {
   const Cuda::OnDevice on(device);
   const TmaTiling& t = *tiling;
-  const int type = t.element_bytes == 2 ? kTwoBytes : kFourBytes;
+  const int type =
+      t.element_bytes == 2 ? CU_TENSOR_MAP_DATA_TYPE_UINT16 : CU_TENSOR_MAP_DATA_TYPE_UINT32;
   u32 steps[kMaxTmaRank] = {1, 1, 1, 1, 1};
   for (int axis = 0; t.is_im2col && axis < t.rank - 2; ++axis)
     steps[axis + 1] = t.element_strides[axis];
-  check(t.is_im2col ? on->map_windows(map, type, t.rank, t.data, t.shape, t.strides + 1,
-                                      t.lower_corner, t.upper_corner, t.box[0], t.box[1], steps,
-                                      kNotInterleaved, kSwizzle128, kFetch128, kFillWithZeros)
-                    : on->map_tiles(map, type, t.rank, t.data, t.shape, t.strides + 1, t.box, steps,
-                                    kNotInterleaved, kSwizzle128, kFetch128, kFillWithZeros),
+  check(t.is_im2col ? on->cuTensorMapEncodeIm2col(
+                          map, type, t.rank, t.data, t.shape, t.strides + 1, t.lower_corner,
+                          t.upper_corner, t.box[0], t.box[1], steps, CU_TENSOR_MAP_INTERLEAVE_NONE,
+                          CU_TENSOR_MAP_SWIZZLE_128B, CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
+                          CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE)
+                    : on->cuTensorMapEncodeTiled(
+                          map, type, t.rank, t.data, t.shape, t.strides + 1, t.box, steps,
+                          CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B,
+                          CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE),
         "encoding a tensor map");
 }
 

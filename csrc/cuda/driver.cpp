@@ -25,16 +25,16 @@ void open_driver() {
   std::string why;
   void* library = os::open_library(kLibrary, &why);
   if (!library) throw Failure{Code::no_driver, "install the NVIDIA driver: " + why};
-#define KW_FIND(name, symbol, parameters)                                                         \
-  functions.name = reinterpret_cast<decltype(functions.name)>(os::find_symbol(library, #symbol)); \
-  if (!functions.name) too_old("lacks " #symbol);
+#define KW_FIND(name, parameters)                                                               \
+  functions.name = reinterpret_cast<decltype(functions.name)>(os::find_symbol(library, #name)); \
+  if (!functions.name) too_old("lacks " #name);
   KW_CUDA_FUNCTIONS(KW_FIND)
 #undef KW_FIND
 
   int version = 0;
-  check(functions.version(&version), "asking the driver's version");
+  check(functions.cuDriverGetVersion(&version), "asking the driver's version");
   if (version / 1000 < KW_CUDA_MAJOR) too_old("supports CUDA " + std::to_string(version / 1000));
-  check(functions.init(0), "starting the driver");
+  check(functions.cuInit(0), "starting the driver");
   lose_at_fork();
 }
 
@@ -45,35 +45,35 @@ const Driver& driver() {
   return functions;
 }
 
-void fail(Result result, const char* doing) {
+void fail(CUresult result, const char* doing) {
   const char* name = nullptr;
-  const bool is_named = functions.error_name(result, &name) == 0 && name;
+  const bool is_named = functions.cuGetErrorName(result, &name) == 0 && name;
   const std::string what =
       (is_named ? name : "CUDA error " + std::to_string(result)) + " while " + doing;
-  for (Result fatal : kFatalErrors)
+  for (CUresult fatal : kFatalErrors)
     if (result == fatal) throw loss(what);
   switch (result) {
-    case kOutOfMemory:
+    case CUDA_ERROR_OUT_OF_MEMORY:
       throw Failure{Code::out_of_memory, what};
-    case kNotInitialized:
+    case CUDA_ERROR_NOT_INITIALIZED:
       throw Failure{Code::failed, what +
                                       "; if this process was forked after another library's use of "
                                       "CUDA, use multiprocessing's \"spawn\" start method"};
-    case kStubLibrary:
+    case CUDA_ERROR_STUB_LIBRARY:
       throw Failure{Code::no_driver,
                     kLibrary + std::string(" is the toolkit's stub; install the NVIDIA driver")};
-    case kNoDevice:
+    case CUDA_ERROR_NO_DEVICE:
       throw Failure{Code::no_device,
                     "the driver sees no GPU; check nvidia-smi and CUDA_VISIBLE_DEVICES"};
-    case kInvalidImage:
-    case kInvalidPtx:
-    case kInvalidSource:
+    case CUDA_ERROR_INVALID_IMAGE:
+    case CUDA_ERROR_INVALID_PTX:
+    case CUDA_ERROR_INVALID_SOURCE:
       throw Failure{Code::failed, what + kDamaged};
-    case kNoBinaryForGpu:
+    case CUDA_ERROR_NO_BINARY_FOR_GPU:
       throw Failure{Code::arch_not_built, what + "; add this GPU to CMAKE_CUDA_ARCHITECTURES"};
-    case kNotFound:
+    case CUDA_ERROR_NOT_FOUND:
       throw Failure{Code::no_kernel, what};
-    case kUnsupportedPtx:
+    case CUDA_ERROR_UNSUPPORTED_PTX_VERSION:
       too_old("cannot compile this package's PTX");
     default:
       throw Failure{Code::failed, what};

@@ -1,7 +1,8 @@
-// The table of a backend whose driver has CUDA's shape: modules, streams, events and graph capture.
+// The Backend table on top of CUDA's driver API: modules, streams, events and graph capture. HIP
+// uses it too, through hip/driver_backend.h.
 //
-// `Gpu` holds what differs from one such driver to the next:
-//   driver()                  its functions, under the names that are used here
+// `Gpu` holds what differs between the two:
+//   driver()                  its functions
 //   check(result, doing)      throws a Failure unless a call succeeded
 //   expect(result, answer)    whether a call gave `answer`, which is then no error
 //   OnDevice                  makes a device current while it lives, and points to the functions
@@ -39,10 +40,14 @@ class DriverBackend {
   // While a graph is captured the driver refuses housekeeping, unless the thread says it is safe.
   class Housekeeping {
    public:
-    Housekeeping() { check(driver().exchange_capture_mode(&mode_), "relaxing graph capture"); }
+    Housekeeping() {
+      check(driver().cuThreadExchangeStreamCaptureMode(&mode_), "relaxing graph capture");
+    }
     Housekeeping(const Housekeeping&) = delete;
     ~Housekeeping() {
-      clean_up([&] { check(driver().exchange_capture_mode(&mode_), "restoring graph capture"); });
+      clean_up([&] {
+        check(driver().cuThreadExchangeStreamCaptureMode(&mode_), "restoring graph capture");
+      });
     }
 
    private:
@@ -53,15 +58,16 @@ class DriverBackend {
   class Event {
    public:
     Event() {
-      check(driver().create_event(&handle_, Gpu::kEventWithoutTiming), "creating an event");
+      check(driver().cuEventCreate(&handle_, Gpu::kEventWithoutTiming), "creating an event");
     }
     explicit Event(Handle handle) : handle_(handle) {}
     Event(const Event&) = delete;
     ~Event() {
-      if (handle_) clean_up([&] { check(driver().destroy_event(handle_), "destroying an event"); });
+      if (handle_)
+        clean_up([&] { check(driver().cuEventDestroy_v2(handle_), "destroying an event"); });
     }
     void record(Stream stream) {
-      check(driver().record_event(handle_, stream), "recording an event");
+      check(driver().cuEventRecord(handle_, stream), "recording an event");
     }
     Handle get() const { return handle_; }
     Handle release() { return std::exchange(handle_, nullptr); }
@@ -72,7 +78,7 @@ class DriverBackend {
 
   static bool is_captured(Stream stream) {
     int status = 0;
-    const auto result = driver().is_capturing(stream, &status);
+    const auto result = driver().cuStreamIsCapturing(stream, &status);
     if (Gpu::expect(result, Gpu::kCaptureImplicit)) return true;
     check(result, "asking about a stream");
     return status != 0;
@@ -109,7 +115,7 @@ class DriverBackend {
       module = Gpu::load(verified_bytes(*image));
       mark_used(device);
     }
-    check(on->function(kernel, module, symbol),
+    check(on->cuModuleGetFunction(kernel, module, symbol),
           (std::string("finding the kernel ") + symbol).c_str());
   }
 
@@ -118,8 +124,8 @@ class DriverBackend {
     Gpu::prepare(*work);
     ArgumentPointers arguments(*work);
     const Dim3 grid = work->grid, block = work->block;
-    check(on->launch(work->kernel, grid.x, grid.y, grid.z, block.x, block.y, block.z,
-                     work->shared_bytes, stream, arguments.get(), nullptr),
+    check(on->cuLaunchKernel(work->kernel, grid.x, grid.y, grid.z, block.x, block.y, block.z,
+                             work->shared_bytes, stream, arguments.get(), nullptr),
           "launching a kernel");
   }
 
@@ -127,7 +133,7 @@ class DriverBackend {
     const OnDevice on(device);
     const Housekeeping housekeeping;
     Address address = {};
-    check(on->allocate(&address, bytes), "allocating memory");
+    check(on->cuMemAlloc_v2(&address, bytes), "allocating memory");
     *base = reinterpret_cast<void*>(address);
     mark_used(device);
   }
@@ -135,33 +141,36 @@ class DriverBackend {
   static void allocate_mapped(i32 device, std::size_t bytes, void** base) {
     const OnDevice on(device);
     const Housekeeping housekeeping;
-    check(on->allocate_mapped(base, bytes, Gpu::kMappedMemory), "allocating mapped memory");
+    check(on->cuMemHostAlloc(base, bytes, Gpu::kMappedMemory), "allocating mapped memory");
   }
 
   static void release(i32 device, void* base) {
     clean_up([&] {
       const OnDevice on(device);
       const Housekeeping housekeeping;
-      check(on->release(address_of({base, 0})), "freeing memory");
+      check(on->cuMemFree_v2(address_of({base, 0})), "freeing memory");
     });
   }
 
   static void upload(i32 device, Buffer to, const void* from, std::size_t bytes) {
-    check(OnDevice(device)->upload(address_of(to), from, bytes), "copying to the device");
+    check(OnDevice(device)->cuMemcpyHtoD_v2(address_of(to), from, bytes), "copying to the device");
   }
 
   static void download(i32 device, void* to, Buffer from, std::size_t bytes) {
-    check(OnDevice(device)->download(to, address_of(from), bytes), "copying from the device");
+    check(OnDevice(device)->cuMemcpyDtoH_v2(to, address_of(from), bytes),
+          "copying from the device");
   }
 
-  static void wait(i32 device) { check(OnDevice(device)->synchronize(), "waiting for the device"); }
+  static void wait(i32 device) {
+    check(OnDevice(device)->cuCtxSynchronize(), "waiting for the device");
+  }
 
   static void order(i32 device, Stream first, Stream then) {
     const OnDevice on(device);
     if (is_captured(first) || is_captured(then)) return;
     Event event;
     event.record(first);
-    check(on->wait_event(then, event.get(), 0), "ordering two streams");
+    check(on->cuStreamWaitEvent(then, event.get(), 0), "ordering two streams");
   }
 
   static void fence(i32 device, Stream stream, void** made) {
@@ -175,7 +184,7 @@ class DriverBackend {
     } else {
       auto flag = std::make_unique<Flag>(false);
       const auto set = [](void* flag) { *static_cast<Flag*>(flag) = true; };
-      check(on->launch_callback(stream, set, flag.get()), "queuing a callback");
+      check(on->cuLaunchHostFunc(stream, set, flag.get()), "queuing a callback");
       *made = flag.release();
     }
   }
@@ -184,7 +193,7 @@ class DriverBackend {
     if constexpr (Gpu::kPollsEvents) {
       const OnDevice on(device);
       const Housekeeping housekeeping;
-      const auto result = on->query_event(fence);
+      const auto result = on->cuEventQuery(fence);
       *passed = !Gpu::expect(result, Gpu::kNotReady);
       if (!*passed) return;
       check(result, "asking about an event");
@@ -200,15 +209,16 @@ class DriverBackend {
       if (!Gpu::has_user_objects()) return;
       const OnDevice on(device);
       int status = 0;
-      check(on->capture_info(stream, &status, nullptr, &graph, nullptr, nullptr),
+      check(on->cuStreamGetCaptureInfo_v2(stream, &status, nullptr, &graph, nullptr, nullptr),
             "finding a graph");
-      check(on->create_user_object(&object, context, ended, 1, Gpu::kNoDestructorSync),
+      check(on->cuUserObjectCreate(&object, context, ended, 1, Gpu::kNoDestructorSync),
             "tying arrays to a graph");
-      check(on->give_to_graph(graph, object, 1, Gpu::kMoveToGraph), "tying arrays to a graph");
+      check(on->cuGraphRetainUserObject(graph, object, 1, Gpu::kMoveToGraph),
+            "tying arrays to a graph");
     } catch (const Failure&) {
       if (object)
         clean_up(
-            [&] { check(OnDevice(device)->release_user_object(object, 1), "freeing an object"); });
+            [&] { check(OnDevice(device)->cuUserObjectRelease(object, 1), "freeing an object"); });
       else
         ended(context);
       throw;

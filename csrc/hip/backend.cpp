@@ -1,6 +1,6 @@
 // The HIP backend. Its home stream is the null stream, and a device runs only the code objects that
 // were compiled for its own target, or for its family's generic one.
-#include "cuda/driver_backend.h"
+#include "hip/driver_backend.h"
 
 #include <cstdio>
 #include <cstdlib>
@@ -16,65 +16,66 @@ namespace {
 constexpr int kGenericRelease = 604;  // the first that loads a generic target's code
 
 // Our code objects ask for no features, and so run whichever the device has on.
-Properties properties_of(i32 device) {
-  Properties properties = {};
-  check(driver().properties(&properties, device), "asking about the device");
-  properties.target[std::strcspn(properties.target, ":")] = '\0';
+hipDeviceProp_tR0600 properties_of(i32 device) {
+  hipDeviceProp_tR0600 properties = {};
+  check(driver().hipGetDevicePropertiesR0600(&properties, device), "asking about the device");
+  properties.gcnArchName[std::strcspn(properties.gcnArchName, ":")] = '\0';
   return properties;
 }
 
 // The generic target whose code a device can run, as LLVM's AMDGPU guide lists them, or "".
-std::string generic_target(const Properties& device) {
+std::string generic_target(const hipDeviceProp_tR0600& device) {
   const std::pair<std::string_view, const char*> kFamilies[] = {{"gfx103", "gfx10-3-generic"},
                                                                 {"gfx110", "gfx11-generic"},
                                                                 {"gfx115", "gfx11-generic"},
                                                                 {"gfx120", "gfx12-generic"}};
-  const std::string_view target = device.target;
+  const std::string_view target = device.gcnArchName;
   for (const auto& [start, generic] : kFamilies)
     if (target.substr(0, target.size() - 1) == start) return generic;
   return "";
 }
 
-void check_is_built(const Properties& device) {
+void check_is_built(const hipDeviceProp_tR0600& device) {
   std::set<std::string> built;
   for (const Image* image = kImages; image->op; ++image) built.insert(image->architecture);
-  if (built.empty() || built.count(device.target)) return;
+  if (built.empty() || built.count(device.gcnArchName)) return;
   const bool has_generic = built.count(generic_target(device));
   if (has_generic && driver().release_number >= kGenericRelease) return;
   std::string listed;
   for (const std::string& target : built) listed += (listed.empty() ? "" : ", ") + target;
   throw Failure{Code::arch_not_built,
-                std::string(device.name) + " is " + device.target +
+                std::string(device.name) + " is " + device.gcnArchName +
                     ", and this package was built for " + listed + "; " +
                     (has_generic ? "install ROCm 6.4 or later, for generic targets, or " : "") +
-                    "rebuild it with CMAKE_HIP_ARCHITECTURES=" + device.target};
+                    "rebuild it with CMAKE_HIP_ARCHITECTURES=" + device.gcnArchName};
 }
 
 // On RDNA the runtime counts workgroup processors, of two compute units each, unless told not to.
-int compute_units(const Properties& device) {
+int compute_units(const hipDeviceProp_tR0600& device) {
   const char* mode = std::getenv("GPU_ENABLE_WGP_MODE");
   const bool counts_pairs = !mode || std::strcmp(mode, "true") == 0 || std::atoi(mode) != 0;
-  return device.processors * (device.warp == 32 && counts_pairs ? 2 : 1);
+  return device.multiProcessorCount * (device.warpSize == 32 && counts_pairs ? 2 : 1);
 }
 
 struct Hip {
-  using Address = hip::Address;
-  static constexpr i32 kDlpackDevice = 10, kDlpackHomeStream = 0;
-  static constexpr int kCaptureImplicit = hip::kCaptureImplicit;
-  static constexpr int kRelaxedCapture = hip::kRelaxedCapture;
-  static constexpr int kEventWithoutTiming = hip::kEventWithoutTiming;
-  static constexpr int kNoDestructorSync = hip::kNoDestructorSync;
-  static constexpr int kMoveToGraph = hip::kMoveToGraph;
+  using Address = hipDeviceptr_t;
+  static constexpr i32 kDlpackDevice = kDLROCM, kDlpackHomeStream = 0;
+  static constexpr int kCaptureImplicit = hipErrorStreamCaptureImplicit;
+  static constexpr int kRelaxedCapture = hipStreamCaptureModeRelaxed;
+  static constexpr int kEventWithoutTiming = hipEventDisableTiming;
+  static constexpr int kNoDestructorSync = hipUserObjectNoDestructorSync;
+  static constexpr int kMoveToGraph = hipGraphUserObjectMove;
   // From ROCm 6.2 until early 2026, hipEventQuery ends a capture that has since begun on the
   // event's stream, and reads that stream even if it has been destroyed.
   static constexpr bool kPollsEvents = false;
-  static constexpr unsigned kMappedMemory = kPortable | kMapped | kCoherent;
+  static constexpr unsigned kMappedMemory =
+      hipHostMallocPortable | hipHostMallocMapped | hipHostMallocCoherent;
   static constexpr auto driver = hip::driver;
   static constexpr auto check = hip::check;
 
   // To the runtime even an expected answer is the thread's last error, which others would see.
-  static bool expect(Result result, Result answer) {
-    if (result != 0) driver().forget_error();
+  static bool expect(hipError_t result, hipError_t answer) {
+    if (result != 0) driver().hipGetLastError();
     return result == answer;
   }
 
@@ -85,13 +86,13 @@ struct Hip {
   class OnDevice {
    public:
     explicit OnDevice(i32 device) : driver_(driver()) {
-      check(driver_.current_device(&before_), "finding the current device");
+      check(driver_.hipGetDevice(&before_), "finding the current device");
       changed_ = before_ != device;
-      if (changed_) check(driver_.set_device(device), "choosing the device");
+      if (changed_) check(driver_.hipSetDevice(device), "choosing the device");
     }
     OnDevice(const OnDevice&) = delete;
     ~OnDevice() {
-      if (changed_) clean_up([&] { check(driver_.set_device(before_), "restoring the device"); });
+      if (changed_) clean_up([&] { check(driver_.hipSetDevice(before_), "restoring the device"); });
     }
     const Driver* operator->() const { return &driver_; }
 
@@ -102,21 +103,21 @@ struct Hip {
   };
 
   static void describe(i32 device, DeviceInfo* info) {
-    const Properties properties = properties_of(device);
+    const hipDeviceProp_tR0600 properties = properties_of(device);
     check_is_built(properties);
     std::snprintf(info->name, sizeof info->name, "%.127s", properties.name);
-    std::snprintf(info->architecture, sizeof info->architecture, "%.31s", properties.target);
+    std::snprintf(info->architecture, sizeof info->architecture, "%.31s", properties.gcnArchName);
     info->processors = compute_units(properties);
-    info->warp = properties.warp;
+    info->warp = properties.warpSize;
     info->shared_bytes = 64 << 10;
     // The hardware counts a grid's threads, not its blocks, and in 32 bits.
-    info->max_blocks = i32(0xffffffffu / u32(properties.max_block_threads));
+    info->max_blocks = i32(0xffffffffu / u32(properties.maxThreadsPerBlock));
   }
 
   // A processor's own graphics often sits beside the GPU that the package was built for.
   static void probe(i32* device_count) {
-    check(driver().device_count(device_count), "counting devices");
-    if (*device_count == 0) fail(kNoDevice, "counting devices");
+    check(driver().hipGetDeviceCount(device_count), "counting devices");
+    if (*device_count == 0) fail(hipErrorNoDevice, "counting devices");
     for (i32 device = *device_count - 1;; --device) {
       try {
         return check_is_built(properties_of(device));
@@ -127,8 +128,9 @@ struct Hip {
   }
 
   static const Image& image(i32 device, const char* op, const char*) {
-    const Properties properties = properties_of(device);
-    for (const std::string& target : {std::string(properties.target), generic_target(properties)})
+    const hipDeviceProp_tR0600 properties = properties_of(device);
+    for (const std::string& target :
+         {std::string(properties.gcnArchName), generic_target(properties)})
       for (const Image* image = kImages; image->op; ++image)
         if (std::strcmp(image->op, op) == 0 && image->architecture == target) return *image;
     check_is_built(properties);
@@ -137,13 +139,13 @@ struct Hip {
 
   // Given an address in a mapped file, ROCm 6 opens that file again, by a name that it cuts at the
   // first space. So it gets a copy, at which the module goes on pointing.
-  static Handle load(std::string_view image) {
+  static hipModule_t load(std::string_view image) {
     auto copy = std::make_unique<char[]>(image.size());
     image.copy(copy.get(), image.size());
-    Handle module = nullptr;
-    if (const Result error = driver().load_module(&module, copy.get())) {
-      const bool is_damaged =
-          error == kInvalidImage || error == kInvalidKernelFile || error == kInvalidSource;
+    hipModule_t module = nullptr;
+    if (const hipError_t error = driver().hipModuleLoadData(&module, copy.get())) {
+      const bool is_damaged = error == hipErrorInvalidImage || error == hipErrorInvalidKernelFile ||
+                              error == hipErrorInvalidSource;
       fail(error, "loading the op's image", is_damaged ? kDamaged : "");
     }
     copy.release();
@@ -158,10 +160,10 @@ struct Hip {
 void check_memory(Buffer buffer) {
   const std::vector<std::string> copies = rival_copies();
   if (copies.empty()) return;
-  Address base = nullptr;
+  hipDeviceptr_t base = nullptr;
   std::size_t bytes = 0;
-  const Result result = driver().find_allocation(&base, &bytes, buffer.base);
-  if (!Hip::expect(result, kNotFound)) return check(result, "finding an array's allocation");
+  const hipError_t result = driver().hipMemGetAddressRange(&base, &bytes, buffer.base);
+  if (!Hip::expect(result, hipErrorNotFound)) return check(result, "finding an array's allocation");
   std::string listed;
   for (const std::string& path : copies) listed += (listed.empty() ? "" : " and ") + path;
   throw Failure{Code::failed,

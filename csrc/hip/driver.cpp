@@ -80,14 +80,14 @@ void* open_library() {
 
 void open_driver() {
   void* library = open_library();
-#define KW_FIND(name, symbol, parameters)                                                         \
-  functions.name = reinterpret_cast<decltype(functions.name)>(os::find_symbol(library, #symbol)); \
-  if (!functions.name) too_old("lacks " #symbol);
+#define KW_FIND(name, parameters)                                                               \
+  functions.name = reinterpret_cast<decltype(functions.name)>(os::find_symbol(library, #name)); \
+  if (!functions.name) too_old("lacks " #name);
   KW_HIP_FUNCTIONS(KW_FIND)
 #undef KW_FIND
 
   int version = 0;
-  check(functions.version(&version), "asking the runtime's version");
+  check(functions.hipRuntimeGetVersion(&version), "asking the runtime's version");
   functions.release_number = version / kVersionsPerRelease;
   if (functions.release_number < kOldestRelease)
     too_old("is from ROCm " + std::to_string(functions.release_number / 100));
@@ -97,12 +97,14 @@ void open_driver() {
 // Whether an error is a kernel's fault, for which the runtime may also end the process. ROCm 7
 // reports some under the codes of refusals, such as that of a block over its launch bounds. But it
 // then gives that code to every call.
-bool is_fatal(Result result) {
-  if (result == kIllegalAddress || result == kLaunchTimeOut || result == kAssert) return true;
+bool is_fatal(hipError_t result) {
+  if (result == hipErrorIllegalAddress || result == hipErrorLaunchTimeOut ||
+      result == hipErrorAssert)
+    return true;
   int device = 0;
-  return (result == kLaunchFailure || result == kInvalidKernelFile || result == kInvalidSource ||
-          result == kInvalidValue) &&
-         functions.current_device(&device) == result;
+  return (result == hipErrorLaunchFailure || result == hipErrorInvalidKernelFile ||
+          result == hipErrorInvalidSource || result == hipErrorInvalidValue) &&
+         functions.hipGetDevice(&device) == result;
 }
 
 }  // namespace
@@ -139,30 +141,30 @@ const Driver& driver() {
   return functions;
 }
 
-void fail(Result result, const char* doing, const char* advice) {
+void fail(hipError_t result, const char* doing, const char* advice) {
   const bool is_lost = is_fatal(result);
   // The runtime keeps each thread's last error, which PyTorch would take for one of its own.
-  functions.forget_error();
+  functions.hipGetLastError();
   const char* name = nullptr;
-  const bool is_named = functions.error_name(result, &name) == 0 && name;
+  const bool is_named = functions.hipDrvGetErrorName(result, &name) == 0 && name;
   const std::string what =
       (is_named ? name : "HIP error " + std::to_string(result)) + " while " + doing;
   if (is_lost) throw loss(what);
   switch (result) {
-    case kOutOfMemory:
+    case hipErrorOutOfMemory:
       throw Failure{Code::out_of_memory, what};
-    case kInsufficientDriver:
+    case hipErrorInsufficientDriver:
       throw Failure{Code::driver_too_old, what + "; update the amdgpu kernel driver"};
-    case kNoDevice:
+    case hipErrorNoDevice:
       throw Failure{Code::no_device,
                     "the HIP runtime sees no GPU; check rocminfo, HIP_VISIBLE_DEVICES and that "
                     "this user may open /dev/kfd"};
-    case kNotFound:
+    case hipErrorNotFound:
       throw Failure{Code::no_kernel, what};
-    case kLaunchFailure:
+    case hipErrorLaunchFailure:
       throw Failure{Code::failed,
                     what + "; a block may have no more threads than its kernel's launch bounds"};
-    case kNoBinaryForGpu:
+    case hipErrorNoBinaryForGpu:
       throw Failure{Code::arch_not_built, what + "; add this GPU to CMAKE_HIP_ARCHITECTURES"};
     default:
       throw Failure{Code::failed, what + advice};

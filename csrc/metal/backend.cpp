@@ -110,8 +110,7 @@ void poll(i32, void* batch, bool* passed) {
 constexpr Backend kBackend = [] {
   Backend table = {
       /*is_host=*/false,
-      /*opaque_buffers=*/true,
-      /*dlpack_device=*/8,
+      /*opaque_buffers=*/true,  kDLMetal,
       /*dlpack_home_stream=*/0, guarded<probe>,    guarded<describe>, guarded<load>,
       guarded<launch>,          guarded<allocate>, guarded<release>,  host_address,
       guarded<upload>,          guarded<download>, guarded<wait>,     guarded<order>,

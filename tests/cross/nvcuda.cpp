@@ -14,7 +14,7 @@ using Word = unsigned long long;
 typedef __attribute__((sysv_abi)) int Function(KW_WORDS);
 typedef __attribute__((sysv_abi)) void* Find(const char*);
 
-#define KW_FORWARD(name, symbol, parameters)                                                    \
+#define KW_FORWARD(symbol, parameters)                                                          \
   extern "C" __declspec(dllexport) int symbol(KW_WORDS) {                                       \
     const auto find = reinterpret_cast<Find*>(std::atoll(std::getenv("KW_FAKE_FIND")));         \
     return reinterpret_cast<Function*>(find(#symbol))(a, b, c, d, e, f, g, h, i, j, k, l, m, n, \

@@ -13,8 +13,8 @@ from cpp_checks import assert_compiles
 # Our handles are all void* and our enums int, so types are compared as the calling convention
 # sees them: by size and kind, and for a pointer by what it points to.
 CHECKS = """
+#include "cuda/driver.h"  // first, since some of its names are macros in cuda.h
 #include <cuda.h>
-#include "cuda/driver.h"
 
 // As in CUDA 12's header; 13's hides it. Its successor would rule out drivers before 12.3.
 extern "C" CUresult cuStreamGetCaptureInfo_v2(CUstream, CUstreamCaptureStatus*, cuuint64_t*,
@@ -43,10 +43,10 @@ constexpr bool alike(R (*)(A...), S (*)(B...)) { return alike<R, S>() && (alike<
 
 // The header renames a function that has a newer version, so a name must survive expansion.
 #define SPELLING(symbol) #symbol
-#define FUNCTION(name, symbol, parameters)                                             \\
-  static_assert(alike(decltype(kw::cuda::Driver::name)(), decltype(&symbol)()), #symbol); \\
+#define FUNCTION(symbol, parameters)                                                        \\
+  static_assert(alike(decltype(kw::cuda::Driver::symbol)(), decltype(&symbol)()), #symbol); \\
   static_assert(sizeof(#symbol) == sizeof(SPELLING(symbol)), #symbol " has a newer version");
-#define CONSTANT(name, theirs, value) static_assert(kw::cuda::name == theirs, #theirs);
+#define CONSTANT(name, value) static_assert(name == value, #name);
 KW_CUDA_FUNCTIONS(FUNCTION)
 KW_CUDA_CONSTANTS(CONSTANT)
 """

@@ -25,9 +25,12 @@
 using fake::gpu;
 using fake::misuse;
 using namespace kw::hip;
+using Result = hipError_t;
+using Handle = void*;
+using Address = hipDeviceptr_t;
 
 // A definition below that differs from what the backend declares does not compile.
-#define KW_DECLARE(name, symbol, parameters) extern "C" Result symbol parameters;
+#define KW_DECLARE(symbol, parameters) extern "C" Result symbol parameters;
 KW_HIP_FUNCTIONS(KW_DECLARE)
 
 namespace {
@@ -60,7 +63,7 @@ bool is_capturing() {
 }
 
 void require_no_capture(const char* call, bool unless_relaxed) {
-  if (is_capturing() && !(unless_relaxed && fake::capture_mode == kRelaxedCapture))
+  if (is_capturing() && !(unless_relaxed && fake::capture_mode == hipStreamCaptureModeRelaxed))
     misuse("%s while a graph is captured", call);
 }
 
@@ -110,10 +113,10 @@ Result hipRuntimeGetVersion(int* version) {
 Result hipDrvGetErrorName(Result result, const char** name) {
   FAKE_CALL();
   *name = nullptr;
-#define KW_NAME(ours, theirs, value) \
+#define KW_NAME(theirs, value) \
   if (result == value && std::strncmp(#theirs, "hipError", 8) == 0) *name = #theirs;
   KW_HIP_CONSTANTS(KW_NAME)
-  return *name ? 0 : kInvalidValue;
+  return *name ? 0 : hipErrorInvalidValue;
 }
 
 Result hipGetLastError() { return std::exchange(last_error, 0); }
@@ -121,20 +124,21 @@ Result hipGetLastError() { return std::exchange(last_error, 0); }
 Result hipGetDeviceCount(int* count) {
   HIP_CALL();
   *count = targets().size();
-  return *count ? 0 : refuse(kNoDevice);
+  return *count ? 0 : refuse(hipErrorNoDevice);
 }
 
-Result hipGetDevicePropertiesR0600(Properties* properties, int device) {
+Result hipGetDevicePropertiesR0600(hipDeviceProp_tR0600* properties, int device) {
   HIP_CALL();
   if (!exists(device)) return refuse(kInvalidDevice);
   std::memset(properties, 0x7f, sizeof *properties);
   std::snprintf(properties->name, sizeof properties->name, "Fake AMD GPU %d", device);
-  std::snprintf(properties->target, sizeof properties->target, "%s", targets()[device].c_str());
-  properties->warp = targets()[device].rfind("gfx9", 0) == 0 ? 64 : 32;
-  properties->max_block_threads = 1024;
+  std::snprintf(properties->gcnArchName, sizeof properties->gcnArchName, "%s",
+                targets()[device].c_str());
+  properties->warpSize = targets()[device].rfind("gfx9", 0) == 0 ? 64 : 32;
+  properties->maxThreadsPerBlock = 1024;
   const char* mode = std::getenv("GPU_ENABLE_WGP_MODE");
-  const bool counts_pairs = properties->warp == 32 && (!mode || std::atoi(mode));
-  properties->processors = fake::setting("UNITS", 8) / (counts_pairs ? 2 : 1);
+  const bool counts_pairs = properties->warpSize == 32 && (!mode || std::atoi(mode));
+  properties->multiProcessorCount = fake::setting("UNITS", 8) / (counts_pairs ? 2 : 1);
   return 0;
 }
 
@@ -177,14 +181,14 @@ Result hipModuleLoadData(Handle* module, const void* image) {
   const auto& elf = *static_cast<const Elf64_Ehdr*>(image);
   if (std::memcmp(elf.e_ident, ELFMAG, SELFMAG) || elf.e_machine != EM_AMDGPU ||
       elf.e_type != ET_DYN)
-    return refuse(kInvalidImage);
+    return refuse(hipErrorInvalidImage);
   const std::string_view bytes(static_cast<const char*>(image), elf.e_shoff);
   const std::string target = targets()[current].substr(0, targets()[current].find(':'));
   if (bytes.find("amdhsa--" + target) != bytes.npos) {
     if (elf.e_ident[EI_ABIVERSION] != 3)
       misuse("a code object is not of version 5, which ROCm 6.0 loads");
   } else if (release_number() < 604 || bytes.find("amdhsa--" + family_of(target)) == bytes.npos) {
-    return refuse(kNoBinaryForGpu);
+    return refuse(hipErrorNoBinaryForGpu);
   }
   *module = gpu.modules.add({current});
   code_objects[*module] = bytes;
@@ -205,16 +209,18 @@ Result hipModuleGetFunction(Handle* function, Handle module, const char* symbol)
   HIP_CALL();
   *function =
       gpu.function(current, module, symbol, kSharedBytes, std::getenv("KW_FAKE_HIP_KERNELS"));
-  return *function && holds(code_objects[module], symbol) ? 0 : refuse(kNotFound);
+  return *function && holds(code_objects[module], symbol) ? 0 : refuse(hipErrorNotFound);
 }
 
 Result hipModuleLaunchKernel(Handle function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
                              unsigned block_x, unsigned block_y, unsigned block_z,
                              unsigned shared_bytes, Handle stream, void** arguments, void** extra) {
   HIP_CALL();
-  if (extra || grid_x >> 31 || grid_y > 65535 || grid_z > 65535) return refuse(kInvalidValue);
+  if (extra || grid_x >> 31 || grid_y > 65535 || grid_z > 65535)
+    return refuse(hipErrorInvalidValue);
   if (1ul * grid_x * block_x >> 32) return refuse(kInvalidConfiguration);
-  if (block_x * block_y * block_z > fake::setting("THREADS", 1024)) return refuse(kLaunchFailure);
+  if (block_x * block_y * block_z > fake::setting("THREADS", 1024))
+    return refuse(hipErrorLaunchFailure);
   if (fake::setting("DRY", 0)) {
     fake::count_live("launched block", 1l * grid_x * grid_y * grid_z);
     return 0;
@@ -228,13 +234,14 @@ Result hipMalloc(Address* address, std::size_t bytes) {
   HIP_CALL();
   require_no_capture(__func__, true);
   *address = gpu.allocate(current, bytes);
-  return *address ? 0 : refuse(kOutOfMemory);
+  return *address ? 0 : refuse(hipErrorOutOfMemory);
 }
 
 Result hipHostMalloc(void** address, std::size_t bytes, unsigned flags) {
   HIP_CALL();
   require_no_capture(__func__, true);
-  if (flags != (kPortable | kMapped | kCoherent)) misuse("host memory that may not see a write");
+  if (flags != (hipHostMallocPortable | hipHostMallocMapped | hipHostMallocCoherent))
+    misuse("host memory that may not see a write");
   *address = gpu.allocate_mapped(bytes);
   return 0;
 }
@@ -249,7 +256,7 @@ Result hipFree(Address address) {
 Result hipMemGetAddressRange(Address* base, std::size_t* bytes, Address address) {
   HIP_CALL();
   const auto* found = gpu.allocation_at(address);
-  if (!found) return refuse(kNotFound);
+  if (!found) return refuse(hipErrorNotFound);
   *base = const_cast<char*>(found->first);
   *bytes = found->second.bytes;
   return 0;
@@ -294,7 +301,7 @@ Result hipEventQuery(Handle event) {
 
 Result hipStreamWaitEvent(Handle stream, Handle event, unsigned flags) {
   HIP_CALL();
-  if (flags) return refuse(kInvalidValue);
+  if (flags) return refuse(hipErrorInvalidValue);
   if (gpu.stream(checked(stream), current).is_captured)
     misuse("a stream that is being captured waits for work outside its graph");
   gpu.wait_for(current, stream, event);
@@ -303,7 +310,7 @@ Result hipStreamWaitEvent(Handle stream, Handle event, unsigned flags) {
 
 Result hipStreamIsCapturing(Handle stream, int* status) {
   HIP_CALL();
-  if (!stream && is_capturing()) return refuse(kCaptureImplicit);
+  if (!stream && is_capturing()) return refuse(hipErrorStreamCaptureImplicit);
   *status = gpu.stream(checked(stream), current).is_captured;
   return 0;
 }
@@ -328,7 +335,7 @@ Result hipStreamGetCaptureInfo_v2(Handle stream, int* status, unsigned long long
 Result hipUserObjectCreate(Handle* object, void* context, void (*destructor)(void*), unsigned count,
                            unsigned flags) {
   HIP_CALL();
-  if (count != 1 || flags != kNoDestructorSync) return refuse(kInvalidValue);
+  if (count != 1 || flags != hipUserObjectNoDestructorSync) return refuse(hipErrorInvalidValue);
   *object = gpu.user_objects.add({current, destructor, context});
   return 0;
 }
@@ -343,7 +350,7 @@ Result hipUserObjectRelease(Handle object, unsigned count) {
 
 Result hipGraphRetainUserObject(Handle graph, Handle object, unsigned count, unsigned flags) {
   HIP_CALL();
-  if (!graph || count != 1 || flags != kMoveToGraph) return refuse(kInvalidValue);
+  if (!graph || count != 1 || flags != hipGraphUserObjectMove) return refuse(hipErrorInvalidValue);
   if (release_number() < 602) misuse("before ROCm 6.2 an instantiated graph keeps no user object");
   gpu.user_objects.at(object).graph = graph;
   return 0;

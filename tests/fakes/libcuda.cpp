@@ -11,9 +11,12 @@ using fake::gpu;
 using fake::misuse;
 using fake::setting;
 using namespace kw::cuda;
+using Result = CUresult;
+using Handle = void*;
+using Address = CUdeviceptr;
 
 // A definition below that differs from what the backend declares does not compile.
-#define KW_DECLARE(name, symbol, parameters) extern "C" Result symbol parameters;
+#define KW_DECLARE(symbol, parameters) extern "C" Result symbol parameters;
 KW_CUDA_FUNCTIONS(KW_DECLARE)
 
 namespace {
@@ -49,7 +52,7 @@ Result map_tensor(const void* data) {
 void* pointer(Address address) { return reinterpret_cast<void*>(address); }
 
 void require_no_capture(const char* call, bool unless_relaxed) {
-  if (unless_relaxed && fake::capture_mode == kRelaxedCapture) return;
+  if (unless_relaxed && fake::capture_mode == CU_STREAM_CAPTURE_MODE_RELAXED) return;
   for (const auto& [handle, stream] : gpu.streams.all()) {
     if (stream->is_captured) misuse("%s while a graph is captured", call);
   }
@@ -71,7 +74,7 @@ Result cuInit(unsigned flags) {
   FAKE_CALL();
   if (flags) return kInvalidValue;
   initialised = setting("DEVICES", 1) > 0;
-  return initialised ? 0 : kNoDevice;
+  return initialised ? 0 : CUDA_ERROR_NO_DEVICE;
 }
 
 Result cuDriverGetVersion(int* version) {
@@ -83,7 +86,7 @@ Result cuDriverGetVersion(int* version) {
 Result cuGetErrorName(Result result, const char** name) {
   FAKE_CALL();
   *name = result == 719 ? "CUDA_ERROR_LAUNCH_FAILED" : nullptr;
-#define KW_NAME(ours, theirs, value) \
+#define KW_NAME(theirs, value) \
   if (result == value && std::strncmp(#theirs, "CUDA_ERROR", 10) == 0) *name = #theirs;
   KW_CUDA_CONSTANTS(KW_NAME)
   return *name ? 0 : kInvalidValue;
@@ -109,12 +112,15 @@ Result cuDeviceGetName(char* name, int length, int device) {
 
 Result cuDeviceGetAttribute(int* value, int which, int device) {
   FAKE_CALL();
-  if (which != kProcessors && which != kMajor && which != kMinor && which != kBlockSharedBytes)
+  if (which != CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT &&
+      which != CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR &&
+      which != CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR &&
+      which != CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)
     misuse("attribute %d is not one that this driver knows", which);
-  *value = which == kProcessors         ? 8
-           : which == kBlockSharedBytes ? 99 << 10
-           : which == kMajor            ? capability(device) / 10
-                                        : capability(device) % 10;
+  *value = which == CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT                ? 8
+           : which == CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN ? 99 << 10
+           : which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR ? capability(device) / 10
+                                                                   : capability(device) % 10;
   return exists(device) ? 0 : kInvalidDevice;
 }
 
@@ -160,8 +166,8 @@ Result cuModuleLoadData(Handle* module, const void* image) {
   FAKE_CALL();
   require_no_capture(__func__, true);
   if (reinterpret_cast<Address>(image) % 8) misuse("a fatbin is not aligned to 8 bytes");
-  if (*static_cast<const unsigned*>(image) != kFatbinMagic) return kInvalidImage;
-  if (capability(current_device()) < 75) return kNoBinaryForGpu;
+  if (*static_cast<const unsigned*>(image) != kFatbinMagic) return CUDA_ERROR_INVALID_IMAGE;
+  if (capability(current_device()) < 75) return CUDA_ERROR_NO_BINARY_FOR_GPU;
   *module = gpu.modules.add({current_device()});
   return 0;
 }
@@ -169,14 +175,15 @@ Result cuModuleLoadData(Handle* module, const void* image) {
 Result cuModuleGetFunction(Handle* function, Handle module, const char* symbol) {
   FAKE_CALL();
   *function = is_dry() ? module : gpu.function(current_device(), module, symbol, 48 << 10);
-  return *function ? 0 : kNotFound;
+  return *function ? 0 : CUDA_ERROR_NOT_FOUND;
 }
 
 Result cuFuncSetAttribute(Handle handle, int which, int value) {
   FAKE_CALL();
   if (is_dry()) return 0;
   fake::Function& function = gpu.functions.at(handle);
-  if (which != kMaxSharedBytes || unsigned(value) > function.simulated->device->shared_bytes)
+  if (which != CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES ||
+      unsigned(value) > function.simulated->device->shared_bytes)
     return kInvalidValue;
   function.launch_shared_bytes = value;
   return 0;
@@ -212,14 +219,15 @@ Result cuMemAlloc_v2(Address* address, std::size_t bytes) {
   FAKE_CALL();
   require_no_capture(__func__, true);
   *address = reinterpret_cast<Address>(gpu.allocate(current_device(), bytes));
-  return *address ? 0 : kOutOfMemory;
+  return *address ? 0 : CUDA_ERROR_OUT_OF_MEMORY;
 }
 
 Result cuMemHostAlloc(void** address, std::size_t bytes, unsigned flags) {
   FAKE_CALL();
   require_no_capture(__func__, true);
   current_device();
-  if (flags != (kPortable | kMapped)) misuse("host memory that not every device can write");
+  if (flags != (CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP))
+    misuse("host memory that not every device can write");
   *address = gpu.allocate_mapped(bytes);
   return 0;
 }
@@ -271,7 +279,7 @@ Result cuEventRecord(Handle event, Handle stream) {
 Result cuEventQuery(Handle event) {
   FAKE_CALL();
   require_no_capture(__func__, true);
-  return gpu.is_ready(event) ? 0 : kNotReady;
+  return gpu.is_ready(event) ? 0 : CUDA_ERROR_NOT_READY;
 }
 
 Result cuStreamWaitEvent(Handle stream, Handle event, unsigned) {
@@ -299,7 +307,7 @@ Result cuStreamGetCaptureInfo_v2(Handle stream, int* status, kw::u64*, Handle* g
 Result cuUserObjectCreate(Handle* object, void* context, void (*destructor)(void*), unsigned count,
                           unsigned flags) {
   FAKE_CALL();
-  if (count != 1 || flags != kNoDestructorSync) return kInvalidValue;
+  if (count != 1 || flags != CU_USER_OBJECT_NO_DESTRUCTOR_SYNC) return kInvalidValue;
   *object = gpu.user_objects.add({current_device(), destructor, context});
   return 0;
 }
@@ -314,7 +322,7 @@ Result cuUserObjectRelease(Handle object, unsigned count) {
 
 Result cuGraphRetainUserObject(Handle graph, Handle object, unsigned count, unsigned flags) {
   FAKE_CALL();
-  if (!graph || count != 1 || flags != kMoveToGraph) return kInvalidValue;
+  if (!graph || count != 1 || flags != CU_GRAPH_USER_OBJECT_MOVE) return kInvalidValue;
   gpu.user_objects.at(object).graph = graph;
   return 0;
 }

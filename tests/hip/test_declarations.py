@@ -13,7 +13,7 @@ COMPARISON = """
 #include <cstddef>
 #include <type_traits>
 
-using kw::hip::Properties;
+using Properties = kw::hip::hipDeviceProp_tR0600;
 template <class T> struct Plain { using type = std::conditional_t<std::is_enum_v<T>, int, T>; };
 template <class T> using plain = typename Plain<std::remove_const_t<T>>::type;
 template <class T> struct Plain<T*> {
@@ -28,25 +28,25 @@ template <class Ours> struct Match {
   template <class R, class... A>
   static auto of(R (*)(A...)) -> std::is_same<plain<R(A...)>, plain<Ours>>;
 };
-#define FUNCTION(name, symbol, parameters) \\
+#define FUNCTION(symbol, parameters) \\
   static_assert(decltype(Match<int parameters>::of(&::symbol))::value, #symbol " differs");
-#define CONSTANT(name, theirs, value) static_assert(name == theirs, #theirs " differs");
-#define FIELD(ours, theirs) \\
-  static_assert(offsetof(Properties, ours) == offsetof(hipDeviceProp_tR0600, theirs) && \\
-                sizeof(Properties::ours) == sizeof(hipDeviceProp_tR0600::theirs), \\
-                #theirs " differs");
+#define CONSTANT(name, value) static_assert(name == value, #name " differs");
+#define FIELD(name) \\
+  static_assert(offsetof(Properties, name) == offsetof(hipDeviceProp_tR0600, name) && \\
+                sizeof(Properties::name) == sizeof(hipDeviceProp_tR0600::name), \\
+                #name " differs");
 
 namespace kw::hip {
 KW_HIP_FUNCTIONS(FUNCTION)
-KW_HIP_CONSTANTS(CONSTANT)
 }
+KW_HIP_CONSTANTS(CONSTANT)
 static_assert(sizeof(Properties) == sizeof(hipDeviceProp_tR0600), "the properties' size differs");
 static_assert(alignof(Properties) == alignof(hipDeviceProp_tR0600));
-FIELD(name, name)
-FIELD(warp, warpSize)
-FIELD(max_block_threads, maxThreadsPerBlock)
-FIELD(processors, multiProcessorCount)
-FIELD(target, gcnArchName)
+FIELD(name)
+FIELD(warpSize)
+FIELD(maxThreadsPerBlock)
+FIELD(multiProcessorCount)
+FIELD(gcnArchName)
 """
 OURS = (resources.CSRC / "hip/driver.h").read_text()
 
@@ -64,7 +64,7 @@ def test_functions_constants_and_properties_are_as_rocm_declares_them(major):
 
 
 def test_a_wrong_parameter_constant_or_offset_would_be_noticed():
-    wrong = OURS.replace("hipMalloc, (Address*, std::size_t)", "hipMalloc, (Address*, unsigned)")
+    wrong = OURS.replace("hipMalloc, (void**, std::size_t)", "hipMalloc, (void**, unsigned)")
     wrong = wrong.replace("hipErrorNotFound, 500", "hipErrorNotFound, 501")
     wrong = wrong.replace("unused_256[52]", "unused_256[48]")
     found = complaints(wrong, hip_headers(7))

@@ -30,11 +30,12 @@ class SparseAdapter final : public Adapter {
   }
 };
 
-std::string dlpack_dtype_name(const dlpack::Tensor& tensor) {
+std::string dlpack_dtype_name(const DLTensor& tensor) {
   const char* const kinds[] = {"int", "uint", "float", "handle", "bfloat", "complex", "bool"};
-  if (tensor.code == 6) return "bool";
-  return (tensor.code < 6 ? kinds[tensor.code] : "float") + std::to_string(tensor.bits) +
-         (tensor.lanes == 1 ? "" : "x" + std::to_string(tensor.lanes));
+  if (tensor.dtype.code == 6) return "bool";
+  return (tensor.dtype.code < 6 ? kinds[tensor.dtype.code] : "float") +
+         std::to_string(tensor.dtype.bits) +
+         (tensor.dtype.lanes == 1 ? "" : "x" + std::to_string(tensor.dtype.lanes));
 }
 
 }  // namespace
@@ -64,15 +65,15 @@ void refuse_dtype(const std::string& name) {
            "; arrays hold float16, bfloat16, float32, float64, or as indices int32 or int64");
 }
 
-void view_dlpack(const dlpack::Tensor& tensor, View& view) {
+void view_dlpack(const DLTensor& tensor, View& view) {
   int dtype = 0;
-  while (dtype < kDTypeCount &&
-         (kDTypes[dtype].dlpack_code != tensor.code || kDTypes[dtype].size * 8 != tensor.bits))
+  while (dtype < kDTypeCount && (kDTypes[dtype].dlpack_code != tensor.dtype.code ||
+                                 kDTypes[dtype].size * 8 != tensor.dtype.bits))
     ++dtype;
-  if (dtype == kDTypeCount || tensor.lanes != 1) refuse_dtype(dlpack_dtype_name(tensor));
+  if (dtype == kDTypeCount || tensor.dtype.lanes != 1) refuse_dtype(dlpack_dtype_name(tensor));
   view.dtype = DType(dtype);
   view.data = {tensor.data, i64(tensor.byte_offset)};
-  view.device = &Device::of(tensor.device_type, tensor.device_id);
+  view.device = &Device::of(tensor.device.device_type, tensor.device.device_id);
   view.writable = true;
   if (tensor.ndim < 0) fail(ErrorKind::value, "has a negative number of axes");
   view.shape.assign(tensor.shape, tensor.ndim);
@@ -90,18 +91,18 @@ void view_dlpack(const dlpack::Tensor& tensor, View& view) {
 
 // The capsule is read and not taken, so its producer lets go of the array when it is dropped.
 void view_capsule(PyObject* capsule, View& view) {
-  if (PyCapsule_IsValid(capsule, dlpack::Versioned::kCapsule)) {
-    const auto& held = *static_cast<dlpack::Versioned*>(
-        PyCapsule_GetPointer(capsule, dlpack::Versioned::kCapsule));
-    if (held.major != dlpack::kMajor)
+  if (PyCapsule_IsValid(capsule, DLManagedTensorVersioned::kCapsule)) {
+    const auto& held = *static_cast<DLManagedTensorVersioned*>(
+        PyCapsule_GetPointer(capsule, DLManagedTensorVersioned::kCapsule));
+    if (held.version.major != DLPACK_MAJOR_VERSION)
       fail(ErrorKind::type,
-           "uses DLPack version " + std::to_string(held.major) + ", and only 1 is known");
-    view_dlpack(held.tensor, view);
-    view.writable = !(held.flags & (dlpack::kReadOnly | dlpack::kCopied));
-  } else if (PyCapsule_IsValid(capsule, dlpack::Managed::kCapsule)) {
+           "uses DLPack version " + std::to_string(held.version.major) + ", and only 1 is known");
+    view_dlpack(held.dl_tensor, view);
+    view.writable = !(held.flags & (DLPACK_FLAG_BITMASK_READ_ONLY | DLPACK_FLAG_BITMASK_IS_COPIED));
+  } else if (PyCapsule_IsValid(capsule, DLManagedTensor::kCapsule)) {
     view_dlpack(
-        static_cast<dlpack::Managed*>(PyCapsule_GetPointer(capsule, dlpack::Managed::kCapsule))
-            ->tensor,
+        static_cast<DLManagedTensor*>(PyCapsule_GetPointer(capsule, DLManagedTensor::kCapsule))
+            ->dl_tensor,
         view);
   } else {
     fail(ErrorKind::type, "did not give a DLPack capsule");

@@ -80,7 +80,7 @@ Adapter& own_adapter();
 Stream torch_stream(Device& device);
 Stream cupy_stream(Device& device);
 
-void view_dlpack(const dlpack::Tensor& tensor, View& view);
+void view_dlpack(const DLTensor& tensor, View& view);
 void view_capsule(PyObject* capsule, View& view);
 [[noreturn]] void refuse_dtype(const std::string& name);
 

@@ -88,8 +88,8 @@ Stream cupy_stream(Device& device) {
   if (!PyDict_GetItemWithError(PyImport_GetModuleDict(), name)) return nullptr;
   static PyObject* ask = nullptr;
   if (!ask) ask = hook("cupy_stream").release();
-  const Ref number = Ref::own(PyObject_CallFunction(
-      ask, "ii", device.backend.dlpack_device == dlpack::kRocm, device.index));
+  const Ref number = Ref::own(
+      PyObject_CallFunction(ask, "ii", device.backend.dlpack_device == kDLROCM, device.index));
   return reinterpret_cast<Stream>(integer_of(number.get()));
 }
 

@@ -14,11 +14,12 @@ class TorchAdapter final : public Adapter {
       dtypes_[dtype] = torch_.attribute(kDTypes[dtype].name);
     if (!PyObject_HasAttrString(tensor_.get(), "__dlpack_c_exchange_api__")) return;
     const Ref capsule = tensor_.attribute("__dlpack_c_exchange_api__");
-    if (PyCapsule_IsValid(capsule.get(), dlpack::Exchange::kCapsule))
-      exchange_ = static_cast<const dlpack::Exchange*>(
-          PyCapsule_GetPointer(capsule.get(), dlpack::Exchange::kCapsule));
-    while (exchange_ && exchange_->major != dlpack::kMajor) exchange_ = exchange_->previous;
-    if (exchange_ && !exchange_->view) exchange_ = nullptr;
+    if (PyCapsule_IsValid(capsule.get(), DLPackExchangeAPI::kCapsule))
+      exchange_ = static_cast<const DLPackExchangeAPI*>(
+          PyCapsule_GetPointer(capsule.get(), DLPackExchangeAPI::kCapsule));
+    while (exchange_ && exchange_->header.version.major != DLPACK_MAJOR_VERSION)
+      exchange_ = reinterpret_cast<const DLPackExchangeAPI*>(exchange_->header.prev_api);
+    if (exchange_ && !exchange_->dltensor_from_py_object_no_sync) exchange_ = nullptr;
   }
 
   bool claims(PyTypeObject* type) const {
@@ -28,7 +29,7 @@ class TorchAdapter final : public Adapter {
   Stream stream_if_served(Device& device) {
     if (!gpu_kind_) {
       const bool is_rocm = torch_.attribute("version").attribute("hip").get() != Py_None;
-      gpu_kind_ = is_rocm ? dlpack::kRocm : dlpack::kCuda;
+      gpu_kind_ = is_rocm ? kDLROCM : kDLCUDA;
     }
     return device.backend.dlpack_device == gpu_kind_ ? stream(device) : nullptr;
   }
@@ -112,9 +113,10 @@ class TorchAdapter final : public Adapter {
   }
 
   void view_memory(PyObject* tensor, View& view) const {
-    dlpack::Tensor described;
+    DLTensor described;
     if (exchange_) {
-      if (exchange_->view(tensor, &described) == 0) return view_dlpack(described, view);
+      if (exchange_->dltensor_from_py_object_no_sync(tensor, &described) == 0)
+        return view_dlpack(described, view);
     } else if (PyObject* capsule =
                    PyObject_CallOneArg(native_.attribute("_to_dlpack").get(), tensor)) {
       return view_capsule(Ref::own(capsule).get(), view);
@@ -179,7 +181,7 @@ class TorchAdapter final : public Adapter {
           PyObject_CallMethod(native_.get(), "_cuda_getCurrentRawStream", "i", device.index));
       return reinterpret_cast<Stream>(integer_of(raw.get()));
     }
-    if (exchange_->current_stream(device.backend.dlpack_device, device.index, &current) != 0)
+    if (exchange_->current_work_stream(device.backend.dlpack_device, device.index, &current) != 0)
       throw PythonError{};
     return current;
   }
@@ -220,7 +222,7 @@ class TorchAdapter final : public Adapter {
   Ref empty_on_gpu_;
   i64 gpu_count_ = 0;
   i32 gpu_kind_ = 0;  // as DLPack numbers it
-  const dlpack::Exchange* exchange_ = nullptr;
+  const DLPackExchangeAPI* exchange_ = nullptr;
 };
 
 TorchAdapter* the_torch_adapter = nullptr;

@@ -17,54 +17,55 @@ void expect_as_traced(bool condition) {
 // which gives it to nothing but later work on the same stream once it is freed.
 class Workspaces {
  public:
-  Workspaces(const ffi::Frame& frame, Device& device) : frame_(frame), device_(device) {}
+  Workspaces(const XLA_FFI_CallFrame& frame, Device& device) : frame_(frame), device_(device) {}
   Workspaces(const Workspaces&) = delete;
   ~Workspaces() {
     for (const Device::Block& block : blocks_) {
-      ffi::Free request = {{}, frame_.context, block.bytes, block.base};
+      XLA_FFI_DeviceMemory_Free_Args request = {{}, frame_.ctx, block.bytes, block.base};
       if (device_.backend.is_host)
         device_.backend.release(device_.index, block.base);
       else
-        succeeded(frame_.api->free(&request));
+        succeeded(frame_.api->XLA_FFI_DeviceMemory_Free(&request));
     }
   }
 
   Buffer add(i64 bytes) {
     if (bytes < 0) fail(ErrorKind::value, "the size of its workspace overflows 64 bits");
     blocks_.reserve(blocks_.size() + 1);
-    ffi::Allocate request = {{}, frame_.context, std::size_t(std::max<i64>(bytes, 1)), 16, nullptr};
+    XLA_FFI_DeviceMemory_Allocate_Args request = {
+        {}, frame_.ctx, std::size_t(std::max<i64>(bytes, 1)), 16, nullptr};
     const bool has_room =
         device_.backend.is_host
-            ? device_.backend.allocate(device_.index, request.bytes, &request.data).code == Code::ok
-            : succeeded(frame_.api->allocate(&request));
+            ? device_.backend.allocate(device_.index, request.size, &request.data).code == Code::ok
+            : succeeded(frame_.api->XLA_FFI_DeviceMemory_Allocate(&request));
     if (!has_room)
       fail(ErrorKind::memory,
            device_.name + " has no room for " + std::to_string(bytes) + " bytes of workspace");
-    blocks_.push_back({request.data, request.bytes});
+    blocks_.push_back({request.data, request.size});
     return {request.data, 0};
   }
 
  private:
-  bool succeeded(ffi::Error* error) {
-    ffi::DestroyError request = {{}, error};
-    if (error) frame_.api->destroy_error(&request);
+  bool succeeded(XLA_FFI_Error* error) {
+    XLA_FFI_Error_Destroy_Args request = {{}, error};
+    if (error) frame_.api->XLA_FFI_Error_Destroy(&request);
     return !error;
   }
 
-  const ffi::Frame& frame_;
+  const XLA_FFI_CallFrame& frame_;
   Device& device_;
   std::vector<Device::Block> blocks_;
 };
 
 class Execution final : public Call {
  public:
-  Execution(const Op& op, const ffi::Frame& frame, const ffi::Array& words, Device& device,
-            Stream stream)
+  Execution(const Op& op, const XLA_FFI_CallFrame& frame, const XLA_FFI_Array& words,
+            Device& device, Stream stream)
       : Call(op), frame_(frame), workspaces_(frame, device) {
     device_ = &device;
     stream_ = stream;
     holds_gil_ = false;
-    from_words(*this, static_cast<const i64*>(words.data), words.count);
+    from_words(*this, static_cast<const i64*>(words.data), words.size);
     find_buffers();
   }
 
@@ -81,7 +82,7 @@ class Execution final : public Call {
       Dims shape;
       if (is_mapped(i)) {
         if (!starts_with_run(i)) return false;
-        shape.assign(buffers_[i]->shape, batch_.size());
+        shape.assign(buffers_[i]->dims, batch_.size());
         sizes::append(shape, Dims(run_length(result) - run_length(i), 1));
       }
       sizes::append(shape, member_shape(i));
@@ -105,8 +106,8 @@ class Execution final : public Call {
       const Dims shape = member_shape(i);
       i64 offset = 0, stride = sizes::product(shape), rest = member;
       for (int axis = batch_.size() - 1; axis >= 0; rest /= batch_[axis--]) {
-        offset += rest % buffers_[i]->shape[axis] * stride;
-        stride *= buffers_[i]->shape[axis];
+        offset += rest % buffers_[i]->dims[axis] * stride;
+        stride *= buffers_[i]->dims[axis];
       }
       set_view(i, shape, offset);
     }
@@ -126,18 +127,18 @@ class Execution final : public Call {
 
   void find_buffers() {
     i64 operands = 0;
-    expect_as_traced(frame_.results.count == op.result_count && op.result_count > 0);
+    expect_as_traced(frame_.rets.size == op.result_count && op.result_count > 0);
     for (int i = 0; i < op.parameters.count; ++i) {
       if (op.parameters[i].kind != Kind::array || !arguments[i].given) continue;
       const bool is_result = i >= op.parameter_count();
-      expect_as_traced(is_result || operands < frame_.operands.count);
-      buffers_[i] = is_result ? frame_.results.items[i - op.parameter_count()]
-                              : frame_.operands.items[operands++];
+      expect_as_traced(is_result || operands < frame_.args.size);
+      buffers_[i] =
+          is_result ? frame_.rets.rets[i - op.parameter_count()] : frame_.args.args[operands++];
     }
-    const ffi::Buffer& result = *frame_.results.items[0];
+    const XLA_FFI_Buffer& result = *frame_.rets.rets[0];
     const int batch_rank = int(result.rank) - arguments[op.parameter_count()].view.shape.size();
-    expect_as_traced(operands == frame_.operands.count && batch_rank >= 0);
-    batch_.assign(result.shape, batch_rank);
+    expect_as_traced(operands == frame_.args.size && batch_rank >= 0);
+    batch_.assign(result.dims, batch_rank);
     for (int i : op.arrays)
       expect_as_traced(!buffers_[i] || rank_of(i) == arguments[i].view.shape.size());
   }
@@ -146,7 +147,7 @@ class Execution final : public Call {
   int rank_of(int index) const { return int(buffers_[index]->rank) - batch_.size(); }
   int run_length(int index) const { return rank_of(index) - op.parameters[index].terms.count + 1; }
   Dims member_shape(int index) const {
-    return Dims().assign(buffers_[index]->shape + batch_.size(), rank_of(index));
+    return Dims().assign(buffers_[index]->dims + batch_.size(), rank_of(index));
   }
 
   bool starts_with_run(int index) const {
@@ -154,14 +155,13 @@ class Execution final : public Call {
   }
 
   bool is_mapped(int index) const {
-    return sizes::product(Dims().assign(buffers_[index]->shape, batch_.size())) != 1;
+    return sizes::product(Dims().assign(buffers_[index]->dims, batch_.size())) != 1;
   }
 
   void set_view(int index, const Dims& shape, i64 offset) {
-    const int* found =
-        std::find(ffi::kDataTypes, std::end(ffi::kDataTypes), buffers_[index]->dtype);
-    expect_as_traced(found != std::end(ffi::kDataTypes));
-    const DType dtype = DType(found - ffi::kDataTypes);
+    const int* found = std::find(kDataTypes, std::end(kDataTypes), buffers_[index]->dtype);
+    expect_as_traced(found != std::end(kDataTypes));
+    const DType dtype = DType(found - kDataTypes);
     const Buffer data = {buffers_[index]->data, offset * size_of(dtype)};
     const bool is_written = op.parameters[index].written;
     arguments[index].view = {data, device_, dtype, is_written, shape, dense_strides(shape, dtype)};
@@ -183,16 +183,16 @@ class Execution final : public Call {
     }
   }
 
-  const ffi::Frame& frame_;
-  const ffi::Buffer* buffers_[kMaxArguments] = {};  // as op.parameters
+  const XLA_FFI_CallFrame& frame_;
+  const XLA_FFI_Buffer* buffers_[kMaxArguments] = {};  // as op.parameters
   Dims batch_;
   Workspaces workspaces_;
 };
 
 }  // namespace
 
-void execute(const Op& op, const ffi::Frame& frame, const ffi::Array& words, Device& device,
-             Stream stream) {
+void execute(const Op& op, const XLA_FFI_CallFrame& frame, const XLA_FFI_Array& words,
+             Device& device, Stream stream) {
   device.check_overdue();
   device.faults.check(op.name);
   Execution whole(op, frame, words, device, stream);

@@ -1,146 +1,150 @@
-// The part of XLA's foreign function interface that we use, declared here so that building needs no
-// jaxlib. It is version 0.1 as JAX 0.6 has it; later versions only add fields at the ends.
+// The part of XLA's xla/ffi/api/c_api.h that we use, under its own names, so that building needs no
+// jaxlib. It is version 0.1 as JAX 0.6 has it; later versions only add fields at the ends. A test
+// compares the two.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 
-namespace kw::ffi {
+namespace kw::xla {
 
 // XLA rejects a handler of a version newer than its own, so we claim the oldest that will do.
-constexpr int kMajor = 0, kMinor = 1;
+constexpr int XLA_FFI_API_MAJOR = 0, XLA_FFI_API_MINOR = 1;
 
-constexpr int kMetadataExtension = 1, kArrayAttribute = 1, kStringAttribute = 4;
-constexpr int kInvalidArgument = 3, kResourceExhausted = 8, kUnimplemented = 12, kInternal = 13,
-              kUnavailable = 14;
-constexpr int kDataTypes[] = {10, 16, 11, 12, 4, 5};  // in the order of kw::DType
+constexpr int XLA_FFI_Extension_Metadata = 1;
+constexpr int XLA_FFI_AttrType_ARRAY = 1, XLA_FFI_AttrType_STRING = 4;
+constexpr int XLA_FFI_Error_Code_INVALID_ARGUMENT = 3, XLA_FFI_Error_Code_RESOURCE_EXHAUSTED = 8,
+              XLA_FFI_Error_Code_UNIMPLEMENTED = 12, XLA_FFI_Error_Code_INTERNAL = 13,
+              XLA_FFI_Error_Code_UNAVAILABLE = 14;
+constexpr int XLA_FFI_DataType_S32 = 4, XLA_FFI_DataType_S64 = 5, XLA_FFI_DataType_F16 = 10,
+              XLA_FFI_DataType_F32 = 11, XLA_FFI_DataType_F64 = 12, XLA_FFI_DataType_BF16 = 16;
 
-struct Error;
-struct Context;
+// In the order of kw::DType.
+constexpr int kDataTypes[] = {XLA_FFI_DataType_F16, XLA_FFI_DataType_BF16, XLA_FFI_DataType_F32,
+                              XLA_FFI_DataType_F64, XLA_FFI_DataType_S32,  XLA_FFI_DataType_S64};
 
-struct Extension {
-  std::size_t size;
+struct XLA_FFI_Error;
+struct XLA_FFI_ExecutionContext;
+
+struct XLA_FFI_Extension_Base {
+  std::size_t struct_size;
   int type;
-  Extension* next;
+  XLA_FFI_Extension_Base* next;
 };
 
-// What most structs start with, so that either side can tell which fields the other knows.
+// The two fields that most structs start with, by which each side tells what the other knows.
 template <class Struct>
-struct Head {
-  std::size_t size = sizeof(Struct);
-  Extension* extensions = nullptr;
+struct Extensible {
+  std::size_t struct_size = sizeof(Struct);
+  XLA_FFI_Extension_Base* extension_start = nullptr;
 };
 
-struct Version {
-  Head<Version> head;
-  int major, minor;
+struct XLA_FFI_Api_Version : Extensible<XLA_FFI_Api_Version> {
+  int major_version, minor_version;
 };
 
-struct Metadata {
-  std::size_t size;
-  Version version;
+struct XLA_FFI_Metadata {
+  std::size_t struct_size;
+  XLA_FFI_Api_Version api_version;
   std::uint32_t traits;
 };
 
-struct MetadataExtension {
-  Extension base;
-  Metadata* metadata;
+struct XLA_FFI_Metadata_Extension {
+  XLA_FFI_Extension_Base extension_base;
+  XLA_FFI_Metadata* metadata;
 };
 
-struct Buffer {
-  Head<Buffer> head;
+struct XLA_FFI_Buffer : Extensible<XLA_FFI_Buffer> {
   int dtype;
   void* data;
   std::int64_t rank;
-  std::int64_t* shape;
+  std::int64_t* dims;
 };
 
-struct Buffers {
-  Head<Buffers> head;
-  std::int64_t count;
+// In XLA's header `args` and `rets` are void**. Ours are always buffers.
+struct XLA_FFI_Args : Extensible<XLA_FFI_Args> {
+  std::int64_t size;
   int* types;
-  Buffer** items;
+  XLA_FFI_Buffer** args;
 };
 
-struct Text {
-  const char* data;
-  std::size_t length;
+struct XLA_FFI_Rets : Extensible<XLA_FFI_Rets> {
+  std::int64_t size;
+  int* types;
+  XLA_FFI_Buffer** rets;
 };
 
-struct Array {
+struct XLA_FFI_ByteSpan {
+  const char* ptr;
+  std::size_t len;
+};
+
+struct XLA_FFI_Array {
   int dtype;
-  std::size_t count;
+  std::size_t size;
   void* data;
 };
 
-struct Attributes {
-  Head<Attributes> head;
-  std::int64_t count;
+struct XLA_FFI_Attrs : Extensible<XLA_FFI_Attrs> {
+  std::int64_t size;
   int* types;
-  Text** names;
-  void** values;
+  XLA_FFI_ByteSpan** names;
+  void** attrs;
 };
 
-struct CreateError {
-  Head<CreateError> head;
+struct XLA_FFI_Error_Create_Args : Extensible<XLA_FFI_Error_Create_Args> {
   const char* message;
-  int code;
+  int errc;
 };
 
-struct DestroyError {
-  Head<DestroyError> head;
-  Error* error;
+struct XLA_FFI_Error_Destroy_Args : Extensible<XLA_FFI_Error_Destroy_Args> {
+  XLA_FFI_Error* error;
 };
 
-struct GetStream {
-  Head<GetStream> head;
-  Context* context;
+struct XLA_FFI_Stream_Get_Args : Extensible<XLA_FFI_Stream_Get_Args> {
+  XLA_FFI_ExecutionContext* ctx;
   void* stream;
 };
 
-struct GetDevice {
-  Head<GetDevice> head;
-  Context* context;
-  std::int32_t index;
+struct XLA_FFI_DeviceOrdinal_Get_Args : Extensible<XLA_FFI_DeviceOrdinal_Get_Args> {
+  XLA_FFI_ExecutionContext* ctx;
+  std::int32_t device_ordinal;
 };
 
-struct Allocate {
-  Head<Allocate> head;
-  Context* context;
-  std::size_t bytes, alignment;
+struct XLA_FFI_DeviceMemory_Allocate_Args : Extensible<XLA_FFI_DeviceMemory_Allocate_Args> {
+  XLA_FFI_ExecutionContext* ctx;
+  std::size_t size, alignment;
   void* data;
 };
 
-struct Free {
-  Head<Free> head;
-  Context* context;
-  std::size_t bytes;
+struct XLA_FFI_DeviceMemory_Free_Args : Extensible<XLA_FFI_DeviceMemory_Free_Args> {
+  XLA_FFI_ExecutionContext* ctx;
+  std::size_t size;
   void* data;
 };
 
-struct Api {
-  Head<Api> head;
-  Version version;
-  void* internal;
-  Error* (*create_error)(CreateError*);
-  void* error_message;
-  void (*destroy_error)(DestroyError*);
-  void* register_handler;
-  Error* (*get_stream)(GetStream*);
-  void* types_and_state[4];
-  Error* (*allocate)(Allocate*);
-  Error* (*free)(Free*);
-  void* threads_futures_and_runs[6];
-  Error* (*get_device)(GetDevice*);
+struct XLA_FFI_Api : Extensible<XLA_FFI_Api> {
+  XLA_FFI_Api_Version api_version;
+  void* internal_api;
+  XLA_FFI_Error* (*XLA_FFI_Error_Create)(XLA_FFI_Error_Create_Args*);
+  void* XLA_FFI_Error_GetMessage;
+  void (*XLA_FFI_Error_Destroy)(XLA_FFI_Error_Destroy_Args*);
+  void* XLA_FFI_Handler_Register;
+  XLA_FFI_Error* (*XLA_FFI_Stream_Get)(XLA_FFI_Stream_Get_Args*);
+  void* unused_types_and_state[4];
+  XLA_FFI_Error* (*XLA_FFI_DeviceMemory_Allocate)(XLA_FFI_DeviceMemory_Allocate_Args*);
+  XLA_FFI_Error* (*XLA_FFI_DeviceMemory_Free)(XLA_FFI_DeviceMemory_Free_Args*);
+  void* unused_threads_futures_and_runs[6];
+  XLA_FFI_Error* (*XLA_FFI_DeviceOrdinal_Get)(XLA_FFI_DeviceOrdinal_Get_Args*);
 };
 
-struct Frame {
-  Head<Frame> head;
-  const Api* api;
-  Context* context;
+struct XLA_FFI_CallFrame : Extensible<XLA_FFI_CallFrame> {
+  const XLA_FFI_Api* api;
+  XLA_FFI_ExecutionContext* ctx;
   int stage;
-  Buffers operands, results;
-  Attributes attributes;
+  XLA_FFI_Args args;
+  XLA_FFI_Rets rets;
+  XLA_FFI_Attrs attrs;
 };
 
-}  // namespace kw::ffi
+}  // namespace kw::xla

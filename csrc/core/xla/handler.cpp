@@ -34,14 +34,14 @@ class StandardArithmetic {
   std::fenv_t theirs_;
 };
 
-std::string_view view_of(const ffi::Text& text) { return {text.data, text.length}; }
+std::string_view view_of(const XLA_FFI_ByteSpan& text) { return {text.ptr, text.len}; }
 
 template <class Value>
-const Value& attribute(const ffi::Frame& frame, std::string_view name, int type) {
-  const ffi::Attributes& all = frame.attributes;
-  for (i64 i = 0; i < all.count; ++i)
+const Value& attribute(const XLA_FFI_CallFrame& frame, std::string_view name, int type) {
+  const XLA_FFI_Attrs& all = frame.attrs;
+  for (i64 i = 0; i < all.size; ++i)
     if (view_of(*all.names[i]) == name && all.types[i] == type)
-      return *static_cast<const Value*>(all.values[i]);
+      return *static_cast<const Value*>(all.attrs[i]);
   fail(ErrorKind::value, "was traced with another version of its package");
 }
 
@@ -52,40 +52,41 @@ Device& device_at(bool is_gpu, i32 index) {
   return *place.device;
 }
 
-ffi::Error* error_for_xla(const ffi::Frame& frame, std::string_view op, const Error& error) {
-  const int code = error.kind == ErrorKind::memory        ? ffi::kResourceExhausted
-                   : error.kind == ErrorKind::not_covered ? ffi::kUnimplemented
-                   : error.kind == ErrorKind::unavailable ? ffi::kUnavailable
-                   : error.kind == ErrorKind::runtime     ? ffi::kInternal
-                                                          : ffi::kInvalidArgument;
+XLA_FFI_Error* error_for_xla(const XLA_FFI_CallFrame& frame, std::string_view op,
+                             const Error& error) {
+  const int code = error.kind == ErrorKind::memory        ? XLA_FFI_Error_Code_RESOURCE_EXHAUSTED
+                   : error.kind == ErrorKind::not_covered ? XLA_FFI_Error_Code_UNIMPLEMENTED
+                   : error.kind == ErrorKind::unavailable ? XLA_FFI_Error_Code_UNAVAILABLE
+                   : error.kind == ErrorKind::runtime     ? XLA_FFI_Error_Code_INTERNAL
+                                                          : XLA_FFI_Error_Code_INVALID_ARGUMENT;
   const std::string message =
       error.kind == ErrorKind::fault ? error.message : std::string(op) + ": " + error.message;
-  ffi::CreateError request = {{}, message.c_str(), code};
-  return frame.api->create_error(&request);
+  XLA_FFI_Error_Create_Args request = {{}, message.c_str(), code};
+  return frame.api->XLA_FFI_Error_Create(&request);
 }
 
 template <bool kIsGpu>
-ffi::Error* handle(ffi::Frame* frame) {
+XLA_FFI_Error* handle(XLA_FFI_CallFrame* frame) {
   // When it registers a handler, XLA calls it once to ask for its version.
-  if (ffi::Extension* asked = frame->head.extensions;
-      asked && asked->type == ffi::kMetadataExtension) {
-    ffi::Metadata& metadata = *reinterpret_cast<ffi::MetadataExtension*>(asked)->metadata;
-    metadata.version = {{}, ffi::kMajor, ffi::kMinor};
+  if (XLA_FFI_Extension_Base* asked = frame->extension_start;
+      asked && asked->type == XLA_FFI_Extension_Metadata) {
+    XLA_FFI_Metadata& metadata = *reinterpret_cast<XLA_FFI_Metadata_Extension*>(asked)->metadata;
+    metadata.api_version = {{}, XLA_FFI_API_MAJOR, XLA_FFI_API_MINOR};
     metadata.traits = 0;  // not fit for XLA's graphs, which would outlive a call's workspace
     return nullptr;
   }
   std::string_view name = "an op";
   try {
-    name = view_of(attribute<ffi::Text>(*frame, "op", ffi::kStringAttribute));
-    const auto& words = attribute<ffi::Array>(*frame, "words", ffi::kArrayAttribute);
-    ffi::GetDevice device = {{}, frame->context, 0};
-    ffi::GetStream stream = {{}, frame->context, nullptr};
+    name = view_of(attribute<XLA_FFI_ByteSpan>(*frame, "op", XLA_FFI_AttrType_STRING));
+    const auto& words = attribute<XLA_FFI_Array>(*frame, "words", XLA_FFI_AttrType_ARRAY);
+    XLA_FFI_DeviceOrdinal_Get_Args device = {{}, frame->ctx, 0};
+    XLA_FFI_Stream_Get_Args stream = {{}, frame->ctx, nullptr};
     if (kIsGpu) {
-      if (ffi::Error* error = frame->api->get_device(&device)) return error;
-      if (ffi::Error* error = frame->api->get_stream(&stream)) return error;
+      if (XLA_FFI_Error* error = frame->api->XLA_FFI_DeviceOrdinal_Get(&device)) return error;
+      if (XLA_FFI_Error* error = frame->api->XLA_FFI_Stream_Get(&stream)) return error;
     }
     const StandardArithmetic arithmetic;
-    execute(op_named(name), *frame, words, device_at(kIsGpu, device.index), stream.stream);
+    execute(op_named(name), *frame, words, device_at(kIsGpu, device.device_ordinal), stream.stream);
     return nullptr;
   } catch (const Error& error) {
     return error_for_xla(*frame, name, error);
@@ -113,7 +114,7 @@ const Op& op_named(std::string_view name) {
 }
 
 Ref handler(i32 dlpack_device, i32 device_count, std::string why_not) {
-  const bool is_gpu = dlpack_device != dlpack::kCpu;
+  const bool is_gpu = dlpack_device != kDLCPU;
   std::vector<Place> found;
   for (i32 index = 0; index < device_count; ++index)
     found.push_back(find_place(dlpack_device, index));
