@@ -1,33 +1,37 @@
-// The part of NumPy's binary interface that we use. It is the same in NumPy 1 and 2.
+// The part of NumPy's C API that we use, under its own names. It is the same in NumPy 1 and 2, and
+// a test compares it with NumPy's headers. Those are not included because they are configured for
+// the build machine: Linux's do not compile for Windows.
 #pragma once
 
 #include <Python.h>
 
-namespace kw::numpy {
+namespace kw {
 
-struct Descriptor {
-  PyObject_HEAD PyTypeObject* scalar_type;
-  char kind, code, byte_order, unused;
-  int number;
+// Only the first fields of each.
+struct PyArray_Descr {
+  PyObject_HEAD PyTypeObject* typeobj;
+  char kind, type, byteorder, unused;
+  int type_num;
 };
 
-struct Array {
+struct PyArrayObject_fields {
   PyObject_HEAD char* data;
-  int rank;
-  Py_ssize_t* shape;
+  int nd;
+  Py_ssize_t* dimensions;
   Py_ssize_t* strides;  // in bytes
   PyObject* base;
-  Descriptor* descriptor;
+  PyArray_Descr* descr;
   int flags;
 };
 
-constexpr int kWriteable = 0x400;
-constexpr int kInt = 5, kLong = 7, kLongLong = 9, kFloat = 11, kDouble = 12, kHalf = 23;
+constexpr int NPY_ARRAY_WRITEABLE = 0x400;
+constexpr int NPY_INT = 5, NPY_LONG = 7, NPY_LONGLONG = 9, NPY_FLOAT = 11, NPY_DOUBLE = 12,
+              NPY_HALF = 23;
 
-// Entries of the table `_ARRAY_API`.
-constexpr int kArrayType = 2, kNewFromDescr = 94;
-using NewFromDescr = PyObject* (*)(PyTypeObject*, PyObject* descriptor, int rank,
-                                   const Py_ssize_t* shape, const Py_ssize_t* strides, void* data,
-                                   int flags, PyObject*);
+// Indices in the table of functions, PyArray_API.
+constexpr int kPyArray_Type = 2, kPyArray_NewFromDescr = 94;
+using PyArray_NewFromDescr = PyObject* (*)(PyTypeObject*, PyObject* descr, int nd,
+                                           const Py_ssize_t* dims, const Py_ssize_t* strides,
+                                           void* data, int flags, PyObject*);
 
-}  // namespace kw::numpy
+}  // namespace kw

@@ -1,11 +1,13 @@
-"""The core's own declarations of DLPack and XLA agree with the real headers."""
+"""The core's own declarations of DLPack, NumPy and XLA agree with the real headers."""
 
 import importlib.util
+import re
 from pathlib import Path
 
+import numpy as np
 import prerequisites
 import pytest
-from cpp_checks import assert_compiles, same_fields
+from cpp_checks import CSRC, assert_compiles, same_fields
 
 pytestmark = pytest.mark.unsanitized("it only runs the compiler")
 
@@ -40,6 +42,18 @@ DLPACK_STRUCTS = {
     "DLManagedTensorVersioned": "version manager_ctx deleter flags dl_tensor",
     "DLPackExchangeAPIHeader": "version prev_api",
     "DLPackExchangeAPI": "header dltensor_from_py_object_no_sync current_work_stream",
+}
+NUMPY = """
+#include "core/numpy_abi.h"
+constexpr int kWriteable = kw::NPY_ARRAY_WRITEABLE;
+#include <numpy/ndarraytypes.h>
+static_assert(kWriteable == NPY_ARRAY_WRITEABLE);
+#define SAME(name) static_assert(kw::name == name);
+SAME(NPY_INT) SAME(NPY_LONG) SAME(NPY_LONGLONG) SAME(NPY_HALF) SAME(NPY_FLOAT) SAME(NPY_DOUBLE)
+"""
+NUMPY_STRUCTS = {
+    "PyArray_Descr": "typeobj kind type byteorder type_num",
+    "PyArrayObject_fields": "data nd dimensions strides base descr flags",
 }
 XLA = """
 #include "core/dtype.h"
@@ -86,6 +100,18 @@ def test_dlpack_is_declared_as_pytorchs_header_has_it():
         prerequisites.missing("PyTorch is not installed")
     include = Path(torch.origin).parent / "include"
     assert_compiles(DLPACK + same_fields("kw", DLPACK_STRUCTS), include)
+
+
+def test_numpys_structs_are_declared_as_its_headers_have_them():
+    assert_compiles(NUMPY + same_fields("kw", NUMPY_STRUCTS), np.get_include())
+
+
+def test_the_entries_of_numpys_table_are_those_of_its_header():
+    theirs = (Path(np.get_include()) / "numpy" / "__multiarray_api.h").read_text()
+    ours = (CSRC / "core" / "numpy_abi.h").read_text()
+    for name in ("PyArray_Type", "PyArray_NewFromDescr"):
+        entry = re.search(rf"#define {name}\s[^#]*?PyArray_API\[(\d+)\]", theirs)[1]
+        assert re.search(rf"k{name} = {entry}\b", ours)
 
 
 def test_xlas_interface_is_declared_as_jaxlibs_header_has_it():

@@ -7,33 +7,31 @@
 namespace kw {
 namespace {
 
-void** numpy_table() {
+void** numpy_api() {
   static void** table = nullptr;
   if (!table)
     table =
-        static_cast<void**>(PyCapsule_GetPointer(invoke(hook("numpy_table").get()).get(), nullptr));
+        static_cast<void**>(PyCapsule_GetPointer(invoke(hook("numpy_api").get()).get(), nullptr));
   if (!table) throw PythonError{};
   return table;
 }
 
-PyTypeObject* ndarray_type() {
-  return static_cast<PyTypeObject*>(numpy_table()[numpy::kArrayType]);
-}
+PyTypeObject* ndarray_type() { return static_cast<PyTypeObject*>(numpy_api()[kPyArray_Type]); }
 
 class NumPyAdapter final : public Adapter {
   void view(PyObject* object, Stream, View& view, Ref&) override {
-    const auto& array = *reinterpret_cast<numpy::Array*>(object);
+    const auto& array = *reinterpret_cast<PyArrayObject_fields*>(object);
     if (Py_TYPE(object) != plain_type_) refuse_masked(object);
-    view.dtype = dtype_of(*array.descriptor);
+    view.dtype = dtype_of(*array.descr);
     view.data = {array.data, 0};
     view.device = host_;
-    view.writable = array.flags & numpy::kWriteable;
-    view.shape.assign(array.shape, array.rank);
-    view.strides.assign(array.strides, array.rank);
+    view.writable = array.flags & NPY_ARRAY_WRITEABLE;
+    view.shape.assign(array.dimensions, array.nd);
+    view.strides.assign(array.strides, array.nd);
     const int shift = __builtin_ctz(size_of(view.dtype));
     auto low_bits = reinterpret_cast<u64>(array.data);
-    for (int axis = 0; axis < array.rank; ++axis) {
-      if (array.shape[axis] > 1) low_bits |= array.strides[axis];
+    for (int axis = 0; axis < array.nd; ++axis) {
+      if (array.dimensions[axis] > 1) low_bits |= array.strides[axis];
       view.strides[axis] >>= shift;
     }
     if (low_bits & (size_of(view.dtype) - 1) && !view.empty())
@@ -52,32 +50,32 @@ class NumPyAdapter final : public Adapter {
       shape[axis] = view.shape[axis];
       strides[axis] = view.strides[axis] * size_of(view.dtype);
     }
-    const auto make = reinterpret_cast<numpy::NewFromDescr>(numpy_table()[numpy::kNewFromDescr]);
+    const auto make = reinterpret_cast<PyArray_NewFromDescr>(numpy_api()[kPyArray_NewFromDescr]);
     Ref array = Ref::own(make(ndarray_type(), Py_NewRef(descriptor), view.shape.size(), shape,
                               strides, nullptr, 0, nullptr));
-    view.data = {reinterpret_cast<numpy::Array*>(array.get())->data, 0};
+    view.data = {reinterpret_cast<PyArrayObject_fields*>(array.get())->data, 0};
     return array;
   }
 
-  static DType dtype_of(numpy::Descriptor& descriptor) {
-    if (descriptor.byte_order == '>')
+  static DType dtype_of(PyArray_Descr& descriptor) {
+    if (descriptor.byteorder == '>')
       fail(ErrorKind::type, "has a foreign byte order; convert it with astype()");
-    switch (descriptor.number) {
-      case numpy::kHalf:
+    switch (descriptor.type_num) {
+      case NPY_HALF:
         return DType::f16;
-      case numpy::kFloat:
+      case NPY_FLOAT:
         return DType::f32;
-      case numpy::kDouble:
+      case NPY_DOUBLE:
         return DType::f64;
-      case numpy::kInt:
+      case NPY_INT:
         return DType::i32;
-      case numpy::kLong:
+      case NPY_LONG:
         return sizeof(long) == 4 ? DType::i32 : DType::i64;
-      case numpy::kLongLong:
+      case NPY_LONGLONG:
         return DType::i64;
     }
-    const char* name = std::strrchr(descriptor.scalar_type->tp_name, '.');
-    if (std::strcmp(name ? name + 1 : descriptor.scalar_type->tp_name, "bfloat16") == 0)
+    const char* name = std::strrchr(descriptor.typeobj->tp_name, '.');
+    if (std::strcmp(name ? name + 1 : descriptor.typeobj->tp_name, "bfloat16") == 0)
       return DType::bf16;
     refuse_dtype(text_of(reinterpret_cast<PyObject*>(&descriptor)));
   }

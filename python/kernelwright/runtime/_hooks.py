@@ -24,8 +24,8 @@ __all__ = [
     "find_backend",
     "is_flag",
     "is_number",
+    "numpy_api",
     "numpy_dtype",
-    "numpy_table",
     "overlap",
     "overlaps_itself",
     "pin_tensor",
@@ -41,7 +41,7 @@ def call_through(taker: str, name: str, arguments: tuple[object, ...], out: obje
     return importlib.import_module(f"{__package__}.{taker}").take_over(name, arguments, out)
 
 
-def numpy_table() -> object:
+def numpy_api() -> object:
     """The capsule of NumPy's C interface, from NumPy 2's module or NumPy 1's."""
     module = sys.modules.get("numpy._core._multiarray_umath")
     return (module or sys.modules["numpy.core._multiarray_umath"])._ARRAY_API
