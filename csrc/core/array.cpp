@@ -126,7 +126,7 @@ Ref adopt_array(PyObject* object) {
   Adapter* adapter = adapter_for(object);
   if (!adapter)
     fail(ErrorKind::type, std::string("must be an array, not ") + Py_TYPE(object)->tp_name);
-  adapter->refuse_handover(object);
+  adapter->refuse_framework_dispatch(object);
   adapter->view(object, nullptr, view, keep);
   check_size(view);
   Device& device = *view.device;

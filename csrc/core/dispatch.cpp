@@ -25,8 +25,8 @@ class Dispatch final : public Call {
   }
 
   Ref run() {
-    for (int i = 0; i < inputs_ && !taker_; ++i) named(i, [&] { read_array(i); });
-    if (taker_) return hand_over();
+    for (int i = 0; i < inputs_ && !dispatch_module_; ++i) named(i, [&] { read_array(i); });
+    if (dispatch_module_) return dispatch_to_framework();
     match_dtypes(*this);
     match_shapes(*this);
     if (op.parameters.count > op.arrays.count)
@@ -34,7 +34,7 @@ class Dispatch final : public Call {
     check_coverage(*this, *device_);
     op.find_shapes(*this);
     if (out_ != Py_None) read_out();
-    if (taker_) return hand_over();
+    if (dispatch_module_) return dispatch_to_framework();
     for (int i : op.arrays)
       if (op.parameters[i].written && sources_[i].object) named(i, [&] { check_writable(i); });
     if (out_ == Py_None) allocate_results();
@@ -104,8 +104,8 @@ class Dispatch final : public Call {
     View& view = arguments[index].view;
     Ref keep;
     if (is_direct_)
-      adapter.refuse_handover(object);
-    else if ((taker_ = adapter.handover(object, !device_).taker))
+      adapter.refuse_framework_dispatch(object);
+    else if ((dispatch_module_ = adapter.framework_dispatch(object, !device_).module))
       return;
     adapter.view(object, stream_, view, keep);
     if (keep) borrowed_.push_back(std::move(keep));
@@ -133,7 +133,7 @@ class Dispatch final : public Call {
     if (is_several && PyTuple_GET_SIZE(out_) != op.result_count)
       fail(ErrorKind::value, "out must be a tuple of " + std::to_string(op.result_count) +
                                  " arrays, not of " + std::to_string(PyTuple_GET_SIZE(out_)));
-    for (int i = inputs_; i < op.parameters.count && !taker_; ++i)
+    for (int i = inputs_; i < op.parameters.count && !dispatch_module_; ++i)
       named(i, [&] { read_result(i, is_several ? PyTuple_GET_ITEM(out_, i - inputs_) : out_); });
   }
 
@@ -145,7 +145,7 @@ class Dispatch final : public Call {
     if (!adapter)
       fail(ErrorKind::type, std::string("must be an array, not ") + Py_TYPE(object)->tp_name);
     view(index, object, *adapter);
-    if (taker_) return;
+    if (dispatch_module_) return;
     arguments[index].given = true;
     if (found.dtype != wanted)
       fail(ErrorKind::type, std::string("has dtype ") + info(found.dtype).name +
@@ -325,11 +325,11 @@ class Dispatch final : public Call {
     for (Ref& array : borrowed_) device_->retire(std::move(array), stream_);
   }
 
-  Ref hand_over() {
+  Ref dispatch_to_framework() {
     const Ref given = Ref::own(PyTuple_New(inputs_));
     for (int i = 0; i < inputs_; ++i) PyTuple_SET_ITEM(given.get(), i, Py_NewRef(objects_[i]));
-    return Ref::own(PyObject_CallFunction(hook("call_through").get(), "ssOO", taker_, op.name,
-                                          given.get(), out_));
+    return Ref::own(PyObject_CallFunction(hook("dispatch_to").get(), "ssOO", dispatch_module_,
+                                          op.name, given.get(), out_));
   }
 
   Ref results() {
@@ -349,7 +349,7 @@ class Dispatch final : public Call {
   const int inputs_;
   PyObject* const out_;
   const bool is_direct_;
-  const char* taker_ = nullptr;
+  const char* dispatch_module_ = nullptr;
   int first_ = 0;
   Source sources_[kMaxArguments];
   Ref made_;  // the new result, or a list of several

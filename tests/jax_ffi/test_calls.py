@@ -188,7 +188,7 @@ def test_a_fault_is_raised_by_the_call_on_the_cpu_and_by_the_next_on_a_gpu(devic
 
 @on_each_platform
 def test_an_eager_calls_number_may_change_without_a_new_program(device):
-    from kernelwright.runtime._xla import compiled
+    from kernelwright.runtime.jax._xla import compiled
 
     x = normal(7)
     kw.mul(x, 0.1)

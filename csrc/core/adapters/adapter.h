@@ -8,11 +8,12 @@
 
 namespace kw {
 
-// An array that means more than its memory, as a tracer does, is its framework's business.
-struct Handover {
-  // A module of the run-time package, which makes the call by `take_over(name, arguments, out)`.
-  const char* taker = nullptr;
-  const char* refusal = nullptr;  // for where that cannot be, as in asarray()
+// Framework dispatch: a call goes through PyTorch or JAX when an array is more than its memory, as
+// a tracer or a tensor that needs a gradient is.
+struct FrameworkDispatch {
+  // The module of the run-time package whose `dispatch(name, arguments, out)` makes the call.
+  const char* module = nullptr;
+  const char* refusal = nullptr;  // the error where dispatch is impossible, as in asarray()
 };
 
 struct Whereabouts {
@@ -23,11 +24,13 @@ class Adapter {
  public:
   virtual ~Adapter() = default;
 
-  // To be asked before view(). If the array `leads` a call, then a library that is recording calls
-  // takes it over too, since it would miss this one.
-  virtual Handover handover(PyObject* /*array*/, bool /*leads*/) { return {}; }
-  void refuse_handover(PyObject* array) {
-    if (const Handover found = handover(array, false); found.taker)
+  // Call this before view(). For a call's first array it also checks whether the framework is
+  // recording calls, as torch.jit.trace does, since it would otherwise miss this one.
+  virtual FrameworkDispatch framework_dispatch(PyObject* /*array*/, bool /*is_first*/) {
+    return {};
+  }
+  void refuse_framework_dispatch(PyObject* array) {
+    if (const FrameworkDispatch found = framework_dispatch(array, false); found.module)
       fail(ErrorKind::type, found.refusal);
   }
 

@@ -14,9 +14,9 @@ class PythonAdapter final : public Adapter {
         has_streams_(adapter_.attribute("has_streams").get() == Py_True) {}
 
  private:
-  Handover handover(PyObject*, bool leads) override {
-    if (taker_.empty() || !(leads || is_traced_)) return {};
-    return {taker_.c_str(), "is being traced, so it has no memory to read"};
+  FrameworkDispatch framework_dispatch(PyObject*, bool is_first) override {
+    if (dispatch_module_.empty() || !(is_first || is_traced_)) return {};
+    return {dispatch_module_.c_str(), "is being traced, so it has no memory to read"};
   }
 
   void view(PyObject* array, Stream stream, View& view, Ref& keep) override {
@@ -71,7 +71,7 @@ class PythonAdapter final : public Adapter {
   const bool has_unsigned_strides_ = adapter_.attribute("has_unsigned_strides").get() == Py_True;
   const bool writable_ = adapter_.attribute("writable").get() == Py_True;
   const bool is_traced_ = adapter_.attribute("is_traced").get() == Py_True;
-  const std::string taker_ = text_of(adapter_.attribute("taker").get());
+  const std::string dispatch_module_ = text_of(adapter_.attribute("dispatch_module").get());
 };
 
 }  // namespace

@@ -35,16 +35,16 @@ class TorchAdapter final : public Adapter {
   }
 
  private:
-  Handover handover(PyObject* tensor, bool leads) override {
-    if (leads &&
+  FrameworkDispatch framework_dispatch(PyObject* tensor, bool is_first) override {
+    if (is_first &&
         (invoke(is_tracing_.get()).get() == Py_True || integer_of(invoke(mode_count_.get()).get())))
-      return {"_torch"};
+      return {"torch._dispatch"};
     PyObject* type = reinterpret_cast<PyObject*>(Py_TYPE(tensor));
     const Ref requires_grad =
         Ref::own(Py_TYPE(requires_grad_.get())->tp_descr_get(requires_grad_.get(), tensor, type));
     if (requires_grad.get() != Py_True || invoke(is_grad_enabled_.get()).get() != Py_True)
       return {};
-    return {"_torch_autograd",
+    return {"torch._autograd",
             "requires a gradient, which would be lost; detach() it or use torch.no_grad()"};
   }
 

@@ -75,7 +75,7 @@ class TracedCall final : public Call {
     if (spec != Py_None) return view_spec(spec, argument.view);
     Adapter* adapter = adapter_for(object);
     if (!adapter) return read_in_place_of_array(parameter, object, argument);
-    adapter->refuse_handover(object);
+    adapter->refuse_framework_dispatch(object);
     adapter->view(object, nullptr, argument.view, keep);
   }
 };

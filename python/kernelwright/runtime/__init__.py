@@ -30,7 +30,7 @@ __all__ = [
 
 def register_torch_ops() -> None:
     """Import PyTorch and define `torch.ops.PACKAGE`, which a saved program needs to be loaded."""
-    _importlib.import_module(f"{__name__}._torch_operators")
+    _importlib.import_module(f"{__name__}.torch._operators")
 
 
 _core.set_hooks(_hooks)

@@ -15,8 +15,8 @@ class DLPack:
     has_streams = False
     has_unsigned_strides = False
     writable = True
-    taker = ""  # a module that takes over the calls whose first array is one of these
-    is_traced = False  # they have no memory, so it takes over any call that has one
+    dispatch_module = ""  # gets the calls whose first array is one of these
+    is_traced = False  # they have no memory, so that module gets any call that has one
 
     def export(self, array: Any, stream: int | None) -> object:
         try:
@@ -39,7 +39,7 @@ class Jax(DLPack):
     """For the calls that XLA does not run, such as those that mix libraries."""
 
     writable = False  # though its capsules do not say so
-    taker = "_jax"
+    dispatch_module = "jax._dispatch"
 
     def allocate(self, like: Any, shape: Dims, order: Dims, dtype: str) -> None:
         if dtype in ("float64", "int64") and not sys.modules["jax"].config.jax_enable_x64:

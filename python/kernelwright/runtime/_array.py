@@ -12,7 +12,7 @@ from . import _core
 from ._backends import find_device
 from ._dtypes import numpy_dtype
 from ._strides import Dims, as_dims, check_size, indexed, numpy_at, reach, reshaped
-from ._unreadable import torch_loses_metal_offsets
+from .torch._adapter import torch_loses_metal_offsets
 
 # It aborts the process on a negative stride, and DLPack gives a producer no other way to know it.
 _TORCH_IMPORTER = "torch.utils.dlpack"

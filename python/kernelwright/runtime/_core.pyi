@@ -8,7 +8,7 @@ from ._array import Array
 _Dims: TypeAlias = tuple[int, ...]
 
 ops: dict[str, Callable[..., Any]]
-direct_ops: dict[str, Callable[..., Any]]  # these refuse what the others hand over to a framework
+direct_ops: dict[str, Callable[..., Any]]  # these raise where `ops` dispatch to a framework
 
 class ArrayBase: ...
 

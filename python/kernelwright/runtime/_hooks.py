@@ -9,17 +9,17 @@ from ._backends import find_backend
 from ._dtypes import dtype_name, is_flag, is_number, numpy_dtype
 from ._errors import BackendUnavailable, NotCovered
 from ._overlap import overlap, overlaps_itself
-from ._torch_storage import pin_tensor
 from ._tracing import rules
-from ._unreadable import sparse_refusal, tensor_refusal
+from ._unreadable import sparse_refusal
+from .torch._adapter import pin_tensor, tensor_refusal, torch_gpu_factory
 
 __all__ = [
     "Array",
     "BackendUnavailable",
     "NotCovered",
     "adapter_for",
-    "call_through",
     "cupy_stream",
+    "dispatch_to",
     "dtype_name",
     "find_backend",
     "is_flag",
@@ -35,21 +35,13 @@ __all__ = [
 ]
 
 
-def call_through(taker: str, name: str, arguments: tuple[object, ...], out: object) -> object:
-    """Makes a call that the core handed over to a framework's module, imported only now."""
+def dispatch_to(module: str, name: str, arguments: tuple[object, ...], out: object) -> object:
+    """Passes a call from the core to a framework's module, which is imported only now."""
     arguments = rules()[name].with_tuples(arguments)
-    return importlib.import_module(f"{__package__}.{taker}").take_over(name, arguments, out)
+    return importlib.import_module(f"{__package__}.{module}").dispatch(name, arguments, out)
 
 
 def numpy_api() -> object:
     """The capsule of NumPy's C interface, from NumPy 2's module or NumPy 1's."""
     module = sys.modules.get("numpy._core._multiarray_umath")
     return (module or sys.modules["numpy.core._multiarray_umath"])._ARRAY_API
-
-
-def torch_gpu_factory() -> object:
-    """PyTorch's quickest way to a new tensor on a GPU, or None in a version that lacks it."""
-    found = sys.modules["torch"]._C
-    for name in ("_dynamo", "guards", "_empty_strided_cuda"):
-        found = getattr(found, name, None)
-    return found

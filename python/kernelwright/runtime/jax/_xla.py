@@ -7,19 +7,19 @@ from typing import Any
 import jax
 import numpy as np
 
-from . import _core
-from ._backends import device_count
-from ._errors import BackendUnavailable
-from ._jax_sharding import varying_like
-from ._manifest import manifest
-from ._sizes import Sizes
+from .. import _core
+from .._backends import device_count
+from .._errors import BackendUnavailable
+from .._manifest import manifest
+from .._sizes import Sizes
+from ._sharding import varying_like
 
 # The first whose foreign function interface tells a handler which GPU it is on.
 OLDEST_JAX = "0.6"
 IS_SUPPORTED = jax.__version_info__ >= tuple(map(int, OLDEST_JAX.split(".")))
 
 HOST = 1  # DLPack's number for the CPU
-_PACKAGE = __name__.rsplit(".", 2)[0]
+_PACKAGE = __name__.rsplit(".", 3)[0]
 _XLA_PLATFORMS = {"cpu": "cpu", "cuda": "CUDA"}  # by the name that we and JAX give the backend
 
 

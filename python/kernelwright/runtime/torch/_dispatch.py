@@ -5,11 +5,11 @@ from typing import Any
 
 import torch
 
-from . import _core
-from ._torch_arguments import is_unfit, packed
-from ._torch_autograd import foreign_array, refuse_writes
-from ._torch_operators import NAMESPACE, REVISION, parameters_of
-from ._tracing import Rule, rules
+from .. import _core
+from .._tracing import Rule, rules
+from ._arguments import is_unfit, packed
+from ._autograd import foreign_array, refuse_writes
+from ._operators import NAMESPACE, REVISION, parameters_of
 
 _RULES = rules()
 _OPERATORS = getattr(torch.ops, NAMESPACE)
@@ -71,7 +71,7 @@ def traced(name: str, arguments: Sequence[Any], out: Any) -> Any:
     return returned if out is None else out
 
 
-def take_over(name: str, arguments: Sequence[Any], out: Any) -> Any:
+def dispatch(name: str, arguments: Sequence[Any], out: Any) -> Any:
     """Under torch.jit.trace or a dispatch mode, which would not see a plain call."""
     rule = _RULES[name]
     values = _packed(rule, arguments, out)

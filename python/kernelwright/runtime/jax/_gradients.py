@@ -15,10 +15,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from . import _gradients
-from ._errors import NotCovered
-from ._jax_sharding import as_operands
-from ._tracing import Parameter, Rule, Spec
+from .. import _gradients
+from .._errors import NotCovered
+from .._tracing import Parameter, Rule, Spec
+from ._sharding import as_operands
 
 
 def spec_of(parameter: Parameter, value: Any) -> Any:
@@ -48,7 +48,7 @@ class _Call:
 
 @lru_cache(maxsize=256)
 def _jitted(call: _Call) -> Any:
-    from ._jax_batching import batchable  # which a JAX that only has eager calls cannot import
+    from ._batching import batchable  # which a JAX that only has eager calls cannot import
 
     reversible = _Reversible(call)
 

@@ -20,14 +20,15 @@ import torch
 from torch._subclasses.functional_tensor import FunctionalTensorMode
 from torch.fx.experimental import proxy_tensor
 
-from . import _core, _gradients, _torch_autograd
-from ._errors import NotCovered
-from ._torch_arguments import SCHEMA_TYPES, packed, unpacked
-from ._tracing import Parameter, Rule, rules
+from .. import _core, _gradients
+from .._errors import NotCovered
+from .._tracing import Parameter, Rule, rules
+from . import _autograd
+from ._arguments import SCHEMA_TYPES, packed, unpacked
 
-_OPS = importlib.import_module(".ops", __package__)
-NAMESPACE = __name__.rsplit(".", 2)[0].replace(".", "_")
-REVISION = hashlib.sha256(Path(__file__).parents[1].joinpath("_rules.py").read_bytes()).hexdigest()
+_OPS = importlib.import_module("..ops", __package__)
+NAMESPACE = __name__.rsplit(".", 3)[0].replace(".", "_")
+REVISION = hashlib.sha256(Path(__file__).parents[2].joinpath("_rules.py").read_bytes()).hexdigest()
 _REQUIRED = inspect.Parameter.empty
 
 
@@ -111,7 +112,7 @@ class _Operator:
         like = next(value for value in values if isinstance(value, torch.Tensor))
         results = tuple(
             like.new_empty_strided(spec.shape, spec.strides, dtype=getattr(torch, spec.dtype))
-            for spec in self.rule.trace(_torch_autograd.specs_of(self._call_of(values)[0]))
+            for spec in self.rule.trace(_autograd.specs_of(self._call_of(values)[0]))
         )
         return results[0] if len(results) == 1 else results or None
 
@@ -138,14 +139,14 @@ class _Operator:
         return returned
 
     def remember(self, ctx: Any, inputs: Sequence[Any], output: Any) -> None:
-        _torch_autograd.remember(ctx, self.rule, self._call_of(inputs)[0], output)
+        _autograd.remember(ctx, self.rule, self._call_of(inputs)[0], output)
 
     def backward(self, ctx: Any, *grads: Any) -> tuple[Any, ...]:
         if reason := _gradients.why_none(self.rule):
             never = getattr(torch.ops, NAMESPACE)._no_gradient(list(grads), reason)
             found = {name: never.expand(spec.shape) for name, spec in ctx.needed.items()}
         else:
-            found = _torch_autograd.gradients(ctx, grads)
+            found = _autograd.gradients(ctx, grads)
         return tuple(found.get(name) for name in self.defaults)[: len(ctx.needs_input_grad)]
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from ._tracing import Parameter
+from .._tracing import Parameter
 
 SCHEMA_TYPES = {
     "array": "Tensor",

@@ -1,12 +1,12 @@
-"""Records calls for PyTorch's autograd. The core hands over those whose tensors need a gradient."""
+"""Records calls for PyTorch's autograd. The core dispatches here when a tensor needs a gradient."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import torch
 
-from . import _core, _gradients
-from ._tracing import Rule, Spec, rules
+from .. import _core, _gradients
+from .._tracing import Rule, Spec, rules
 
 _RULES = rules()
 _DTYPE_NAMES = {
@@ -84,7 +84,7 @@ def refuse_writes(rule: Rule, arguments: Sequence[Any], out: Any) -> None:
         )
 
 
-def take_over(name: str, arguments: Sequence[Any], out: Any) -> Any:
+def dispatch(name: str, arguments: Sequence[Any], out: Any) -> Any:
     rule = _RULES[name]
     refuse_writes(rule, arguments, out)
     if foreign := foreign_array(rule, arguments):

@@ -15,12 +15,12 @@ import numpy as np
 from jax.extend.core import Primitive
 from jax.interpreters import ad, batching, mlir
 
-from ._jax_sharding import varying_like
+from ._sharding import varying_like
 
 _Function = Callable[..., list[Any]]
 _MOST_GROWTH = 4  # of such a stack over the call's own arrays, up to which it is the quicker way
 
-_call = Primitive(f"{__name__.rsplit('.', 2)[0]}_call")
+_call = Primitive(f"{__name__.rsplit('.', 3)[0]}_call")
 _call.multiple_results = True
 
 

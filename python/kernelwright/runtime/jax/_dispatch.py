@@ -7,18 +7,19 @@ from typing import Any
 import jax
 import numpy as np
 
-from . import _core, _xla
-from ._adapters import adapter_for
-from ._errors import NotCovered
-from ._jax_gradients import differentiable, spec_of
-from ._sizes import Sizes
-from ._tracing import Parameter, Rule, rules
+from .. import _core
+from .._adapters import adapter_for
+from .._errors import NotCovered
+from .._sizes import Sizes
+from .._tracing import Parameter, Rule, rules
+from . import _xla
+from ._gradients import differentiable, spec_of
 
 _RULES = rules()
 _UNKNOWN_DEVICE = (0, 0)
 
 
-def take_over(name: str, arguments: tuple[Any, ...], out: Any) -> Any:
+def dispatch(name: str, arguments: tuple[Any, ...], out: Any) -> Any:
     rule = _RULES[name]
     if out is not None and any(isinstance(a, jax.Array) for a in jax.tree.leaves(out)):
         raise ValueError(f"{name}: out is a JAX array, which cannot be written; use the result")

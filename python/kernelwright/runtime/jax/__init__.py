@@ -1,0 +1,1 @@
+"""JAX support: custom calls through XLA's FFI, gradients, vmap and sharding. Nothing is public."""
