@@ -99,7 +99,7 @@ function(_kernelwright_add_core_for python target package)
 endfunction()
 
 function(kernelwright_add_core package op_table ops_dir)
-  add_library(${package}_op_table OBJECT "${op_table}")
+  add_library(${package}_op_table OBJECT "${op_table}" "${KERNELWRIGHT_ROOT}/templates/package/skeleton_support.cpp")
   _kernelwright_set_module_options(${package}_op_table)
   target_include_directories(${package}_op_table PRIVATE "${KERNELWRIGHT_ROOT}/templates/skeletons" "${ops_dir}")
   if(NOT KW_PYTHONS)

@@ -9,6 +9,7 @@
 #include "core/dispatch.h"
 #include "core/scalars.h"
 #include "core/shortcut.h"
+#include "core/skeleton_support.h"
 #include "core/xla/handler.h"
 #include "core/xla/tracing.h"
 
@@ -101,16 +102,18 @@ void transfer(py::handle array, std::uintptr_t address, bool to_device) {
   device.check(status);
 }
 
-// Launches a kernel of two arrays and a struct, which loops over any blocks that the grid lacks.
-void launch(const char* op, const char* symbol, py::handle first, py::handle second,
-            std::string_view bytes, i64 blocks, i32 threads) {
-  const View &a = as_array(first.ptr()).checked_view(), &b = as_array(second.ptr()).checked_view();
-  const Device& device = *a.device;
-  const KernelArgument arguments[] = {{a.data}, {b.data}, {{}, bytes.data(), bytes.size()}};
-  const Dim3 grid = {i32(std::min<i64>(blocks, device.info.max_blocks))};
-  Launch work = {nullptr, grid, {threads}, 0, arguments, 3};
-  device.check(device.backend.load(device.index, op, symbol, &work.kernel));
-  if (blocks > 0) device.check(device.backend.launch(device.index, nullptr, &work));
+// Copies between strided views on a GPU's default stream, with a kernel of the stencil `op`.
+void copy_halo(const char* op, py::handle destination, py::handle source) {
+  const View& to = as_array(destination.ptr()).checked_view();
+  const View& from = as_array(source.ptr()).checked_view();
+  const Device& device = *to.device;
+  const HaloCopy copy = plan_halo_copy(op, to, from);
+  const KernelArgument arguments[] = {
+      {to.data}, {from.data}, {{}, copy.layout.data(), copy.layout.size()}};
+  const Dim3 grid = {i32(std::min<i64>(copy.blocks, device.info.max_blocks))};
+  Launch work = {nullptr, grid, {copy.threads}, 0, arguments, 3};
+  device.check(device.backend.load(device.index, op, copy.symbol.c_str(), &work.kernel));
+  if (copy.blocks > 0) device.check(device.backend.launch(device.index, nullptr, &work));
 }
 
 py::object export_dlpack(py::handle object, py::handle stream, bool versioned) {
@@ -175,7 +178,11 @@ PYBIND11_MODULE(_core, module) {
   module.def("host_address", host_address);
   module.def("pin", [](py::handle array) { as_array(array.ptr()).storage->pin(); });
   module.def("transfer", transfer);
-  module.def("launch", launch);
+  module.def("copy_halo", copy_halo);
+  module.def("neighbour_list_size", [](i64 atoms, i64 capacity, i64 exclusions) {
+    const NeighbourListSize size = neighbour_list_size(atoms, capacity, exclusions);
+    return py::make_tuple(size.header, size.words);
+  });
   module.def("export_dlpack", export_dlpack);
   module.def("trace_for_xla", trace_for_xla);
   module.def("xla_handler", [](i32 dlpack_device, i32 device_count, std::string why_not) {

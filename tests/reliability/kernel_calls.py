@@ -6,7 +6,6 @@ They are the checker's cases, and for the kernels that only larger problems reac
 import contextlib
 import itertools
 import math
-import struct
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
@@ -242,6 +241,5 @@ def _copy_halo(op, dtype):
     """As runtime/mpi/_boxes.py does, which cannot be imported without mpi4py."""
     field = kw.asarray(np.zeros((9, 20, 37), numpy_dtype(dtype)), "cuda")
     halo = kw.empty((9, 20, 2), dtype.name, "cuda")
-    box = struct.pack("10q", dtype.size, *halo.shape, 40, 2, 1, 740, 37, 1)
-    _core.launch(op.name, f"{op.name}_copy", halo, field[:, :, -2:], box, 2, 256)
+    _core.copy_halo(op.name, halo, field[:, :, -2:])
     return [halo]

@@ -8,12 +8,6 @@ from . import _core
 from ._array import Array
 from ._memory import empty
 
-# Upper bounds on the parts of a list (skeletons/pairs/grid.h), in words.
-_HEADER = 32
-_FIXED = 2560
-_FOR_EACH_ATOM = 15
-_FOR_EACH_EXCLUSION = 4
-
 
 def _count(value: int, name: str) -> int:
     try:
@@ -22,6 +16,8 @@ def _count(value: int, name: str) -> int:
         raise TypeError(f"neighbour_list: {name} must be an int, not {value!r}") from None
     if count < 0:
         raise ValueError(f"neighbour_list: {name} cannot be negative, and is {count}")
+    if count >> 56:
+        raise ValueError(f"neighbour_list: {name} is {count}, and the list's size overflows")
     return count
 
 
@@ -36,8 +32,7 @@ def neighbour_list(
     """
     atoms, capacity = _count(atoms, "atoms"), _count(capacity, "capacity")
     exclusions = _count(exclusions, "exclusions")
-    for_each_atom = _FOR_EACH_ATOM + (capacity + 3) // 4 * 4
-    words = _FIXED + for_each_atom * atoms + _FOR_EACH_EXCLUSION * exclusions
-    made, header = empty(words, "int32", device), np.zeros(_HEADER, np.int32)
-    _core.transfer(made[:_HEADER], header.ctypes.data, True)
+    header_words, words = _core.neighbour_list_size(atoms, capacity, exclusions)
+    made, header = empty(words, "int32", device), np.zeros(header_words, np.int32)
+    _core.transfer(made[:header_words], header.ctypes.data, True)
     return made

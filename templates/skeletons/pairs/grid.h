@@ -12,6 +12,8 @@ namespace kw {
 
 #include "pairs/layout.h"
 
+inline int most_buckets(i64 atoms) { return power_up_to(std::max<i64>(atoms, 64), 1 << 28); }
+
 // `box` is null in open space. Cells are half the reach wide, which wastes fewer tests than whole
 // ones, unless there would be more of them than buckets. Sparse atoms' cells are hashed, so that
 // neither time nor memory depends on the empty space.
@@ -22,7 +24,7 @@ CellGrid<A> cell_grid(i64 atoms, const double* box, double cutoff, double skin) 
   CellGrid<A> grid = {};
   grid.cutoff_squared = A(cutoff) * A(cutoff);
   grid.drift_squared = A(skin * skin / 4);
-  grid.buckets = power_up_to(std::max<i64>(atoms, 64), 1 << 28);
+  grid.buckets = most_buckets(atoms);
   const double reach = (cutoff + skin) * (1 + kRounding);
   const auto cells_along = [&](int k, double edge) {
     return std::clamp(std::floor(box[k] / edge), 1.0, kMostCells);
@@ -49,7 +51,7 @@ CellGrid<A> cell_grid(i64 atoms, const double* box, double cutoff, double skin) 
   return grid;
 }
 
-// The entries come last, and take whatever room there is. runtime/_neighbours.py bounds the rest.
+// The entries come last, and take whatever room there is.
 inline ListParts list_parts(i64 atoms, i64 exclusions, i64 buckets, int real_words) {
   i64 used = 32;
   static_assert(sizeof(ListHeader) <= 32 * sizeof(i32));

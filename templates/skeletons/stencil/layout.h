@@ -24,8 +24,9 @@ struct StencilLayout {
   StencilField fields[ARRAYS];
 };
 
-// The memory that `copy` moves: a box of elements of `bytes` each. runtime/mpi/_boxes.py fills it.
+// The memory that `copy` moves: a box of elements of `bytes` each.
 struct StencilBox {
+  enum { COPY_THREADS = 256 };
   i64 bytes;
   i64 size[3], to_stride[3], from_stride[3];
 };

@@ -1,7 +1,5 @@
 """Views of a box of a field, and copies between them on its device."""
 
-import math
-import struct
 from functools import cache
 
 import numpy as np
@@ -12,8 +10,6 @@ from .._errors import NotCovered
 from .._manifest import manifest
 from ._split import Box
 
-_THREADS = 256
-
 
 def view(field: Array, box: Box) -> Array:
     """Slicing, without its checks, which would cost more than a halo's copy does."""
@@ -23,20 +19,16 @@ def view(field: Array, box: Box) -> Array:
 
 
 def copy(to: Array, source: Array) -> None:
-    shape, to_strides, _, size, device, *_ = _core.layout(to)
+    device = _core.layout(to)[4]
     if device == "cpu":
         return np.copyto(to._bits(), source._bits())
-    padding = (1,) * (3 - len(shape))
-    lists = [(*padding, *numbers) for numbers in (shape, to_strides, _core.layout(source)[1])]
-    box = struct.pack("10q", size, *lists[0], *lists[1], *lists[2])  # stencil/layout.h's StencilBox
-    blocks = -(-math.prod(shape) // _THREADS)
-    _core.launch(*_copier(device.partition(":")[0]), to, source, box, blocks, _THREADS)
+    _core.copy_halo(_stencil_on(device.partition(":")[0]), to, source)
 
 
 @cache
-def _copier(backend: str) -> tuple[str, str]:
-    """An op, and the kernel of its image that copies any dtype."""
+def _stencil_on(backend: str) -> str:
+    """Any stencil will do: each one's image has a kernel that copies every dtype."""
     for op, stencil in manifest()["stencils"].items():
         if backend in stencil["backends"]:
-            return op, f"{op}_copy"
+            return str(op)
     raise NotCovered(f"{manifest()['package']} has no stencil on {backend} to pack halos with")
