@@ -64,12 +64,12 @@ Storage::Storage(Device& device, Adapter& lender, Ref owner)
     : device_(device),
       lender_(&lender),
       owner_(std::move(owner)),
-      place_(lender.place_of(owner_.get())) {}
+      allocation_(lender.allocation_of(owner_.get())) {}
 
 bool Storage::has_moved() const {
-  if (!place_.address) return false;
-  const Whereabouts now = lender_->place_of(owner_.get());
-  return now.address != place_.address || now.bytes < place_.bytes;
+  if (!allocation_.address) return false;
+  const Allocation now = lender_->allocation_of(owner_.get());
+  return now.address != allocation_.address || now.bytes < allocation_.bytes;
 }
 
 const View& ArrayObject::checked_view(const char* subject) const {
@@ -82,8 +82,8 @@ const View& ArrayObject::checked_view(const char* subject) const {
 Storage::~Storage() {
   if (owner_)
     device_.retire(std::move(owner_), nullptr);
-  else if (escaped_)
-    device_.set_aside(block_);
+  else if (exported_)
+    device_.defer_release(block_);
   else
     device_.recycle(block_);
 }
@@ -132,7 +132,7 @@ Ref adopt_array(PyObject* object) {
   Device& device = *view.device;
   device.check_overdue();
   if (device.backend.opaque_buffers) {
-    adapter->settle(object);
+    adapter->synchronize(object);
   } else if (!device.backend.is_host && adapter->has_streams()) {
     if (Stream theirs = adapter->stream(device))
       device.check(device.backend.order(device.index, theirs, nullptr));
@@ -146,10 +146,10 @@ Ref export_array(const ArrayObject& array, const Stream* stream, bool versioned)
   device.check_overdue();
   array.storage->pin();
   if (device.backend.opaque_buffers) {
-    array.storage->escape();
+    array.storage->mark_exported();
     device.wait();
   } else if (!device.backend.is_host) {
-    array.storage->escape();
+    array.storage->mark_exported();
     if (stream && *stream) device.check(device.backend.order(device.index, nullptr, *stream));
   }
   if (!versioned) return Export<DLManagedTensor>::capsule(array, {});

@@ -1,8 +1,8 @@
 // The package's own arrays. The run-time package's `Array` adds views and conversion to this type.
 //
-// They live on their device's home stream. Work on them from any other stream is ordered after the
-// home stream's, and the home stream's later work after that, so an array needs no state of its own
-// to be used or dropped safely.
+// They live on their device's default stream. A call on another stream waits for the default
+// stream, which then waits for the call, so an array needs no events of its own to be used or
+// dropped safely.
 #pragma once
 
 #include <memory>
@@ -24,14 +24,14 @@ class Storage {
 
   void* base() const { return block_.base; }
   // Another library may use the memory on streams that we cannot follow, so it must not be cached.
-  void escape() { escaped_ = true; }
+  void mark_exported() { exported_ = true; }
   bool has_moved() const;
-  // For before a consumer gets the address, since nothing could tell it that the memory has moved.
+  // Call this before exporting the address: a consumer could not be told that the memory has moved.
   void pin() {
-    if (place_.address) lender_->pin(owner_.get());
+    if (allocation_.address) lender_->pin(owner_.get());
   }
   void wrote() {
-    if (place_.address) lender_->wrote(owner_.get());
+    if (allocation_.address) lender_->wrote(owner_.get());
   }
 
  private:
@@ -39,15 +39,15 @@ class Storage {
   Device::Block block_ = {};
   Adapter* lender_ = nullptr;
   Ref owner_;
-  Whereabouts place_;  // as Adapter::place_of gave it at first
-  bool escaped_ = false;
+  Allocation allocation_;  // as Adapter::allocation_of gave it at first
+  bool exported_ = false;
 };
 
 struct ArrayObject {
   PyObject_HEAD View view;
   std::shared_ptr<Storage> storage;
 
-  // The view, for a use of its memory, which another library may have taken back.
+  // The view, after checking that its owner has not reallocated the memory.
   const View& checked_view(const char* subject = "this Array ") const;
 };
 
@@ -57,7 +57,7 @@ ArrayObject& as_array(PyObject* object);
 Ref make_array(const View& view, std::shared_ptr<Storage> storage);
 // Gives `view`, which is dense, new memory on its device.
 Ref allocate_array(View& view);
-// Another library's array without a copy.
+// Wraps another library's array, without a copy.
 Ref adopt_array(PyObject* object);
 
 // `stream` is the consumer's, or null if it asks for no ordering.

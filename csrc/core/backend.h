@@ -11,10 +11,10 @@ using i64 = std::int64_t;
 using u32 = std::uint32_t;
 using u64 = std::uint64_t;
 
-// A backend's queue of work. Null is the home stream, on which the package's own arrays live.
+// A cudaStream_t or its like. Null is the default stream, on which the package's own arrays live.
 using Stream = void*;
 
-// `base` is an address or, where buffers are opaque, the object that holds the memory.
+// `base` is an address or, with Backend::opaque_buffers, a handle such as an MTLBuffer.
 struct Buffer {
   void* base;
   i64 offset;  // in bytes
@@ -30,7 +30,7 @@ enum class Code : i32 {
   arch_not_built,
   failed,
   no_kernel,
-  lost  // to a fault or a fork: every later call gives this too, and does not reach the driver
+  lost  // to a sticky error or a fork: every later call gives this, without calling the driver
 };
 
 struct Status {
@@ -41,13 +41,13 @@ struct Status {
 struct DeviceInfo {
   char name[128];
   char architecture[32];
-  i32 processors;      // multiprocessors, compute units or threads
+  i32 processors;      // SMs, compute units or CPU threads
   i32 warp;            // lanes
   i32 max_blocks;      // along a grid's first axis, at any block size
-  i32 shared_bytes;    // that a block may have; on HIP and Metal, at most what all GPUs have
-  bool checks_bounds;  // of each allocation, so none is rounded up or used again
-  bool copies_async;   // to shared memory: a kernel's HAS_ASYNC_COPY
-  bool narrow_tiles;   // its matrix unit can make 8 columns for half the cost of 16
+  i32 shared_bytes;    // per block; some backends report only what all their GPUs have
+  bool checks_bounds;  // of each allocation, so none is rounded up or cached
+  bool copies_async;   // it has cp.async: a kernel's HAS_ASYNC_COPY
+  bool narrow_tiles;   // its mma has N = 8, at half the cost of N = 16
 };
 
 struct Dim3 {
@@ -61,25 +61,25 @@ struct KernelArgument {
   std::size_t size;
 };
 
-constexpr int kMaxKernelArguments = 31;  // Metal's limit
+constexpr int kMaxKernelArguments = 31;  // the lowest limit of any backend
 
 struct Launch {
   void* kernel;
   Dim3 grid, block;
-  u32 shared_bytes;  // besides what the kernel declares
+  u32 shared_bytes;  // dynamic shared memory
   const KernelArgument* arguments;
   int argument_count;
 };
 
 // Any thread may call any function. None changes the caller's current device.
 struct Backend {
-  bool is_host;         // launches are done when they return, on memory that the host can read
-  bool opaque_buffers;  // and no streams: work on another package's arrays is waited for
+  bool is_host;         // launches are synchronous, on memory that the host can read
+  bool opaque_buffers;  // and no streams: calls on other libraries' arrays wait for the device
   i32 dlpack_device;
-  i32 dlpack_home_stream;  // the number by which DLPack means the home stream
+  i32 dlpack_default_stream;  // the `stream` of __dlpack__ that means the default stream
 
   // Opens the driver and counts the devices. It fails unless one of them can run the images. Called
-  // again, it finds a fault that so far only another library has met.
+  // again, it also detects a sticky error that another library caused.
   Status (*probe)(i32* device_count);
   // Fails for a device that cannot run the images.
   Status (*describe)(i32 device, DeviceInfo* info);
@@ -92,42 +92,44 @@ struct Backend {
   Status (*release)(i32 device, void* base);
   // The buffer's address for the host, or null if it has to be copied there.
   void* (*host_address)(Buffer buffer);
-  // These follow the home stream's work, and are done with the host's memory when they return.
+  // These run after the default stream's work, and are done with the host's memory on return.
   Status (*upload)(i32 device, Buffer to, const void* from, std::size_t bytes);
   Status (*download)(i32 device, void* to, Buffer from, std::size_t bytes);
 
   // Waits for all of the device's work.
   Status (*wait)(i32 device);
-  // Makes later work on `then` wait for the work that `first` has now. A stream that is being
-  // captured in a graph cannot be tied to one outside it, so there this does nothing.
+  // Makes later work on `then` wait for the work that `first` has now, as an event does. It does
+  // nothing if either stream is being captured, since a graph cannot depend on work outside it.
   Status (*order)(i32 device, Stream first, Stream then);
-  // A fence after the stream's work so far, or null if there is nothing to wait for.
+  // Records a fence, such as an event, after the stream's work so far. It is null if there is
+  // nothing to wait for.
   Status (*fence)(i32 device, Stream stream, void** fence);
   // Says whether a fence has been passed, and if so frees it.
   Status (*poll)(i32 device, void* fence, bool* passed);
 
-  // Whether a stream's work is going into a graph. Null where there are no streams.
+  // Whether a stream is being captured into a graph. Null where there are no streams.
   Status (*is_captured)(i32 device, Stream stream, bool* answer) = nullptr;
-  // Calls `ended(context)` on any thread, once the graph into which a stream is being captured can
-  // run no more, or if this fails; never, if the driver cannot tell. Null as is_captured is.
+  // Calls `ended(context)`, on any thread, once the graph being captured on `stream` and its
+  // instances are destroyed, or if this fails. A driver without user objects never calls it. Null
+  // where there are no streams.
   Status (*watch_graph)(i32 device, Stream stream, void (*ended)(void*), void* context) = nullptr;
 
-  // Host memory that kernels can write at the same address, for good. Null where the host can read
-  // what `allocate` gives.
+  // Pinned, mapped host memory, which kernels write at the same address. It is never freed. Null
+  // where the host can read what `allocate` gives.
   Status (*allocate_mapped)(i32 device, std::size_t bytes, void** base) = nullptr;
 
   // Functions that only this backend has, for plans that know its type. The core never reads it.
   const void* extension = nullptr;
 
-  // By how many bytes an allocation would overfill a device that pages instead of failing, counting
-  // other libraries' memory. Null for any other.
+  // For a device that pages instead of failing: how far an allocation would exceed its working set,
+  // counting other libraries' memory. Null for any other device.
   std::size_t (*overcommitment)(i32 device, std::size_t bytes) = nullptr;
 
   // Fails for another library's memory that this driver cannot use. Null if there can be none.
   Status (*check_memory)(Buffer buffer) = nullptr;
 
-  // What went wrong where no call could report it: the backend's loss, or, once, a failure to clean
-  // up. It does not call the driver. backend_module() fills this in.
+  // Reports errors that no call could return: a lost backend or, once, a failed clean-up. It does
+  // not call the driver. backend_module() fills this in.
   Status (*overdue)() = nullptr;
 };
 

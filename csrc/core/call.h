@@ -16,7 +16,7 @@ constexpr int kMaxSymbols = 16;
 constexpr int kMaxSpaceAxes = 4;
 
 struct Argument {
-  bool given;    // it is not None, nor a number in place of an array
+  bool given;    // false for None, and for a number passed in place of an array
   View view;     // an array
   double real;   // a float, or a number in place of an array
   i64 integer;   // an int, a flag, an axis, or the number of a choice
@@ -65,7 +65,7 @@ class Call {
   DType dtype;   // T
   DType chosen;  // the value of the op's DType parameter, if it has one
   bool has_chosen = false;
-  // In unions, so that a call pays to set up only the ones that its op has.
+  // The unions leave these unconstructed, so that a call initialises only those its op has.
   union {
     Argument arguments[kMaxArguments];  // as op.parameters
   };
@@ -81,12 +81,12 @@ class Call {
   DType declared_dtype(const Parameter& parameter) const;
   // The sizes that a term of the signature stands for.
   Dims sizes_of(const Term& term) const;
-  // An array's address, as far as its alignment goes.
+  // An array's address, for testing its alignment. In an opaque buffer this is only its offset.
   u64 address(const View& view) const;
 
   bool on_cpu() const;
   const DeviceInfo& device_info() const;
-  // Whether its launches go into a graph, whose replays will repeat them with the same numbers.
+  // Whether the stream is being captured into a graph, whose replays repeat the same arguments.
   bool is_captured() const;
 
   // A ValueError with this message, unless the condition holds.
@@ -114,8 +114,8 @@ class Call {
   // Where a kernel leaves one of its op's faults (core/faults.h).
   Buffer fault_record();
 
-  // Adds what a rendered kernel starts with: each array, then `more` if there is one, then the
-  // struct of the other parameters.
+  // Adds the leading arguments of every rendered kernel: each array, then `more` if there is one,
+  // then the struct of scalar parameters.
   void add_operands(KernelArguments& list, const Buffer* more = nullptr);
 
   // A grid with no blocks does nothing.
@@ -151,13 +151,13 @@ class Call {
   }
   ~Call() = default;
 
-  // For after the plan. Only on the CPU is a call's own fault known by then.
+  // Raises a fault of this call, after the plan has run. Only on the CPU is one known by then.
   void check_own_fault() const;
 
   Device* device_ = nullptr;
   Stream stream_ = nullptr;
-  bool holds_gil_ = true;     // XLA calls without it, so nothing that a plan can ask may need it
-  bool is_planning_ = false;  // so what is unmet is the plan's requirement, not the declaration's
+  bool holds_gil_ = true;     // false under XLA, so nothing that a plan can call may need the GIL
+  bool is_planning_ = false;  // so a failed require() is the plan's, not the declaration's
 
  private:
   Kernel find_kernel(const char* name, bool decorated, bool may_be_absent = false);

@@ -9,7 +9,7 @@
 
 namespace kw {
 
-// Follows a refusal to read an image.
+// Appended to the error when an image does not load.
 constexpr const char* kDamaged = "; the image is damaged, so reinstall the package";
 
 // CRC-32, as zlib has it.
@@ -28,7 +28,7 @@ inline u32 checksum_of(std::string_view bytes) {
   return ~crc;
 }
 
-// What a driver is to load. It would run damaged machine code without a word.
+// An image's bytes, once its checksum matches. A driver would run damaged machine code silently.
 inline std::string_view verified_bytes(const Image& image) {
   const char* begin = static_cast<const char*>(image.begin);
   const std::string_view bytes(begin, static_cast<const char*>(image.end) - begin);

@@ -14,9 +14,9 @@ struct KnownDevice {
   Device* device;  // never freed: arrays may outlive the module
 };
 
-constexpr std::size_t kMostAsideBlocks = 256, kMostAsideBytes = 256 << 20;
+constexpr std::size_t kMaxDeferredBlocks = 256, kMaxDeferredBytes = 256 << 20;
 
-// Sizes are rounded up to eight steps for each doubling, so that near sizes share blocks.
+// Eight size classes for each power of two, so that similar sizes share cached blocks.
 std::size_t size_class(std::size_t bytes) {
   std::size_t step = 512;
   while (step * 16 <= bytes) step *= 2;
@@ -52,7 +52,7 @@ Device& Device::of(i32 dlpack_type, i32 index) {
   PyObject* table;
   if (!PyArg_ParseTuple(found.get(), "siO", &name, &slot, &table)) throw PythonError{};
   const Backend& backend = backend_in(table);
-  // Pinned and managed memory have numbers of their own, on a device that may be known already.
+  // Pinned and managed memory have DLDeviceTypes of their own, on a device that may be known.
   const i32 own_index = backend.is_host ? 0 : index;
   Device* device = nullptr;
   for (const KnownDevice& entry : known)
@@ -85,7 +85,8 @@ Device::Block Device::allocate(std::size_t wanted) {
     cache_.erase(cached);
     return block;
   }
-  if (aside_.size() >= kMostAsideBlocks || aside_bytes_ >= kMostAsideBytes) release_aside();
+  if (deferred_.size() >= kMaxDeferredBlocks || deferred_bytes_ >= kMaxDeferredBytes)
+    release_deferred();
   if (backend.overcommitment) trim_cache(block.bytes);
   Status status = backend.allocate(index, block.bytes, &block.base);
   if (status.code == Code::out_of_memory) {
@@ -98,7 +99,7 @@ Device::Block Device::allocate(std::size_t wanted) {
   return block;
 }
 
-// Gives up cached blocks, the largest first, until an allocation of so many bytes would fit.
+// Frees cached blocks, the largest first, until an allocation of `bytes` would fit.
 void Device::trim_cache(std::size_t bytes) {
   const std::size_t excess = cache_.empty() ? 0 : backend.overcommitment(index, bytes);
   if (excess == 0) return;
@@ -115,23 +116,23 @@ void Device::recycle(Block block) {
   cache_.emplace(block.bytes, block.base);
 }
 
-void Device::set_aside(Block block) {
+void Device::defer_release(Block block) {
   if (backend.opaque_buffers || info.checks_bounds) return release(block);
-  aside_.push_back(block);
-  aside_bytes_ += block.bytes;
+  deferred_.push_back(block);
+  deferred_bytes_ += block.bytes;
 }
 
-void Device::release_aside() {
-  const std::vector<Block> blocks = std::exchange(aside_, {});
-  aside_bytes_ = 0;
+void Device::release_deferred() {
+  const std::vector<Block> blocks = std::exchange(deferred_, {});
+  deferred_bytes_ = 0;
   const WithoutGil unlocked(!blocks.empty());
   for (const Block& block : blocks) release(block);
 }
 
 void Device::empty_cache() {
   collect();
-  for (const auto& [bytes, base] : std::exchange(cache_, {})) aside_.push_back({base, bytes});
-  release_aside();
+  for (const auto& [bytes, base] : std::exchange(cache_, {})) deferred_.push_back({base, bytes});
+  release_deferred();
 }
 
 void Device::retire(Ref owner, Stream stream) {

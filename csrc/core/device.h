@@ -1,5 +1,5 @@
-// One device of a backend. Its functions are called with Python's lock held, which guards it.
-// Only check(), check_overdue(), address(), is_captured() and `faults` may be used without.
+// One device of a backend, with its caching allocator. The GIL guards it: only check(),
+// check_overdue(), address(), is_captured() and `faults` may be used without the GIL.
 #pragma once
 
 #include <atomic>
@@ -16,7 +16,7 @@ namespace kw {
 
 class Device {
  public:
-  // The device that DLPack numbers so. Its backend is imported and probed if this is the first use.
+  // The device with this DLDevice. Its backend is imported and probed on first use.
   static Device& of(i32 dlpack_type, i32 index);
   static Device& host();
 
@@ -32,30 +32,31 @@ class Device {
     if (status.code != Code::ok) raise(status);
   }
 
-  // Raises if the backend is lost, before another library is asked to use it.
+  // Raises a lost backend's or a postponed error. Call it before another library uses the device.
   void check_overdue() const { check(backend.overdue()); }
 
-  // An address that shows a buffer's alignment, and its overlap with others of the same memory.
+  // For tests of alignment and overlap. In an opaque buffer this is only the offset.
   u64 address(Buffer buffer) const {
     return (backend.opaque_buffers ? 0 : reinterpret_cast<u64>(buffer.base)) + buffer.offset;
   }
 
-  // Memory for use on the home stream. It is kept when given back, so that neither step waits.
+  // Memory for the default stream. Recycled blocks are cached, so reuse never waits for the device.
   struct Block {
     void* base;
     std::size_t bytes;
   };
   Block allocate(std::size_t bytes);
   void recycle(Block block);
-  // For memory that another library may still use on a stream of its own. It is never used again,
-  // and since freeing it waits for the device, that is done for many blocks at once.
-  void set_aside(Block block);
+  // For exported memory, which another library may still use on a stream of its own. It is never
+  // reused. Freeing it synchronises the device, so blocks are freed in batches.
+  void defer_release(Block block);
   void empty_cache();
 
   // Keeps another library's array alive until the stream's work so far is done.
   void retire(Ref owner, Stream stream);
-  // Keeps arrays alive while the graph lives into which the stream is being captured.
+  // Keeps arrays alive as long as the graph that is being captured on the stream.
   void hold_for_graph(Ref owner, Stream stream);
+  // Drops the arrays that those two no longer need.
   void collect() {
     if (!retired_.empty() || unheld_.load(std::memory_order_relaxed)) collect_passed();
   }
@@ -69,7 +70,7 @@ class Device {
   [[noreturn]] void raise(Status status) const;
   void collect_passed();
   void release(Block block) { backend.release(index, block.base); }
-  void release_aside();
+  void release_deferred();
   void trim_cache(std::size_t bytes);
 
   struct Retired {
@@ -82,9 +83,9 @@ class Device {
     Held* next;
   };
   std::multimap<std::size_t, void*> cache_;
-  std::vector<Block> aside_;
-  std::size_t aside_bytes_ = 0;
-  std::atomic<Held*> unheld_ = nullptr;  // a stack, to which the driver's threads add
+  std::vector<Block> deferred_;
+  std::size_t deferred_bytes_ = 0;
+  std::atomic<Held*> unheld_ = nullptr;  // a lock-free stack, pushed by the driver's threads
   std::deque<Retired> retired_;
 };
 

@@ -27,7 +27,7 @@ class Dims {
     if (count > kMaxRank) too_many_axes(count);
     for (int i = 0; i < count; ++i) {
       values_[i] = values[i];
-      asm("");  // keeps this a loop: a block copy takes longer to start than a few axes take
+      asm("");  // keeps this a loop: for a few axes, a call of memcpy is slower
     }
     size_ = count;
     return *this;
@@ -54,7 +54,7 @@ class Dims {
   }
 
  private:
-  short size_ = 0;  // not an int or an i64, which a store to most other things could alias
+  short size_ = 0;  // short, so that the compiler knows stores to ints and i64s cannot alias it
   i64 values_[kMaxRank];
 };
 

@@ -59,7 +59,7 @@ class Dispatch final : public Call {
     view.shape = {sizes::add(bytes, 3) / 4};
     view.strides = {1};
     workspaces_.push_back(allocate(view));
-    if (held_ && !sources_[first_].adapter->knows_graphs()) hold(workspaces_.back().get());
+    if (held_ && !sources_[first_].adapter->has_graph_pool()) hold(workspaces_.back().get());
     return view.data;
   }
 
@@ -75,7 +75,7 @@ class Dispatch final : public Call {
     return op.result_count == 1 ? "out" : "out[" + std::to_string(index - inputs_) + "]";
   }
 
-  // Puts the argument's name before the message of what goes wrong.
+  // Runs `step`, and prefixes any TypeError or ValueError with the argument's name.
   template <class Step>
   void named(int index, Step step) {
     try {
@@ -176,8 +176,8 @@ class Dispatch final : public Call {
     }
   }
 
-  // Equal shapes are not enough to pair elements off: [n, m] and [m, n] may be equal too, and so
-  // may [n] and [m].
+  // In-place use needs element i of one array to correspond to element i of the other. Equal shapes
+  // do not show that, as [n, m] and [m, n] may be equal, so the signature's names must match.
   bool same_terms(int a, int b) const { return long_terms(a) == long_terms(b); }
 
   // The names in an array's pattern that stand for more than one element.
@@ -194,7 +194,8 @@ class Dispatch final : public Call {
     return shape;
   }
 
-  // The first input that a result of this rank may follow and that is not broadcast.
+  // The input whose memory order a result copies: the first of Op::follows that matches its shape
+  // and is not broadcast.
   const View* leader(const Dims& shape) const {
     const bool is_only = (op.follows & (op.follows - 1)) == 0 && !op.in_place;
     for (int i = 0; i < inputs_ && shape.size() > 1; ++i) {
@@ -239,8 +240,9 @@ class Dispatch final : public Call {
     return false;
   }
 
-  // Each other library's stream is ordered before ours, and after it: then that library may go on
-  // to overwrite or free its array as if the op had run on its own stream.
+  // Runs the plan on the first array's stream. That stream waits for each other library's stream,
+  // which then waits for it, so each library may overwrite or free its array as if the op had run
+  // on its own stream.
   void launch_on_gpu() {
     Stream others[kMaxArguments];
     int other_count = 0;
@@ -251,19 +253,19 @@ class Dispatch final : public Call {
       is_mixed |= adapter != sources_[first_].adapter;
       if (!has_streams()) {
         must_wait |= adapter != &own_adapter();
-        adapter->settle(sources_[i].object);
+        adapter->synchronize(sources_[i].object);
       } else if (adapter != sources_[first_].adapter &&
                  (adapter->has_streams() || op.parameters[i].written)) {
         const Stream theirs = adapter->has_streams() ? adapter->stream(*device_) : nullptr;
         if (theirs == stream_ || std::count(others, others + other_count, theirs)) continue;
-        refuse_to_miss_graph(i, theirs);
+        refuse_uncaptured_stream(i, theirs);
         others[other_count++] = theirs;
       }
     }
     const Adapter* const leader = sources_[first_].adapter;
     if (has_streams() && (leader == &own_adapter() || !leader->has_streams()))
-      refuse_to_miss_any_graph();
-    if (stream_ && (is_mixed || !sources_[first_].adapter->knows_graphs()) &&
+      refuse_during_foreign_capture();
+    if (stream_ && (is_mixed || !sources_[first_].adapter->has_graph_pool()) &&
         device_->is_captured(stream_))
       hold_for_graph();
     for (int i = 0; i < other_count; ++i)
@@ -288,7 +290,7 @@ class Dispatch final : public Call {
     retire_borrowed();
   }
 
-  void refuse_to_miss_graph(int index, Stream theirs) const {
+  void refuse_uncaptured_stream(int index, Stream theirs) const {
     if (device_->is_captured(theirs) && !device_->is_captured(stream_))
       fail(ErrorKind::runtime, name_of(index) + "'s stream is being captured in a graph, but " +
                                    name_of(first_) + "'s, on which the op runs, is not; give " +
@@ -296,7 +298,7 @@ class Dispatch final : public Call {
                                    "'s library");
   }
 
-  void refuse_to_miss_any_graph() const {
+  void refuse_during_foreign_capture() const {
     if (!device_->backend.is_captured) return;
     const char* const library = device_->is_captured(torch_stream(*device_))  ? "PyTorch"
                                 : device_->is_captured(cupy_stream(*device_)) ? "CuPy"
@@ -307,14 +309,14 @@ class Dispatch final : public Call {
                                    library + "'s, which its from_dlpack() makes");
   }
 
-  // A replay uses the same addresses, so they must not pass to other arrays while it can come.
+  // A graph's replays use the same addresses, so the arrays must live as long as the graph.
   void hold_for_graph() {
     held_ = Ref::own(PyList_New(0));
     device_->hold_for_graph(Ref::share(held_.get()), stream_);
     for (int i : op.arrays)
-      if (sources_[i].object && !sources_[i].adapter->knows_graphs()) hold(sources_[i].object);
+      if (sources_[i].object && !sources_[i].adapter->has_graph_pool()) hold(sources_[i].object);
     for (const Ref& array : borrowed_) hold(array.get());
-    if (made_ && !sources_[first_].adapter->knows_graphs()) hold(made_.get());
+    if (made_ && !sources_[first_].adapter->has_graph_pool()) hold(made_.get());
   }
 
   void hold(PyObject* object) {

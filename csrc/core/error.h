@@ -5,7 +5,8 @@
 
 namespace kw {
 
-// A fault is a ValueError whose message names its op already, and a refusal is a plan's ValueError.
+// `fault` and `refusal` are ValueErrors too. A fault comes from a kernel, and its message names its
+// op already. A refusal comes from a plan's require().
 enum class ErrorKind { type, value, memory, runtime, fault, refusal, unavailable, not_covered };
 
 struct Error {

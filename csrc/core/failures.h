@@ -17,11 +17,12 @@ struct Failure {
   std::string message;
 };
 
-// Why the driver must not be called again. Neither of these has a lock, which a fork could catch.
+// `why_lost` says why the driver must not be called again, and `postponed` holds an error that
+// could not be raised. They are atomics, since a fork could leave a mutex locked.
 inline std::atomic<const char*> why_lost{nullptr};
 inline std::atomic<Failure*> postponed{nullptr};
 
-// For a fault after which the driver does no more work for this process.
+// Marks the backend as lost to a sticky error, after which the driver refuses all work.
 inline Failure loss(const std::string& fault) {
   const auto* why = new std::string("the GPU was lost to " + fault +
                                     "; only a new process can use it, and the CPU still works");
@@ -31,7 +32,7 @@ inline Failure loss(const std::string& fault) {
   return {Code::lost, first};
 }
 
-// For a driver that is about to start: its threads and its mappings do not pass to a child.
+// Call this when a driver starts: a forked child does not inherit its threads or its mappings.
 inline void lose_at_fork() {
   os::call_in_forked_child([] {
     why_lost =
@@ -59,7 +60,7 @@ Status guarded(Arguments... arguments) {
   }
 }
 
-// Keeps a failure that nobody can raise now for `overdue`, unless an earlier one is waiting.
+// Saves a failure that cannot be raised now, for `overdue` to report. The earliest one is kept.
 inline void postpone(const Failure& failure) {
   auto* kept = new Failure(failure);
   if (Failure* none = nullptr; !postponed.compare_exchange_strong(none, kept)) delete kept;
@@ -73,8 +74,8 @@ inline void raise_postponed() {
 // As Backend::overdue.
 inline Status overdue() { return guarded<raise_postponed>(); }
 
-// Runs a step that gives something back, where nothing may be thrown, as in a destructor. A driver
-// may answer any call with an error of earlier work, so a step that fails has a second try.
+// Runs a step that frees a resource where nothing may be thrown, as in a destructor. Any driver
+// call may return an asynchronous error of earlier work, so a step that fails is tried twice.
 template <class Step>
 void clean_up(Step step) noexcept {
   for (int tries = 0; tries < 2 && !why_lost.load(std::memory_order_relaxed); ++tries) {

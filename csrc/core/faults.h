@@ -1,5 +1,6 @@
-// Errors that only a kernel can see. A kernel leaves one in a word, its record, unless that is
-// taken: the Fault's code in the high half, and in the low half a number for its message.
+// Faults are errors that only a kernel can see, such as an index out of range. A kernel writes one
+// to a 64-bit record, unless that already holds one: Fault::code in the high half, and in the low
+// half a number for the message.
 #pragma once
 
 #include <atomic>
@@ -16,10 +17,11 @@ class Device;
 std::string describe_fault(u64 record);
 
 // A GPU's records. They are in mapped host memory, so looking at them costs a load and no wait.
-// Any thread may use this, with or without Python's lock.
+// Any thread may use this, with or without the GIL.
 //
-// Work that is in flight may go on writing to a record after its fault was raised, so later calls
-// get the next record, and no fault is raised twice. Graphs cannot follow, and have their own.
+// Kernels in flight may still write to a record after its fault was raised. So records form a ring:
+// later calls get the next one, and no fault is raised twice. A graph keeps the address that it was
+// captured with, so graphs share one fixed record.
 class FaultLog {
  public:
   explicit FaultLog(const Device& device) : device_(device) {}

@@ -1,4 +1,4 @@
-// What a plan can ask of a call.
+// The methods of Call that plans use: finding kernels, packing arguments and launching.
 #include <algorithm>
 #include <cstdio>
 #include <cstring>
@@ -57,8 +57,8 @@ class StructWriter {
   std::size_t size_ = 0, alignment_ = 1;
 };
 
-// Handing Python's lock over and taking it back costs more than a small op does. Outside a plain
-// loop, each element of one array may meet each of another.
+// Whether a CPU call is worth releasing the GIL for, which costs more than a small op does. Unless
+// the op is linear in its largest array, its work may be quadratic, so the threshold is lower.
 bool is_long(const Call& call) {
   const u64 most_elements = call.op.is_loop ? 1 << 14 : 1 << 7;
   u64 all = 0;
@@ -76,7 +76,7 @@ std::string spell(double real) {
   return text;
 }
 
-// What an error says of an argument after its name, if it is one that a requirement may be about.
+// An argument's shape or value, to follow its name in the message of a failed require().
 std::string describe(const Parameter& parameter, const Argument& argument) {
   const double* triple = argument.triple;
   switch (parameter.kind) {

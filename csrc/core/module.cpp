@@ -1,7 +1,8 @@
 // The core's Python interface; runtime/_core.pyi describes it. This is the only unit with pybind11.
 //
-// Modules of one compiler type share pybind11's state, and translate each other's exceptions. This
-// one may have a C++ run time to itself, so it keeps apart from other libraries'.
+// Modules with the same PYBIND11_COMPILER_TYPE share pybind11's internals, and translate each
+// other's exceptions. This one may link its own C++ runtime, so it must not share with other
+// libraries.
 #define PYBIND11_COMPILER_TYPE "_kernelwright"
 #include <pybind11/pybind11.h>
 
@@ -85,11 +86,11 @@ py::object host_address(py::handle array) {
   return address ? py::int_(reinterpret_cast<std::uintptr_t>(address)) : py::object(py::none());
 }
 
-// Copies between the host and the bytes that an array with elements spans.
+// Copies the whole range of bytes that a non-empty array spans, to or from the host.
 void transfer(py::handle array, std::uintptr_t address, bool to_device) {
   const View& view = as_array(array.ptr()).checked_view();
   const Device& device = *view.device;
-  const Reach reach = reach_of(view);
+  const ByteRange reach = byte_range_of(view);
   const Buffer start = {view.data.base, view.data.offset + reach.begin};
   void* host = reinterpret_cast<void*>(address);
   Status status;
@@ -118,9 +119,9 @@ void copy_halo(const char* op, py::handle destination, py::handle source) {
 
 py::object export_dlpack(py::handle object, py::handle stream, bool versioned) {
   const ArrayObject& array = as_array(object.ptr());
-  const i64 home = array.view.device->backend.dlpack_home_stream;
-  const i64 number = stream.is_none() ? home : integer_of(stream.ptr());
-  const Stream consumer = number == home ? nullptr : reinterpret_cast<Stream>(number);
+  const i64 default_stream = array.view.device->backend.dlpack_default_stream;
+  const i64 number = stream.is_none() ? default_stream : integer_of(stream.ptr());
+  const Stream consumer = number == default_stream ? nullptr : reinterpret_cast<Stream>(number);
   return taken(export_array(array, number == -1 ? nullptr : &consumer, versioned));
 }
 

@@ -27,7 +27,8 @@ enum class Kind : std::uint8_t {
 // How an array's dtype follows from the call's.
 enum class Element : std::uint8_t { T, acc, T_or_acc, fixed, chosen };
 
-// One entry between a signature's brackets.
+// One entry of a shape in a signature: `n` is a size, `*batch` a run of any number of axes, `...` a
+// run that broadcasts, `3` a number and `n + 1` an expression.
 struct Term {
   enum Form : std::uint8_t { size, run, broadcast, number, expression } form;
   i64 value;  // the number, or the symbol's place in Call::symbols
@@ -67,8 +68,8 @@ struct Fault {
   const char* rest = nullptr;  // of a message that has a number, what follows it
 };
 
-// A compiler's target. It serves the devices whose architectures are from `first` to `last`, in
-// the order of their lengths and then their letters.
+// A compiler's target. It serves the devices whose architectures are from `first` to `last`. Names
+// are ordered by length and then alphabetically, so that 90 comes before 100.
 struct Architecture {
   const char *name, *first, *last;
 };
@@ -78,17 +79,17 @@ struct Op {
   List<Parameter> parameters;  // and after them the results
   int result_count, symbol_count;
   List<int> arrays;  // which of `parameters` are arrays, in the order that kernels take them
-  u32 follows;       // the parameters whose memory order the results may take
-  int space;         // the symbol that PerAxis parameters have an entry for each axis of, or -1
+  u32 follows;       // a bit for each input whose memory order the results may copy
+  int space;         // the symbol of the spatial axes, for PerAxis parameters, or -1
   bool in_place;     // a result may be an input's identical view
-  bool is_loop;      // its work is in proportion to its largest array
+  bool is_loop;      // its work is linear in its largest array
   void (*find_shapes)(Call&);
   int (*find_constants)(const Call&, double*);  // gives how many it wrote; null if there are none
   u32 declared;                                 // what T may be, with a bit for each DType
   u32 dtypes[kBackendCount];                    // what it may be in this build
   void (*plans[kBackendCount])(Call&);
   List<Fault> faults;
-  List<Architecture> architectures[kBackendCount];  // empty where it has every device
+  List<Architecture> architectures[kBackendCount];  // empty if the op runs on every architecture
 
   int parameter_count() const { return parameters.count - result_count; }
 };

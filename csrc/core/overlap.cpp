@@ -32,7 +32,7 @@ bool overlaps_itself(const View& view) {
 
 Footprint::Footprint(const View& view)
     : object_(view.device->backend.opaque_buffers ? view.data.base : nullptr) {
-  const Reach reach = reach_of(view);
+  const ByteRange reach = byte_range_of(view);
   begin_ = view.device->address(view.data) + reach.begin;
   end_ = begin_ + (reach.end - reach.begin);
 }

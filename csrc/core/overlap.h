@@ -5,7 +5,7 @@
 
 namespace kw {
 
-// The range of bytes that a view with elements lies in.
+// The range of bytes that a non-empty view spans.
 class Footprint {
  public:
   explicit Footprint(const View& view);

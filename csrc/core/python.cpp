@@ -9,7 +9,7 @@ namespace {
 
 PyObject* hooks = nullptr;
 
-// Python's own functions throw nothing, so whatever unwinds out of one is the thread's end.
+// Python's functions throw nothing, so anything that unwinds out of one is pthread_exit.
 template <class Step>
 void sleep_if_ended(Step step) noexcept {
   try {
@@ -21,20 +21,20 @@ void sleep_if_ended(Step step) noexcept {
 
 unsigned long main_thread = 0;
 
-// For std::terminate, of which each C++ run time in the process has its own.
+// A terminate handler. Each C++ runtime in the process needs its own.
 void sleep_if_ended_or(std::terminate_handler otherwise, bool has_exception) {
 #if PY_VERSION_HEX >= 0x030d0000
   const bool is_exiting = Py_IsFinalizing();
 #else
   const bool is_exiting = _Py_IsFinalizing();
 #endif
-  // A thread's end is no C++ exception.
+  // Unwinding by pthread_exit has no current C++ exception.
   if (is_exiting && !has_exception && PyThread_get_thread_ident() != main_thread)
     os::sleep_for_ever();
   otherwise();
 }
 
-// On Linux this module has a run time to itself, and other libraries share libstdc++.
+// On Linux this module links libstdc++ statically, so the shared one needs a handler too.
 void handle_terminate_in_libstdcxx() {
   struct ExceptionPointer {
     void* exception;
@@ -117,7 +117,7 @@ void fail_with_cause(ErrorKind kind, const std::string& context) {
   fail(kind, context + cause.substr(0, cause.find('\n')));
 }
 
-// The checker accepts an exception that has this attribute.
+// `kernelwright check` takes an exception with this attribute for a refusal, and not a failure.
 static void mark_refusal() {
   PyObject *type, *value, *traceback;
   PyErr_Fetch(&type, &value, &traceback);

@@ -1,4 +1,4 @@
-// The core's dealings with Python's C interface: references, errors and the lock.
+// Wrappers for Python's C API: references, errors and the GIL.
 #pragma once
 
 #include <Python.h>
@@ -14,13 +14,15 @@ namespace kw {
 // Thrown when Python's own error is already set.
 struct PythonError {};
 
-// Once Python is exiting, a daemon thread that asks for its lock is ended by unwinding its stack.
-// Our destructors would then run without the lock, and to unwind out of one aborts. So these two
-// leave such a thread asleep instead, and the first frees nothing while Python exits.
+// While Python finalises, a daemon thread that asks for the GIL gets pthread_exit, which unwinds
+// its stack. Our destructors would then run without the GIL, and unwinding out of one aborts. These
+// two put such a thread to sleep for ever instead. drop_last is a Py_DECREF that may free its
+// object, and does nothing once Python is exiting.
 void drop_last(PyObject* object) noexcept;
 void take_gil(PyThreadState* state) noexcept;
-// The same for the libraries that a call goes into. PyTorch takes the lock back in a destructor, so
-// the unwinding reaches std::terminate. From now on, such a thread sleeps there.
+// The same for libraries that a call enters. PyTorch reacquires the GIL in a destructor, so the
+// unwinding reaches std::terminate. This installs a terminate handler in which such a thread
+// sleeps.
 void survive_ended_threads();
 
 // An owned reference.

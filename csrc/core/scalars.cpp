@@ -7,7 +7,7 @@ namespace {
   fail(ErrorKind::type, std::string("must be ") + wanted + ", not " + Py_TYPE(object)->tp_name);
 }
 
-// A tuple, a list, a range or an array with axes. One with none has no length, and is an integer.
+// A tuple, a list, a range or an array with axes. A 0-d array has no length, so is not a list.
 bool is_list(PyObject* object) {
   if (PyTuple_Check(object) || PyList_Check(object)) return true;
   if (!PySequence_Check(object) || PyUnicode_Check(object) || PyBytes_Check(object)) return false;

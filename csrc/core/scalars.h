@@ -6,8 +6,7 @@
 
 namespace kw {
 
-// The messages of these two read on from the parameter's name.
-// Takes a number where an array parameter allows one, and refuses anything else.
+// These two fail with messages that will follow the parameter's name.
 void read_in_place_of_array(const Parameter& parameter, PyObject* object, Argument& argument);
 // Reads a parameter that is given and is not an array. The arrays' shapes must have been matched.
 void read_scalar(Call& call, int index, PyObject* object);

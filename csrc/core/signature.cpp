@@ -63,7 +63,7 @@ void check_chosen_dtype(const Call& call) {
 }
 
 static void check_architecture(const List<Architecture>& built, std::string_view found) {
-  if (found == "simulated") return;  // where each op is compiled as one of its own
+  if (found == "simulated") return;  // the simulator compiles each op for a target that it names
   const auto rank = [](std::string_view name) { return std::pair(name.size(), name); };
   std::string names;
   for (const Architecture& target : built) {

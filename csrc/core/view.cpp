@@ -16,7 +16,7 @@ namespace {
        shape + " and strides " + to_string(view.strides) + ", whose reach overflows 64 bits");
 }
 
-// As in NumPy, an axis of 0 does not excuse the others.
+// As in NumPy, the other axes must not overflow even if one has size 0.
 __attribute__((noinline)) void check_large_size(const View& view) {
   const i64 element = size_of(view.dtype);
   i64 bytes = element, span = 1;
@@ -35,7 +35,7 @@ __attribute__((noinline)) void check_large_size(const View& view) {
 
 }  // namespace
 
-// A small call has no time for the products, and its numbers are too short to overflow.
+// Fast path: if every size and stride has few enough bits, no product of them can overflow.
 void check_size(const View& view) {
   u64 bits = 1;
   for (int axis = 0; axis < view.shape.size(); ++axis)
@@ -43,7 +43,7 @@ void check_size(const View& view) {
   if ((64 - __builtin_clzll(bits)) * (view.shape.size() + 1) > 56) check_large_size(view);
 }
 
-Reach reach_of(const View& view) {
+ByteRange byte_range_of(const View& view) {
   i64 low = 0, high = 0;
   for (int axis = 0; axis < view.shape.size(); ++axis) {
     const i64 last = view.strides[axis] * (view.shape[axis] - 1);

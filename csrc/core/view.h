@@ -24,12 +24,12 @@ struct View {
   }
 };
 
-// The bytes that a view with elements spans, counted from its `data`.
-struct Reach {
+// The bytes that a non-empty view spans, relative to its `data`.
+struct ByteRange {
   i64 begin, end;
 };
 
-Reach reach_of(const View& view);
+ByteRange byte_range_of(const View& view);
 
 // Fails unless the bytes of the view's elements, and those that it spans, can be counted in an i64.
 void check_size(const View& view);
@@ -37,7 +37,7 @@ void check_size(const View& view);
 // The axes from the slowest to the fastest. Where strides do not tell, that is C's order.
 Dims memory_order(const View& view);
 
-// Strides with no gaps. Fails if the array's size in bytes would overflow.
+// Contiguous strides, in `order` or else in C order. Fails if the size in bytes would overflow.
 Dims dense_strides(const Dims& shape, DType dtype, const Dims* order = nullptr);
 
 }  // namespace kw

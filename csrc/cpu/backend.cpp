@@ -87,7 +87,7 @@ constexpr Backend kBackend = {
     /*is_host=*/true,
     /*opaque_buffers=*/false,
     kDLCPU,
-    /*dlpack_home_stream=*/0,
+    /*dlpack_default_stream=*/0,
     guarded<probe>,
     guarded<describe>,
     guarded<load>,

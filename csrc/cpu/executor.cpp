@@ -27,19 +27,19 @@ struct Thread {
   unsigned exchanged_at = 0;
   const char* file = nullptr;
   Fiber* fiber;
-  Mask mask;     // who it waits for in an exchange, and afterwards who came
-  Mask offered;  // its bits
+  Mask mask;     // the lanes it waits for in an exchange, and afterwards those that took part
+  Mask offered;  // the value that it gives to the exchange
 
-  bool is_beside(const Thread& other) const {
+  bool is_at_same_site(const Thread& other) const {
     return state == other.state && line == other.line &&
            (file == other.file || (file && other.file && std::strcmp(file, other.file) == 0));
   }
 };
 
 // "thread 3 has returned", or where it waits.
-struct Whereabouts {
+struct ThreadStatus {
   char text[400];
-  Whereabouts(int index, const Thread& thread) {
+  ThreadStatus(int index, const Thread& thread) {
     if (thread.state == State::returned) {
       std::snprintf(text, sizeof text, "thread %d has returned", index);
     } else {
@@ -96,8 +96,8 @@ class Executor {
   }
 
   [[noreturn]] void diverged(const char* what, int waiting, int other) {
-    stop("divergent %s: %s, but %s", what, Whereabouts(waiting, threads_[waiting]).text,
-         Whereabouts(other, threads_[other]).text);
+    stop("divergent %s: %s, but %s", what, ThreadStatus(waiting, threads_[waiting]).text,
+         ThreadStatus(other, threads_[other]).text);
   }
 
   void go_to(Fiber& next) {
@@ -111,8 +111,8 @@ class Executor {
   void wait(State state);
   bool advance();
   void enter_warp(int turn);
-  bool settle_exchanges();
-  bool settle_barrier();
+  bool complete_exchanges();
+  bool complete_barrier();
 
   KwBlockShape shape_;
   void (*body_)(void*, int);
@@ -149,7 +149,7 @@ const char* Executor::run(KwBlockShape shape, void (*body)(void*, int), void* co
   return report_[0] ? report_ : nullptr;
 }
 
-// A fiber's life: it runs threads until the next one already has a fiber of its own.
+// A fiber's main loop: it runs threads until the next one already has a fiber of its own.
 void Executor::serve() {
   Executor& self = *executor;
   for (;;) {
@@ -188,11 +188,11 @@ bool Executor::advance() {
       index_ = first_ + (shape_.reversed ? lanes_ - 1 - lane : lane);
       if (thread().state <= State::ready) return true;
     }
-    if (settle_exchanges()) {
+    if (complete_exchanges()) {
       next_lane_ = 0;
     } else if ((turn_ + 1) * shape_.warp < shape_.threads) {
       enter_warp(turn_ + 1);
-    } else if (settle_barrier()) {
+    } else if (complete_barrier()) {
       enter_warp(0);
     } else {
       return false;
@@ -207,8 +207,8 @@ void Executor::enter_warp(int turn) {
   next_lane_ = 0;
 }
 
-// No lane of the warp can run. Completes every exchange that all its lanes have reached.
-bool Executor::settle_exchanges() {
+// Called when no lane of the warp can run. Completes each exchange that all its lanes have reached.
+bool Executor::complete_exchanges() {
   Thread* const warp = threads_ + first_;
   int stuck = -1, absent = -1;
   bool settled = false;
@@ -222,7 +222,7 @@ bool Executor::settle_exchanges() {
       if (!(leader.mask >> other & 1)) continue;
       if (peer.state == State::returned && !leader.portable) continue;
       if (peer.state != State::at_exchange || peer.mask != leader.mask) break;
-      if (leader.portable && !peer.is_beside(leader)) break;
+      if (leader.portable && !peer.is_at_same_site(leader)) break;
       present |= Mask{1} << other;
     }
     if (other < lanes_) {
@@ -243,15 +243,16 @@ bool Executor::settle_exchanges() {
   return settled;
 }
 
-// No thread can run. Opens the barrier, if any is at one.
-bool Executor::settle_barrier() {
+// Called when no thread can run. Completes the barrier, if any thread is at one.
+bool Executor::complete_barrier() {
   int leader = 0;
   while (leader < shape_.threads && threads_[leader].state != State::at_barrier) ++leader;
   if (leader == shape_.threads) return false;
   const Thread expected = threads_[leader];
   for (int index = 0; index < shape_.threads; ++index) {
     const bool is_excused = threads_[index].state == State::returned && !expected.portable;
-    if (!is_excused && !threads_[index].is_beside(expected)) diverged("barrier", leader, index);
+    if (!is_excused && !threads_[index].is_at_same_site(expected))
+      diverged("barrier", leader, index);
   }
   for (int index = leader; index < shape_.threads; ++index) {
     if (threads_[index].state == State::at_barrier) threads_[index].state = State::ready;

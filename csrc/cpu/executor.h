@@ -1,8 +1,9 @@
-// The block executor: runs the threads of one GPU-style block on the calling thread.
+// The block executor: runs the threads of one GPU-style block as fibers on the calling thread.
 //
-// A thread runs until it has to wait, and a warp runs until all of it is at a barrier, so code that
-// lacks a barrier goes wrong in one of the two orders. Threads that never wait share one stack and
-// cost a call each. Kernels include this, so it includes nothing.
+// A thread runs until it reaches a barrier or a warp exchange (a shuffle or a vote), and a warp
+// runs until all its lanes are at a barrier. So a missing barrier gives wrong results in either
+// forward or reversed order. Threads that never wait share one stack, and cost one call each.
+// Kernels include this, so it includes nothing.
 #pragma once
 
 // How a dialect with address spaces spells a pointer to a string literal.
@@ -28,7 +29,7 @@ struct KwLanes {
   KwBits present;      // a bit for each lane that took part
 };
 
-// A block's time goes up by one whenever its threads, or some lanes of a warp, have met.
+// A logical clock for the race detector. It ticks whenever a barrier or an exchange completes.
 struct KwClock {
   unsigned now;
   unsigned barrier, exchange;  // when the calling thread last left one
@@ -48,12 +49,12 @@ int kw_lane();
 int kw_warp_size();
 KwClock kw_clock();
 
-// Says where in the source this thread is, for reports. At a `portable` place every thread of the
-// block, or every lane of the warp, has to take part; elsewhere those that have returned are
-// excused.
+// Records this thread's source line, for reports. If `portable`, every thread of the block or lane
+// of the warp must take part in the next barrier or exchange. Otherwise, as in CUDA, threads that
+// have returned need not.
 void kw_at(KW_LITERAL file, int line, bool portable);
 
-// Waits for the block, and says how many of its threads voted.
+// As __syncthreads_count.
 int kw_barrier(bool vote);
 
 // Waits for the lanes in `mask`, which all pass the same mask, and shares `bits` among them.

@@ -16,10 +16,10 @@
   ".p2align 4\nkw_switch_stack:\n"
 #endif
 
-// Pushes the registers that a callee must keep, stores the stack pointer in `*save`, and pops those
-// at `load`. The C library's swapcontext also makes a system call, and takes 40 times as long.
+// The context switch: pushes the callee-saved registers, stores the stack pointer in `*save`, and
+// pops those at `load`. swapcontext also makes a system call, and takes 40 times as long.
 #ifdef _WIN32
-// In this convention the caller saves the further registers that Windows has a callee keep.
+// With the System V ABI, the caller saves the extra registers that are callee-saved on Windows.
 extern "C" __attribute__((sysv_abi)) void kw_switch_stack(void** save, void* load);
 #else
 extern "C" __attribute__((visibility("hidden"))) void kw_switch_stack(void** save, void* load);
@@ -43,8 +43,8 @@ asm(".text\n" KW_SWITCH_LABEL R"(
   popq %rbp
   ret
 )");
-// Six registers, where to return, the null return address of the function that starts there, and
-// the four words above that which are the function's own on Windows.
+// A new fiber's frame: six registers, its entry point, a null return address for that function, and
+// the four words of shadow space that Windows requires.
 constexpr int kFrameWords = 12, kReturnWord = 6;
 #elif defined(__aarch64__)
 asm(".text\n" KW_SWITCH_LABEL R"(
@@ -105,7 +105,7 @@ Fiber::Fiber(std::size_t bytes) {
   if (!mapping_) throw std::bad_alloc();
   is_guarded_ = guards < kMaxGuards && os::guard_page(mapping_);
   guards += is_guarded_;
-  // Tops that were all at the end of a page would share a few sets of the cache.
+  // Stack colouring: tops at the same offset in a page would all map to the same cache sets.
   static thread_local unsigned made = 0;
   bottom_ = mapping_ + page;
   size_ = bytes - made++ * 320 % 4096;

@@ -1,4 +1,4 @@
-// Stacks that one thread switches between.
+// Fibers: user-space threads, each with its own stack, that one OS thread switches between.
 #pragma once
 
 #include <cstddef>

@@ -17,8 +17,8 @@ struct Level {
 };
 
 #if defined(__x86_64__)
-// Whether the processor has these bits of CPUID's leaf 7 beside FMA and F16C, and the system saves
-// these registers of XCR0. In zig's run time, __builtin_cpu_supports says no to everything.
+// Whether the CPU has FMA, F16C and these bits of CPUID's leaf 7, and the OS saves these registers
+// of XCR0. __builtin_cpu_supports will not do: in zig's runtime it is always false.
 bool has(unsigned extensions, unsigned registers) {
   constexpr unsigned kBasics = bit_OSXSAVE | bit_AVX | bit_FMA | bit_F16C;
   unsigned a, b, c, d;

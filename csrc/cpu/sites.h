@@ -1,5 +1,5 @@
-// Holds the portable dialect's barrier and warp operations to their rules, and has reports name the
-// line that called them. It goes after a dialect's prelude, inside namespace kw.
+// Wraps the portable barrier and warp operations, to detect divergence and bad lanes and to report
+// the calling line. It goes after a dialect's prelude, inside namespace kw.
 
 FUNCTION void barrier_at(KW_LITERAL file, int line) {
   kw_at(file, line, true);

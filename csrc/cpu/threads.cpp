@@ -17,7 +17,7 @@ namespace {
 
 constexpr int kMaxWorkers = 1024;
 constexpr std::size_t kWorkerStackBytes = 8 << 20;  // kernels keep their buffers there
-// Waking a thread takes as long as a small op, so workers watch this long for the next one.
+// Waking a thread takes as long as a small op, so workers spin this long before they sleep.
 constexpr std::chrono::microseconds kSpin{200};
 
 void relax() {
@@ -57,8 +57,8 @@ class Pool {
  private:
   static void start(void* pool) { static_cast<Pool*>(pool)->serve(); }
 
-  // Tasks are taken in runs that shrink, so that each thread streams through memory and all finish
-  // together.
+  // Guided scheduling, as in OpenMP: chunks shrink, so that each thread streams through memory and
+  // all finish together.
   void work() {
     for (i64 first = next_; first < count_;) {
       const i64 end = first + std::max<i64>((count_ - first) / (2 * threads_), 1);
@@ -78,7 +78,7 @@ class Pool {
         wake_.wait(lock, has_job);
         --sleepers_;
       }
-      // Counting itself in before it looks keeps the caller from returning under a worker.
+      // A worker counts itself before it reads job_, so that run() cannot return while it works.
       ++workers_;
       done = job_;
       if (done % 2) {
@@ -93,7 +93,7 @@ class Pool {
   void (*task_)(void*, i64) = nullptr;
   void* context_ = nullptr;
   i64 count_ = 0;
-  // The caller's, which may flush subnormals: a task's bits must not depend on who takes it.
+  // The caller's, which may flush subnormals. Results must not depend on which thread runs a task.
   std::fenv_t environment_;
   alignas(64) std::atomic<u64> job_{0};  // odd while a job is open
   alignas(64) std::atomic<i64> next_{0};
@@ -105,8 +105,8 @@ class Pool {
 std::atomic<Pool*> current{nullptr};
 std::atomic<bool> started{false};
 
-// A forked child has none of the parent's threads, so it leaves that pool and starts its own. As a
-// function's static, this would have a lock, which another thread could hold at a fork.
+// A forked child has none of the parent's threads, so it drops that pool and starts its own. The
+// pool is not a function-local static, whose guard another thread could hold during a fork.
 void leave_pool() {
   current = nullptr;
   started = false;

@@ -1,5 +1,5 @@
-// The CUDA backend. It works in each device's primary context, which other libraries share, and its
-// home stream is the legacy default stream.
+// The CUDA backend. It works in each device's primary context, which other libraries share. The
+// null Stream is the legacy default stream.
 #include "cuda/driver_backend.h"
 
 #include <atomic>
@@ -12,7 +12,7 @@ namespace kw::cuda {
 namespace {
 
 constexpr int kMaxDevices = 64;
-constexpr u32 kDefaultSharedBytes = 48 << 10;  // a kernel has to ask for more
+constexpr u32 kDefaultSharedBytes = 48 << 10;  // a kernel has to opt in to more
 
 CUdevice handle_of(i32 device) {
   CUdevice handle = 0;
@@ -34,7 +34,7 @@ int capability(i32 device) {
 
 struct Cuda {
   using Address = CUdeviceptr;
-  static constexpr i32 kDlpackDevice = kDLCUDA, kDlpackHomeStream = 1;
+  static constexpr i32 kDlpackDevice = kDLCUDA, kDlpackDefaultStream = 1;
   static constexpr int kNotReady = CUDA_ERROR_NOT_READY,
                        kCaptureImplicit = CUDA_ERROR_STREAM_CAPTURE_IMPLICIT;
   static constexpr int kRelaxedCapture = CU_STREAM_CAPTURE_MODE_RELAXED;
@@ -86,7 +86,7 @@ struct Cuda {
                         (number < 75 ? ", and kernels need sm_75 or later"
                                      : "; rebuild with 75 in CMAKE_CUDA_ARCHITECTURES")};
     }
-    // Plans have to suit the code that runs, which on any GPU is sm_75's if there is no other.
+    // Plans must match the code that runs. A build with only sm_75's PTX runs that on every GPU.
     const bool runs_sm_75 = number < 80 || KW_CUDA_ONLY_75;
     info->processors = attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
     info->warp = 32;
@@ -107,7 +107,8 @@ struct Cuda {
     describe(usable, &info);
   }
 
-  // One fatbin serves every device. A heavy op has one for each dtype, in which its symbols end.
+  // One fatbin serves every device. An op that is slow to compile has one for each dtype, found by
+  // the suffix of the kernel's symbol.
   static const Image& image(i32, const char* op, const char* symbol) {
     const char* ending = std::strrchr(symbol, '_');
     const std::string part = std::string(op) + "." + (ending ? ending + 1 : "");
@@ -122,7 +123,8 @@ struct Cuda {
     return module;
   }
 
-  // A kernel's allowance only grows, since another thread or a graph may be about to need it.
+  // Raises the kernel's limit of dynamic shared memory. It is never lowered, since another thread
+  // or a graph may still need it.
   static void prepare(const Launch& work) {
     if (work.shared_bytes <= kDefaultSharedBytes) return;
     static std::mutex mutex;

@@ -100,7 +100,7 @@ using CUuserObject = void*;
 KW_CUDA_CONSTANTS(KW_DECLARE)
 #undef KW_DECLARE
 
-// The errors of which cuda.h says that the context can do no more. Older headers lack some names.
+// Sticky errors, after which the context is unusable. Older headers lack some of their names.
 constexpr CUresult kFatalErrors[] = {226, 700, 702, 710, 714, 715, 716,
                                      717, 718, 719, 721, 810, 911};
 

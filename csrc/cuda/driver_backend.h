@@ -13,7 +13,7 @@
 //   prepare(launch)           what must precede a launch
 //   has_user_objects()        whether an instantiated graph keeps those of its source alive
 //   kPollsEvents              whether a fence is an event, or else a flag that a callback sets
-// and the constants kDlpackDevice, kDlpackHomeStream, kCaptureImplicit, kRelaxedCapture,
+// and the constants kDlpackDevice, kDlpackDefaultStream, kCaptureImplicit, kRelaxedCapture,
 // kEventWithoutTiming, kNoDestructorSync, kMoveToGraph, kMappedMemory and, if it polls events,
 // kNotReady.
 #pragma once
@@ -37,14 +37,14 @@ class DriverBackend {
   static constexpr auto driver = Gpu::driver;
   static constexpr auto check = Gpu::check;
 
-  // While a graph is captured the driver refuses housekeeping, unless the thread says it is safe.
-  class Housekeeping {
+  // During a capture, calls such as cuMemAlloc fail unless the thread's capture mode is relaxed.
+  class RelaxedCapture {
    public:
-    Housekeeping() {
+    RelaxedCapture() {
       check(driver().cuThreadExchangeStreamCaptureMode(&mode_), "relaxing graph capture");
     }
-    Housekeeping(const Housekeeping&) = delete;
-    ~Housekeeping() {
+    RelaxedCapture(const RelaxedCapture&) = delete;
+    ~RelaxedCapture() {
       clean_up([&] {
         check(driver().cuThreadExchangeStreamCaptureMode(&mode_), "restoring graph capture");
       });
@@ -54,7 +54,7 @@ class DriverBackend {
     int mode_ = Gpu::kRelaxedCapture;
   };
 
-  // Marks a stream's work so far.
+  // Owns an event.
   class Event {
    public:
     Event() {
@@ -88,7 +88,7 @@ class DriverBackend {
     return reinterpret_cast<Address>(static_cast<char*>(buffer.base) + buffer.offset);
   }
 
-  // A bit for each device that has been given memory or code. Asking any other would start it.
+  // A bit for each device in use. Probing any other would create a context on it.
   static inline std::atomic<u64> used_{0};
   static void mark_used(i32 device) { used_ |= device < 64 ? u64{1} << device : 0; }
 
@@ -97,8 +97,8 @@ class DriverBackend {
     for (i32 device = 0; device < 64; ++device) {
       if (!(used_ >> device & 1)) continue;
       const OnDevice on(device);
-      const Housekeeping housekeeping;
-      const Event event;  // which a context that is lost refuses, with its fault
+      const RelaxedCapture relaxed;
+      const Event event;  // fails with the sticky error of a lost context
     }
   }
 
@@ -108,7 +108,7 @@ class DriverBackend {
     const Image* image = &Gpu::image(device, op, symbol);
 
     const OnDevice on(device);
-    const Housekeeping housekeeping;
+    const RelaxedCapture relaxed;
     const std::lock_guard lock(mutex);
     Handle& module = modules[{device, image}];
     if (!module) {
@@ -131,7 +131,7 @@ class DriverBackend {
 
   static void allocate(i32 device, std::size_t bytes, void** base) {
     const OnDevice on(device);
-    const Housekeeping housekeeping;
+    const RelaxedCapture relaxed;
     Address address = {};
     check(on->cuMemAlloc_v2(&address, bytes), "allocating memory");
     *base = reinterpret_cast<void*>(address);
@@ -140,14 +140,14 @@ class DriverBackend {
 
   static void allocate_mapped(i32 device, std::size_t bytes, void** base) {
     const OnDevice on(device);
-    const Housekeeping housekeeping;
+    const RelaxedCapture relaxed;
     check(on->cuMemHostAlloc(base, bytes, Gpu::kMappedMemory), "allocating mapped memory");
   }
 
   static void release(i32 device, void* base) {
     clean_up([&] {
       const OnDevice on(device);
-      const Housekeeping housekeeping;
+      const RelaxedCapture relaxed;
       check(on->cuMemFree_v2(address_of({base, 0})), "freeing memory");
     });
   }
@@ -192,7 +192,7 @@ class DriverBackend {
   static void poll(i32 device, void* fence, bool* passed) {
     if constexpr (Gpu::kPollsEvents) {
       const OnDevice on(device);
-      const Housekeeping housekeeping;
+      const RelaxedCapture relaxed;
       const auto result = on->cuEventQuery(fence);
       *passed = !Gpu::expect(result, Gpu::kNotReady);
       if (!*passed) return;
@@ -230,7 +230,7 @@ class DriverBackend {
     *answer = is_captured(stream);
   }
 
-  // The core gets by without a fence, and may be dropping an array, when it cannot raise.
+  // Postpones a failure: the core may be in a destructor, and can wait for the device instead.
   template <auto function, class... Arguments>
   static Status postponing(Arguments... arguments) {
     const Status status = guarded<function>(arguments...);
@@ -245,7 +245,7 @@ class DriverBackend {
       /*is_host=*/false,
       /*opaque_buffers=*/false,
       Gpu::kDlpackDevice,
-      Gpu::kDlpackHomeStream,
+      Gpu::kDlpackDefaultStream,
       guarded<probe>,
       guarded<Gpu::describe>,
       guarded<load>,

@@ -1,5 +1,5 @@
-// The HIP backend. Its home stream is the null stream, and a device runs only the code objects that
-// were compiled for its own target, or for its family's generic one.
+// The HIP backend. A device runs only the code objects that were compiled for its own target, or
+// for its family's generic one.
 #include "hip/driver_backend.h"
 
 #include <cstdio>
@@ -15,7 +15,7 @@ namespace {
 
 constexpr int kGenericRelease = 604;  // the first that loads a generic target's code
 
-// Our code objects ask for no features, and so run whichever the device has on.
+// Drops the target's features, such as xnack. Our code objects run with any setting of them.
 hipDeviceProp_tR0600 properties_of(i32 device) {
   hipDeviceProp_tR0600 properties = {};
   check(driver().hipGetDevicePropertiesR0600(&properties, device), "asking about the device");
@@ -59,7 +59,7 @@ int compute_units(const hipDeviceProp_tR0600& device) {
 
 struct Hip {
   using Address = hipDeviceptr_t;
-  static constexpr i32 kDlpackDevice = kDLROCM, kDlpackHomeStream = 0;
+  static constexpr i32 kDlpackDevice = kDLROCM, kDlpackDefaultStream = 0;
   static constexpr int kCaptureImplicit = hipErrorStreamCaptureImplicit;
   static constexpr int kRelaxedCapture = hipStreamCaptureModeRelaxed;
   static constexpr int kEventWithoutTiming = hipEventDisableTiming;
@@ -73,13 +73,13 @@ struct Hip {
   static constexpr auto driver = hip::driver;
   static constexpr auto check = hip::check;
 
-  // To the runtime even an expected answer is the thread's last error, which others would see.
+  // Even an expected result sets the thread's last error, which other libraries would see.
   static bool expect(hipError_t result, hipError_t answer) {
     if (result != 0) driver().hipGetLastError();
     return result == answer;
   }
 
-  // Before 6.2 they go with the source graph, which its library destroys before the first replay.
+  // Before ROCm 6.2 user objects die with the source graph, which is destroyed before any replay.
   static bool has_user_objects() { return driver().release_number >= 602; }
 
   // Makes a device current for this thread, and puts back what was current before.
@@ -114,7 +114,7 @@ struct Hip {
     info->max_blocks = i32(0xffffffffu / u32(properties.maxThreadsPerBlock));
   }
 
-  // A processor's own graphics often sits beside the GPU that the package was built for.
+  // One usable device is enough: an integrated GPU often sits beside the one we were built for.
   static void probe(i32* device_count) {
     check(driver().hipGetDeviceCount(device_count), "counting devices");
     if (*device_count == 0) fail(hipErrorNoDevice, "counting devices");
@@ -137,8 +137,8 @@ struct Hip {
     throw Failure{Code::failed, std::string("there is no HIP image of ") + op};
   }
 
-  // Given an address in a mapped file, ROCm 6 opens that file again, by a name that it cuts at the
-  // first space. So it gets a copy, at which the module goes on pointing.
+  // Given an address in a mapped file, ROCm 6 reopens that file by a path that it cuts at the first
+  // space. So it gets a heap copy, which is leaked because the module keeps pointing to it.
   static hipModule_t load(std::string_view image) {
     auto copy = std::make_unique<char[]>(image.size());
     image.copy(copy.get(), image.size());
@@ -152,11 +152,12 @@ struct Hip {
     return module;
   }
 
-  // A kernel may have all of the shared memory without asking.
+  // HIP needs no opt-in for dynamic shared memory.
   static void prepare(const Launch&) {}
 };
 
-// Another copy's streams would crash ours, and its null stream is not ordered with ours.
+// Refuses memory from a second copy of the HIP runtime in the process. That copy's streams would
+// crash ours, and its null stream is not ordered with ours.
 void check_memory(Buffer buffer) {
   const std::vector<std::string> copies = rival_copies();
   if (copies.empty()) return;

@@ -94,9 +94,9 @@ void open_driver() {
   lose_at_fork();
 }
 
-// Whether an error is a kernel's fault, for which the runtime may also end the process. ROCm 7
-// reports some under the codes of refusals, such as that of a block over its launch bounds. But it
-// then gives that code to every call.
+// Whether an error is sticky. ROCm 7 reports some kernel faults with the codes of ordinary errors,
+// such as that of a block over its launch bounds. Those are told apart by asking again: a sticky
+// error is returned by every call.
 bool is_fatal(hipError_t result) {
   if (result == hipErrorIllegalAddress || result == hipErrorLaunchTimeOut ||
       result == hipErrorAssert)

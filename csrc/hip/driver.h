@@ -106,7 +106,7 @@ struct Driver {
 };
 
 // Notes the copies of the runtime in Python's packages, which PyTorch or CuPy would load if it were
-// imported later, so that we share it. It needs Python's lock.
+// imported later, so that we share it. It needs the GIL.
 void find_packaged_copies();
 
 // The paths of the copies that the process has loaded, if there are several.

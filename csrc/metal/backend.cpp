@@ -96,7 +96,7 @@ void download(i32 device, void* to, Buffer from, std::size_t bytes) {
 
 void order(i32, Stream, Stream) {}
 
-// A fence is the number of a batch.
+// A fence is the serial number of a command buffer.
 void fence(i32, Stream, void** made) {
   const Pool pool;
   *made = reinterpret_cast<void*>(gpu().queue.last_batch());
@@ -110,11 +110,22 @@ void poll(i32, void* batch, bool* passed) {
 constexpr Backend kBackend = [] {
   Backend table = {
       /*is_host=*/false,
-      /*opaque_buffers=*/true,  kDLMetal,
-      /*dlpack_home_stream=*/0, guarded<probe>,    guarded<describe>, guarded<load>,
-      guarded<launch>,          guarded<allocate>, guarded<release>,  host_address,
-      guarded<upload>,          guarded<download>, guarded<wait>,     guarded<order>,
-      guarded<fence>,           guarded<poll>,
+      /*opaque_buffers=*/true,
+      kDLMetal,
+      /*dlpack_default_stream=*/0,
+      guarded<probe>,
+      guarded<describe>,
+      guarded<load>,
+      guarded<launch>,
+      guarded<allocate>,
+      guarded<release>,
+      host_address,
+      guarded<upload>,
+      guarded<download>,
+      guarded<wait>,
+      guarded<order>,
+      guarded<fence>,
+      guarded<poll>,
   };
   table.overcommitment = overcommitment;
   return table;

@@ -10,7 +10,7 @@ namespace {
 
 constexpr bool kMac = std::string_view(KW_METAL_SDK) == "macosx";
 constexpr int kOldestSystem = kMac ? 14 : 17, kOldestVirtualSystem = 15;
-// Apple6, the A13, is the first family that shuffles.
+// Apple6, the A13, is the first family with SIMD-group shuffles.
 constexpr int kOldestFamily = kSimulator ? 2 : 6, kNewestFamily = 10;
 constexpr std::size_t kMaxValueBytes = 4096;  // for setBytes
 constexpr u64 kMaxGridThreads = 0xffffffff;   // along one axis

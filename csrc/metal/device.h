@@ -1,4 +1,4 @@
-// The GPU. A machine with an Apple GPU has no other, so there is one.
+// The Metal device. A machine with an Apple GPU has no other.
 #pragma once
 
 #include <map>
@@ -33,7 +33,7 @@ class Device {
   std::size_t overcommitment(std::size_t bytes) const;
   // Made once, and kept.
   const Pipeline& pipeline(const char* op, const char* symbol);
-  // Metal aborts, or skips the work without a word, where a launch passes a limit.
+  // Metal aborts, or silently skips the work, if a launch exceeds a limit.
   void check_limits(const Launch& launch) const;
 
  private:

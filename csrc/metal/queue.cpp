@@ -108,7 +108,7 @@ void Queue::commit() {
   committed_.back()->commit();
 }
 
-// Lets go of the batches that are done, and with them of their buffers.
+// Releases the command buffers that have completed, and with them their buffers.
 void Queue::retire() {
   for (; !committed_.empty(); committed_.pop_front(), ++retired_) {
     const MTL::CommandBufferStatus status = committed_.front()->status();

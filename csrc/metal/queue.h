@@ -30,7 +30,7 @@ class Queue {
   void retire();
 
   Owned<MTL::CommandQueue> queue_;
-  // Metal lets batches overlap unless it tracks their buffers, and it does not track MLX's.
+  // Orders batches. Metal overlaps them unless their buffers are hazard-tracked, and MLX's are not.
   Owned<MTL::Fence> fence_;
   Owned<MTL::Buffer> absent_;  // bound in place of an array that was not given
 

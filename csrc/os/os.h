@@ -7,7 +7,7 @@
 
 namespace kw::os {
 
-// One of the system's own libraries, such as a driver. If it is null, `why` has the loader's words.
+// Loads a system library, such as a driver, or gives null and the loader's error in `why`.
 inline void* open_library(const char* name, std::string* why);
 // Null unless the process has loaded it already.
 inline void* loaded_library(const char* name);
@@ -32,11 +32,11 @@ inline void unmap_stack(void* stack, std::size_t bytes);
 // Makes any use of a page a fault. False if it cannot.
 inline bool guard_page(void* page);
 
-// Where the system thinks that the thread's stack is, which Windows checks as it unwinds.
+// The stack bounds that the OS records for a thread, which Windows checks as it unwinds.
 struct StackBounds {
   void *top, *bottom, *mapping;
 };
-// Tells it of the stack that the thread has moved to, and gives the one that it has left.
+// Records the bounds of the stack just entered, and returns those of the one just left.
 inline StackBounds exchange_stack_bounds(StackBounds entered);
 
 }  // namespace kw::os

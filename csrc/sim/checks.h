@@ -1,5 +1,5 @@
-// The portable dialect's rules that a host would let pass. It goes after a dialect's prelude,
-// inside namespace kw.
+// Checks of alignment and bounds, which a GPU needs and a CPU would let pass. It goes after a
+// dialect's prelude, inside namespace kw.
 
 #include "cpu/sites.h"
 

@@ -8,7 +8,7 @@ namespace {
 
 using kw::sim::watch_access;
 
-// A compiler makes these calls for a place that its type says is aligned, up to 8 bytes.
+// The compiler emits these calls for accesses whose type promises alignment, up to 8 bytes.
 void watch_aligned(const void* address, std::size_t size, bool is_write) {
   watch_access(address, size, is_write);
   if (reinterpret_cast<std::uintptr_t>(address) % (size < 8 ? size : 8))

@@ -28,8 +28,8 @@ KwSimIndex kw_sim_block_id();
 KwSimIndex kw_sim_block_size();
 KwSimIndex kw_sim_grid_size();
 
-// The address, which never changes, of the shared variable that a static `key` stands for. It
-// counts towards the device's limit, and a block's first call fills it with NaN.
+// The address of the static shared variable that `key` identifies, which never changes. It counts
+// towards the device's limit, and a block's first call fills it with NaN.
 unsigned long kw_sim_share(const void* key, unsigned long bytes, KW_LITERAL name);
 
 // For the race detector: the accesses between these calls are atomic; and a fence of the device.
@@ -45,7 +45,7 @@ void kw_sim_warp_barrier(unsigned long mask);
 // Stops the block unless `index` is below `size`. The rest is for the report.
 void kw_sim_check_index(KW_LITERAL array, int term, long index, long size);
 
-// The shared memory whose size the launch gives. The address never changes.
+// Dynamic shared memory. Its address never changes.
 void* kw_sim_launch_shared();
 }
 

@@ -1,4 +1,4 @@
-// Runs a grid, one block after another, and keeps what its threads ask about.
+// Runs a grid one block after another, and holds its threads' indices and shared memory.
 #include <cstdarg>
 #include <cstdio>
 #include <cstdlib>
@@ -19,7 +19,7 @@ constexpr std::size_t kMostLaunchShared = 256 << 10;
 constexpr char kLaunchSharedName[] = "the extern array";
 
 // Shared memory is static, so there is one launch at a time.
-std::mutex turn;
+std::mutex launch_mutex;
 thread_local const KwSimFunction* function;
 const KwSimLaunch* launch;
 KwSimIndex block_id;
@@ -101,7 +101,7 @@ const char* kw_sim_launch(const KwSimFunction* wanted, const KwSimLaunch* work) 
     std::fprintf(stderr, "%s: %lu blocks of %lu threads\n", kernel.symbol, volume(work->grid),
                  threads);
 
-  const std::lock_guard lock(turn);
+  const std::lock_guard lock(launch_mutex);
   function = wanted;
   launch = work;
   const auto shared = reinterpret_cast<std::uintptr_t>(launch_shared);

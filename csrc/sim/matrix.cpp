@@ -1,6 +1,6 @@
-// Which lane holds which element, as in NVIDIA's PTX manual, AMD's matrix instruction calculator
-// and Apple's MLX. Nothing here comes from the dialects, so a mistake in those gives a wrong
-// result.
+// Fragment layouts: which lane holds which element, as in NVIDIA's PTX manual, AMD's matrix
+// instruction calculator and Apple's MLX. They are independent of the dialects, so a mistake in a
+// dialect gives a wrong result.
 #include "sim/matrix.h"
 
 #include <cstdint>
@@ -12,50 +12,50 @@
 
 namespace {
 
-struct Place {
+struct Coordinate {
   int row, column;
 };
-using Locate = Place (*)(int lane, int i);  // where a lane's element i is
+using Locate = Coordinate (*)(int lane, int i);  // where a lane's element i is
 
-struct Product {
+struct Instruction {
   int lanes, m, n, k;
   int copies;  // of A and B that the warp holds
   Locate a, b, c;
 };
 
 // clang-format off
-Place mma_c(int lane, int i) { return {lane / 4 + i / 2 * 8, lane % 4 * 2 + i % 2}; }
-Place mma_f64_a(int lane, int i) { return {lane / 4 + i * 8, lane % 4}; }
-Place mma_f64_b(int lane, int) { return {lane % 4, lane / 4}; }
-Place mfma_c(int lane, int i) { return {lane / 16 * 4 + i, lane % 16}; }
-Place mfma_x4_a(int lane, int) { return {lane % 16, lane / 16}; }
-Place mfma_x4_b(int lane, int) { return {lane / 16, lane % 16}; }
-Place simdgroup(int lane, int i) {
+Coordinate mma_c(int lane, int i) { return {lane / 4 + i / 2 * 8, lane % 4 * 2 + i % 2}; }
+Coordinate mma_f64_a(int lane, int i) { return {lane / 4 + i * 8, lane % 4}; }
+Coordinate mma_f64_b(int lane, int) { return {lane % 4, lane / 4}; }
+Coordinate mfma_c(int lane, int i) { return {lane / 16 * 4 + i, lane % 16}; }
+Coordinate mfma_x4_a(int lane, int) { return {lane % 16, lane / 16}; }
+Coordinate mfma_x4_b(int lane, int) { return {lane / 16, lane % 16}; }
+Coordinate simdgroup(int lane, int i) {
   return {lane / 16 * 4 + lane / 2 % 4, lane / 8 % 2 * 4 + lane % 2 * 2 + i};
 }
 
-const Product kProducts[] = {  // in the order of KwSimProduct
+const Instruction kInstructions[] = {  // in the order of KwSimProduct
     {32, 16, 8, 16, 1,
-     [](int l, int i) { return Place{l / 4 + i / 2 % 2 * 8, l % 4 * 2 + i % 2 + i / 4 * 8}; },
-     [](int l, int i) { return Place{l % 4 * 2 + i % 2 + i / 2 * 8, l / 4}; },
+     [](int l, int i) { return Coordinate{l / 4 + i / 2 % 2 * 8, l % 4 * 2 + i % 2 + i / 4 * 8}; },
+     [](int l, int i) { return Coordinate{l % 4 * 2 + i % 2 + i / 2 * 8, l / 4}; },
      mma_c},
     {32, 16, 8, 4, 1, mma_f64_a, mma_f64_b, mma_c},
     {32, 8, 8, 4, 1, mma_f64_a, mma_f64_b, mma_c},
     {64, 16, 16, 16, 1,
-     [](int l, int i) { return Place{l % 16, l / 16 * 4 + i}; },
-     [](int l, int i) { return Place{l / 16 * 4 + i, l % 16}; },
+     [](int l, int i) { return Coordinate{l % 16, l / 16 * 4 + i}; },
+     [](int l, int i) { return Coordinate{l / 16 * 4 + i, l % 16}; },
      mfma_c},
     {64, 16, 16, 4, 1, mfma_x4_a, mfma_x4_b, mfma_c},
     {64, 16, 16, 4, 1, mfma_x4_a, mfma_x4_b,
-     [](int l, int i) { return Place{i * 4 + l / 16, l % 16}; }},
+     [](int l, int i) { return Coordinate{i * 4 + l / 16, l % 16}; }},
     {32, 16, 16, 16, 2,
-     [](int l, int i) { return Place{l % 16, i}; },
-     [](int l, int i) { return Place{i, l % 16}; },
-     [](int l, int i) { return Place{i * 2 + l / 16, l % 16}; }},
+     [](int l, int i) { return Coordinate{l % 16, i}; },
+     [](int l, int i) { return Coordinate{i, l % 16}; },
+     [](int l, int i) { return Coordinate{i * 2 + l / 16, l % 16}; }},
     {32, 16, 16, 16, 1,
-     [](int l, int i) { return Place{l % 16, i / 4 * 8 + l / 16 * 4 + i % 4}; },
-     [](int l, int i) { return Place{i / 4 * 8 + l / 16 * 4 + i % 4, l % 16}; },
-     [](int l, int i) { return Place{l / 16 * 8 + i, l % 16}; }},
+     [](int l, int i) { return Coordinate{l % 16, i / 4 * 8 + l / 16 * 4 + i % 4}; },
+     [](int l, int i) { return Coordinate{i / 4 * 8 + l / 16 * 4 + i % 4, l % 16}; },
+     [](int l, int i) { return Coordinate{l / 16 * 8 + i, l % 16}; }},
     {32, 8, 8, 8, 1, simdgroup, simdgroup, simdgroup},
 };
 // clang-format on
@@ -67,8 +67,8 @@ struct Operands {
   bool is_done;
 };
 
-// Waits for the warp. The first lane to go on gets them all, while their registers are still as
-// they were, and runs the instruction for them; the others get null.
+// Waits for the warp. The first lane to resume gets every lane's operands, before any has changed,
+// and runs the instruction for all of them. The others get null.
 Operands* const* meet(Operands& own, int lanes) {
   static Operands* warp[64];
   kw_require_lane(lanes - 1);
@@ -83,22 +83,22 @@ Operands* const* meet(Operands& own, int lanes) {
   return warp;
 }
 
-template <class Sum>
-Sum element_of(const void* registers, KwSimElement element, int i) {
-  if (element >= kw_sim_f32) return static_cast<const Sum*>(registers)[i];
+template <class Accumulator>
+Accumulator element_of(const void* registers, KwSimElement element, int i) {
+  if (element >= kw_sim_f32) return static_cast<const Accumulator*>(registers)[i];
   const unsigned bits = static_cast<const std::uint16_t*>(registers)[i];
   return element == kw_sim_f16 ? kw_sim_widen_f16(bits) : kw_sim_widen_bf16(bits);
 }
 
-template <class Sum>
-void gather(Sum (&matrix)[16][16], const Product& product, Locate locate, int size,
+template <class Accumulator>
+void gather(Accumulator (&matrix)[16][16], const Instruction& product, Locate locate, int size,
             KwSimElement element, Operands* const* warp, const void* Operands::* operand) {
   const int holders = product.lanes / product.copies;
   for (int lane = 0; lane < product.lanes; ++lane) {
     for (int i = 0; i < size / holders; ++i) {
-      const Place place = locate(lane, i);
-      const Sum value = element_of<Sum>(warp[lane]->*operand, element, i);
-      Sum& cell = matrix[place.row][place.column];
+      const Coordinate place = locate(lane, i);
+      const Accumulator value = element_of<Accumulator>(warp[lane]->*operand, element, i);
+      Accumulator& cell = matrix[place.row][place.column];
       if (lane >= holders && std::memcmp(&cell, &value, sizeof value) != 0)
         kw_stop("the halves of the wave hold different matrices");
       cell = value;
@@ -106,9 +106,9 @@ void gather(Sum (&matrix)[16][16], const Product& product, Locate locate, int si
   }
 }
 
-template <class Sum>
-void multiply(const Product& product, KwSimElement element, Operands* const* warp) {
-  Sum a[16][16], b[16][16] = {}, sums[16][16] = {};
+template <class Accumulator>
+void multiply(const Instruction& product, KwSimElement element, Operands* const* warp) {
+  Accumulator a[16][16], b[16][16] = {}, sums[16][16] = {};
   gather(a, product, product.a, product.m * product.k, element, warp, &Operands::a);
   gather(b, product, product.b, product.k * product.n, element, warp, &Operands::b);
   for (int row = 0; row < product.m; ++row) {
@@ -118,8 +118,8 @@ void multiply(const Product& product, KwSimElement element, Operands* const* war
   }
   for (int lane = 0; lane < product.lanes; ++lane) {
     for (int i = 0; i < product.m * product.n / product.lanes; ++i) {
-      const Place place = product.c(lane, i);
-      static_cast<Sum*>(warp[lane]->c)[i] += sums[place.row][place.column];
+      const Coordinate place = product.c(lane, i);
+      static_cast<Accumulator*>(warp[lane]->c)[i] += sums[place.row][place.column];
     }
   }
 }
@@ -128,7 +128,7 @@ void multiply(const Product& product, KwSimElement element, Operands* const* war
 
 void kw_sim_multiply(KwSimProduct which, KwSimElement element, const void* a, const void* b,
                      void* c) {
-  const Product& product = kProducts[which];
+  const Instruction& product = kInstructions[which];
   Operands own = {a, b, c, false};
   if (Operands* const* warp = meet(own, product.lanes))
     (element == kw_sim_f64 ? multiply<double> : multiply<float>)(product, element, warp);

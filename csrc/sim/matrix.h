@@ -1,5 +1,5 @@
-// The instructions that a whole warp runs to multiply matrices. Kernels include this, so it
-// includes no standard header.
+// Warp-level matrix instructions: mma.sync, MFMA, WMMA and simdgroup_matrix. Kernels include this,
+// so it includes no standard header.
 #pragma once
 
 enum KwSimElement { kw_sim_f16, kw_sim_bf16, kw_sim_f32, kw_sim_f64 };

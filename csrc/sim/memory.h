@@ -13,7 +13,7 @@ struct Region {
   std::uintptr_t start;
   std::size_t bytes;
   const char* shared_name;  // null for device memory
-  bool may_race;            // the host's memory, in which any one of the faults that race is kept
+  bool may_race;            // mapped host memory, where threads may race to record a fault
 
   bool holds(std::uintptr_t address, std::size_t size) const {
     return address - start <= bytes && size <= bytes - (address - start);

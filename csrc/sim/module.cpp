@@ -57,7 +57,7 @@ void load(i32, const char* op, const char* symbol, void** kernel) {
   *kernel = const_cast<KwSimFunction*>(found);
 }
 
-// A driver cannot tell that a plan and its kernel disagree; it reads whatever is there.
+// A real driver cannot tell that a plan's arguments differ from its kernel's, so this checks.
 void check_arguments(const KwSimKernel& kernel, const Launch& work) {
   using std::to_string;
   const std::string takes = std::string(kernel.symbol) + " takes ";
@@ -116,7 +116,7 @@ constexpr Backend kBackend = {
     /*is_host=*/false,
     /*opaque_buffers=*/false,
     /*dlpack_device=*/KW_SIM_DLPACK_DEVICE,
-    /*dlpack_home_stream=*/1,
+    /*dlpack_default_stream=*/1,
     guarded<probe>,
     guarded<describe>,
     guarded<load>,

@@ -31,7 +31,7 @@ RaceDetector::History* RaceDetector::history_of(std::uintptr_t word) {
   return &page->second->words[word % kPageWords];
 }
 
-bool RaceDetector::precedes(const Access& earlier, const Access& later, Meetings met,
+bool RaceDetector::precedes(const Access& earlier, const Access& later, SyncTimes met,
                             bool is_shared) const {
   if (earlier.block != later.block) {
     if (is_shared) return true;  // each block has its own
@@ -44,8 +44,8 @@ bool RaceDetector::precedes(const Access& earlier, const Access& later, Meetings
          earlier.thread / warp_ == later.thread / warp_;
 }
 
-void RaceDetector::record(Access access, Meetings met, const Region& region, std::uintptr_t address,
-                          std::size_t size) {
+void RaceDetector::record(Access access, SyncTimes met, const Region& region,
+                          std::uintptr_t address, std::size_t size) {
   if (access.is_write) race();
   if (access.is_atomic) last_atomic_block_ = access.block;
   for (std::uintptr_t at = address, end = address + size; at < end; at = (at | 3) + 1) {

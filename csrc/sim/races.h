@@ -1,4 +1,4 @@
-// Finds two accesses to one place, of which one is a write, that nothing orders.
+// A happens-before race detector: finds two unordered accesses to one address, one of them a write.
 //
 // A barrier orders a block's threads, and a warp's barrier its lanes. Any other warp operation
 // orders only the reads before it, whose values have arrived by then. Blocks are ordered only by a
@@ -23,8 +23,8 @@ struct Access {
   bool is_write : 1, is_atomic : 1;
 };
 
-// When a thread last left each kind of meeting.
-struct Meetings {
+// When a thread last passed each kind of synchronisation.
+struct SyncTimes {
   std::uint32_t barrier, warp_barrier, exchange;
 };
 
@@ -37,12 +37,12 @@ class RaceDetector {
  public:
   void start_launch(int warp);
 
-  // Call this before the access, which has all but its `bytes`.
-  void record(Access access, Meetings met, const Region& region, std::uintptr_t address,
+  // Call this before the access is made. It fills in `access.bytes`.
+  void record(Access access, SyncTimes met, const Region& region, std::uintptr_t address,
               std::size_t size);
   void fence(std::uint32_t block, std::uint32_t time) { fences_[block] = time + 1; }
 
-  // The launch's first. Every write that was recorded has to have been made.
+  // The launch's first race. Every recorded write must have been made by now.
   const std::optional<Race>& race();
 
  private:
@@ -57,7 +57,7 @@ class RaceDetector {
   };
 
   History* history_of(std::uintptr_t word);
-  bool precedes(const Access& earlier, const Access& later, Meetings met, bool is_shared) const;
+  bool precedes(const Access& earlier, const Access& later, SyncTimes met, bool is_shared) const;
 
   int warp_;
   std::vector<std::unique_ptr<Page>> pool_;

@@ -26,7 +26,7 @@ struct KwSimFunction {
 
 struct KwSimLaunch {
   KwSimIndex grid, block;
-  unsigned shared_bytes;   // besides what the kernel declares
+  unsigned shared_bytes;   // dynamic shared memory
   void* const* arguments;  // as KwSimKernel::thread takes them
 };
 

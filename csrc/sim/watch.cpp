@@ -105,7 +105,7 @@ __attribute__((noinline)) void watch_outside_stack(Address address, std::size_t 
   const KwClock clock = kw_clock();
   const Access access = {watch.block, clock.now, current_site(), std::uint16_t(thread),
                          0,           is_write,  watch.is_atomic};
-  const Meetings met = {clock.barrier, watch.warp_barriers[thread], clock.exchange};
+  const SyncTimes met = {clock.barrier, watch.warp_barriers[thread], clock.exchange};
   watch.detector.record(access, met, *region, address, size);
 }
 

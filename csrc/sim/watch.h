@@ -1,5 +1,5 @@
-// Watches every access of a kernel that was compiled with -fsanitize=thread,bounds: hooks.cpp
-// stands in for those sanitizers' own libraries. It stops a thread that leaves its memory, and
+// Memcheck and racecheck for kernels compiled with -fsanitize=thread,bounds: hooks.cpp stands in
+// for those sanitizers' own libraries. It stops a thread that accesses memory out of bounds, and
 // looks for races.
 //
 // A report gives a place in the kernel as `@[OFFSET ...]`, the calls that led to it, innermost

@@ -52,7 +52,7 @@ Adapter* find_adapter(PyTypeObject* type) {
   if (!adapter) adapter = torch_adapter(type);
   if (!adapter) adapter = python_adapter(type);
   if (!adapter) adapter = SparseAdapter::claiming(type);
-  if (known_type_count < kMostTypes) {
+  if (known_type_count < kMaxKnownTypes) {
     Py_INCREF(type);
     known_types[known_type_count++] = {type, adapter};
   }
@@ -89,7 +89,7 @@ void view_dlpack(const DLTensor& tensor, View& view) {
     view.device->check(check_memory(view.data));
 }
 
-// The capsule is read and not taken, so its producer lets go of the array when it is dropped.
+// The capsule is not consumed, so its destructor releases the array when the capsule is dropped.
 void view_capsule(PyObject* capsule, View& view) {
   if (PyCapsule_IsValid(capsule, DLManagedTensorVersioned::kCapsule)) {
     const auto& held = *static_cast<DLManagedTensorVersioned*>(

@@ -16,7 +16,7 @@ struct FrameworkDispatch {
   const char* refusal = nullptr;  // the error where dispatch is impossible, as in asarray()
 };
 
-struct Whereabouts {
+struct Allocation {
   i64 address = 0, bytes = 0;
 };
 
@@ -34,15 +34,15 @@ class Adapter {
       fail(ErrorKind::type, found.refusal);
   }
 
-  // Refuses an array that is not plain memory, with a message that reads on from its name.
-  // `stream` is where it will be used. The view may depend on `keep`.
+  // Fills in `view`, or refuses an array that is not plain memory, with a message that will follow
+  // the argument's name. `stream` is where it will be used. The view is valid while `keep` lives.
   virtual void view(PyObject* array, Stream stream, View& view, Ref& keep) = 0;
 
-  // What must stay alive for the memory that an array has now to stay valid.
+  // The object to hold so that the array's current memory stays valid.
   virtual Ref owner(PyObject* array) { return Ref::share(array); }
-  // Where an owner's memory is now, if the library may move it in spite of that.
-  virtual Whereabouts place_of(PyObject* /*owner*/) { return {}; }
-  // Forbids that.
+  // An owner's current memory, for a library that can reallocate it even so, as resize_() does.
+  virtual Allocation allocation_of(PyObject* /*owner*/) { return {}; }
+  // Forbids that reallocation.
   virtual void pin(PyObject* /*owner*/) {}
 
   // A new array of the dtype, shape and dense strides in `view`, whose data it fills in.
@@ -50,20 +50,20 @@ class Adapter {
   // What the caller gets for an array from allocate(), once its work has been launched.
   virtual Ref deliver(PyObject* /*like*/, Ref array) { return array; }
 
-  // A library without streams orders its work before the stream that view() is given, and its
-  // arrays are kept alive until ours is done.
+  // A library that exposes no current stream orders its work before the stream that view() is
+  // given, as DLPack specifies. We keep its arrays alive until our work on them is done.
   virtual bool has_streams() const { return true; }
   virtual Stream stream(Device&) { return nullptr; }
-  // Whether its allocator keeps for a graph the memory that it hands out during the capture.
-  virtual bool knows_graphs() const { return false; }
+  // Whether its allocator reserves for a graph the memory that it hands out during capture.
+  virtual bool has_graph_pool() const { return false; }
 
   // Waits for the library's work on an array, on a backend that has no streams.
-  virtual void settle(PyObject*) {}
+  virtual void synchronize(PyObject*) {}
   virtual void wrote(PyObject*) {}
 };
 
-constexpr int kMostTypes = 64;  // that are remembered, and so kept alive
-inline std::pair<PyTypeObject*, Adapter*> known_types[kMostTypes];
+constexpr int kMaxKnownTypes = 64;  // in the cache below, which keeps them alive
+inline std::pair<PyTypeObject*, Adapter*> known_types[kMaxKnownTypes];
 inline int known_type_count = 0;
 Adapter* find_adapter(PyTypeObject* type);
 

@@ -1,4 +1,5 @@
-// NumPy's arrays are read in place: that is quickest, and the only way that bfloat16 allows.
+// NumPy's arrays are read through its C structs. That is quickest, and neither DLPack nor the
+// buffer protocol exports bfloat16.
 #include <cstring>
 
 #include "core/adapters/adapter.h"

@@ -42,7 +42,7 @@ class PythonAdapter final : public Adapter {
     const Backend& backend = device.backend;
     if (backend.is_host || backend.opaque_buffers) return Ref::share(Py_None);
     return Ref::own(stream ? PyLong_FromVoidPtr(stream)
-                           : PyLong_FromLong(backend.dlpack_home_stream));
+                           : PyLong_FromLong(backend.dlpack_default_stream));
   }
 
   Ref allocate(PyObject* like, const View&, View& view) override {

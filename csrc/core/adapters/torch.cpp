@@ -1,5 +1,5 @@
-// PyTorch's tensors are read through its DLPack exchange table, or in versions before that through
-// a capsule. Neither looks at what a tensor means besides its memory, so this does.
+// PyTorch's tensors are read through its DLPack exchange API, or in older versions through a
+// capsule. Neither checks for autograd, lazy negation or tensor subclasses, so this does.
 #include "core/adapters/adapter.h"
 #include "core/adapters/torch_storage.h"
 #include "core/sizes.h"
@@ -84,13 +84,13 @@ class TorchAdapter final : public Adapter {
                                 " bytes, and its elements need " + std::to_string(needed));
   }
 
-  // A tensor may be given other memory, as a module's parameters are by to() and half().
+  // detach() holds the current storage, which to() and half() replace in a module's parameters.
   Ref owner(PyObject* tensor) override {
     return Ref::own(PyObject_CallMethod(tensor, "detach", nullptr));
   }
 
-  // resize_() gives the storage itself other memory, which may have the old address, and be less.
-  Whereabouts place_of(PyObject* tensor) override {
+  // resize_() reallocates the storage itself, perhaps at the same address with a smaller size.
+  Allocation allocation_of(PyObject* tensor) override {
     return {integer_of(Ref::own(PyObject_CallMethod(tensor, "data_ptr", nullptr)).get()),
             storage_.extent_of(tensor).bytes};
   }
@@ -145,7 +145,7 @@ class TorchAdapter final : public Adapter {
     return tensor;
   }
 
-  // PyTorch raises a RuntimeError for want of room, but also for a context that is lost.
+  // PyTorch raises a RuntimeError both when memory runs out and when the context is lost.
   [[noreturn]] static void fail_to_allocate() {
     try {
       fail_with_cause(ErrorKind::runtime, "PyTorch could not allocate the result: ");
@@ -186,13 +186,13 @@ class TorchAdapter final : public Adapter {
     return current;
   }
 
-  bool knows_graphs() const override { return true; }
+  bool has_graph_pool() const override { return true; }
 
-  void settle(PyObject*) override {
+  void synchronize(PyObject*) override {
     invoke(torch_.attribute("mps").attribute("synchronize").get());
   }
 
-  // Autograd must see the write, or it would use a saved tensor that has changed.
+  // Bumps the version counter, so that autograd notices if a saved tensor has changed.
   void wrote(PyObject* tensor) override {
     invoke(increment_version_.get(), exchange_ ? Ref::own(PyTuple_Pack(1, tensor)).get() : tensor);
   }

@@ -17,8 +17,8 @@ class TorchStorage {
     i64 bytes, offset;
   };
 
-  // Python's way takes a tenth of a small call. PyTorch's stable C interface takes a pointer to an
-  // at::Tensor, which is a word of the Python object that holds the value of `_cdata`.
+  // Asking through Python costs a tenth of a small call, so this uses PyTorch's stable C ABI. That
+  // takes an at::Tensor*, which is the address of the PyObject's word that equals `_cdata`.
   explicit TorchStorage(const Ref& extension) {
     if (!PyObject_HasAttrString(extension.get(), "__file__")) return;
     const std::string path = text_of(extension.attribute("__file__").get());

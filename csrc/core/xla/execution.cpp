@@ -13,8 +13,8 @@ void expect_as_traced(bool condition) {
   if (!condition) fail(ErrorKind::value, "was traced with another version of its package");
 }
 
-// The memory that a plan asks for. A GPU's is XLA's, which has taken most of the device's, and
-// which gives it to nothing but later work on the same stream once it is freed.
+// A plan's workspaces. On a GPU they come from XLA, which has reserved most of the device's memory.
+// Its allocator is stream-ordered, so they may be freed before the kernels finish.
 class Workspaces {
  public:
   Workspaces(const XLA_FFI_CallFrame& frame, Device& device) : frame_(frame), device_(device) {}
@@ -34,11 +34,11 @@ class Workspaces {
     blocks_.reserve(blocks_.size() + 1);
     XLA_FFI_DeviceMemory_Allocate_Args request = {
         {}, frame_.ctx, std::size_t(std::max<i64>(bytes, 1)), 16, nullptr};
-    const bool has_room =
+    const bool is_allocated =
         device_.backend.is_host
             ? device_.backend.allocate(device_.index, request.size, &request.data).code == Code::ok
             : succeeded(frame_.api->XLA_FFI_DeviceMemory_Allocate(&request));
-    if (!has_room)
+    if (!is_allocated)
       fail(ErrorKind::memory,
            device_.name + " has no room for " + std::to_string(bytes) + " bytes of workspace");
     blocks_.push_back({request.data, request.size});
@@ -71,9 +71,8 @@ class Execution final : public Call {
 
   i64 batch_size() const { return sizes::product(batch_); }
 
-  // A map or a row op treats all of its leading axes alike, so the batch may join them in one call.
-  // False if an array that is mapped has no such axes, or the op refuses the shapes that this
-  // gives.
+  // A map or a row op treats all its leading axes alike, so one call can run a whole vmap batch.
+  // False if a mapped array has no such axes, or the op refuses the resulting shapes.
   bool view_whole_batch() try {
     const int result = op.parameter_count();
     if (!op.in_place || !starts_with_run(result) || rank_of(result) == 0) return false;

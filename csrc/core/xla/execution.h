@@ -1,4 +1,4 @@
-// Runs an op on XLA's buffers, without Python's lock.
+// Runs an op on XLA's buffers, without the GIL.
 #pragma once
 
 #include "core/device.h"
@@ -7,8 +7,8 @@
 
 namespace kw::xla {
 
-// The buffers are C-ordered. jax.vmap puts one axis before those of each, of length 1 in the
-// operands that it does not map: these are the batch, and the op is run for each of its members.
+// The buffers are C-contiguous. Each jax.vmap adds a leading axis to all of them, of size 1 in the
+// operands that it does not map. Those axes are the batch, and the op runs for each of its members.
 void execute(const Op& op, const XLA_FFI_CallFrame& frame, const XLA_FFI_Array& words,
              Device& device, Stream stream);
 

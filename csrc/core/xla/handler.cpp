@@ -16,19 +16,20 @@ struct Place {
   std::string why_not;
 };
 
-// The CPU's and the GPUs', by XLA's index. The last stands for any beyond it. Each list is set
-// once, before its handler is registered, and is never freed: work may be in flight at exit.
+// Indexed by is_gpu, then by XLA's device ordinal; the last entry stands for any higher one. Each
+// list is set once, before its handler is registered, and is never freed: work may be in flight at
+// exit.
 const std::vector<Place>* places[2];
 
-// XLA flushes subnormal numbers on its threads. Ops give the same bits as they do elsewhere.
-class StandardArithmetic {
+// XLA's threads flush subnormals to zero. This undoes that, so ops give the same bits everywhere.
+class DefaultFloatEnvironment {
  public:
-  StandardArithmetic() {
+  DefaultFloatEnvironment() {
     std::fegetenv(&theirs_);
     std::fesetenv(FE_DFL_ENV);
   }
-  StandardArithmetic(const StandardArithmetic&) = delete;
-  ~StandardArithmetic() { std::fesetenv(&theirs_); }
+  DefaultFloatEnvironment(const DefaultFloatEnvironment&) = delete;
+  ~DefaultFloatEnvironment() { std::fesetenv(&theirs_); }
 
  private:
   std::fenv_t theirs_;
@@ -72,7 +73,7 @@ XLA_FFI_Error* handle(XLA_FFI_CallFrame* frame) {
       asked && asked->type == XLA_FFI_Extension_Metadata) {
     XLA_FFI_Metadata& metadata = *reinterpret_cast<XLA_FFI_Metadata_Extension*>(asked)->metadata;
     metadata.api_version = {{}, XLA_FFI_API_MAJOR, XLA_FFI_API_MINOR};
-    metadata.traits = 0;  // not fit for XLA's graphs, which would outlive a call's workspace
+    metadata.traits = 0;  // not for command buffers, which would outlive a call's workspace
     return nullptr;
   }
   std::string_view name = "an op";
@@ -85,7 +86,7 @@ XLA_FFI_Error* handle(XLA_FFI_CallFrame* frame) {
       if (XLA_FFI_Error* error = frame->api->XLA_FFI_DeviceOrdinal_Get(&device)) return error;
       if (XLA_FFI_Error* error = frame->api->XLA_FFI_Stream_Get(&stream)) return error;
     }
-    const StandardArithmetic arithmetic;
+    const DefaultFloatEnvironment environment;
     execute(op_named(name), *frame, words, device_at(kIsGpu, device.device_ordinal), stream.stream);
     return nullptr;
   } catch (const Error& error) {

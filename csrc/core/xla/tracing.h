@@ -1,4 +1,4 @@
-// Checks a call whose arrays have no memory yet, with the errors of any other call.
+// Checks a call while JAX traces it, when its arrays have no memory, with an eager call's errors.
 #pragma once
 
 #include "core/device.h"

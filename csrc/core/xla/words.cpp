@@ -7,7 +7,7 @@
 namespace kw::xla {
 namespace {
 
-// The one statement of the format. `exchange` takes a word, which it records or replaces.
+// Defines the format for both directions: `exchange` either records a word or overwrites it.
 template <class Exchange>
 void visit_words(Call& call, Exchange exchange) {
   const auto field = [&](auto& value) {

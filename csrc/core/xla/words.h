@@ -1,5 +1,5 @@
-// What tracing learns of a call's arguments, as the 64-bit words that a compiled program carries to
-// the handler: which are given, each array's rank, and every other's value, bit for bit.
+// Serialises a traced call's arguments as 64-bit words, which the compiled program passes to the
+// handler as an attribute: which arguments are given, each array's rank, and each scalar's bits.
 #pragma once
 
 #include <vector>

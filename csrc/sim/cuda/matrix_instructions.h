@@ -5,10 +5,10 @@ FUNCTION void ldmatrix(u32* to, const void* row) {
   kw_sim_ldmatrix(to, row, TRANSPOSE);
 }
 
-template <class Sum>
-FUNCTION void mma_16_rows(KwSimProduct product, KwSimElement element, Sum* top, Sum* bottom,
-                          const void* a, const void* b) {
-  Sum c[] = {top[0], top[1], bottom[0], bottom[1]};
+template <class Accumulator>
+FUNCTION void mma_16_rows(KwSimProduct product, KwSimElement element, Accumulator* top,
+                          Accumulator* bottom, const void* a, const void* b) {
+  Accumulator c[] = {top[0], top[1], bottom[0], bottom[1]};
   kw_sim_multiply(product, element, a, b, c);
   top[0] = c[0], top[1] = c[1], bottom[0] = c[2], bottom[1] = c[3];
 }

@@ -12,15 +12,16 @@ typedef Registers<float, 8> KwSimFloat8;
 typedef Registers<double, 4> KwSimDouble4;
 
 // The last of an MFMA's arguments ask for broadcasts, which are not simulated.
-#define KW_DEFINE(name, product, element, Sums, ...)                                   \
-  template <class... Zeros>                                                            \
-  Sums __builtin_amdgcn_##name(__VA_ARGS__ a, __VA_ARGS__ b, Sums c, Zeros... zeros) { \
-    if ((zeros || ...)) kw_stop("the simulator has no broadcasts for MFMA");           \
-    kw_sim_multiply(kw_sim_##product, kw_sim_##element, &a, &b, &c);                   \
-    return c;                                                                          \
+#define KW_DEFINE(name, product, element, Accumulators, ...)                         \
+  template <class... Zeros>                                                          \
+  Accumulators __builtin_amdgcn_##name(__VA_ARGS__ a, __VA_ARGS__ b, Accumulators c, \
+                                       Zeros... zeros) {                             \
+    if ((zeros || ...)) kw_stop("the simulator has no broadcasts for MFMA");         \
+    kw_sim_multiply(kw_sim_##product, kw_sim_##element, &a, &b, &c);                 \
+    return c;                                                                        \
   }
 #if defined(__GFX9__)
-#ifndef __gfx90a__  // whose own flush subnormal numbers, and so must not be used
+#ifndef __gfx90a__  // its 16-bit MFMAs flush subnormals, so kernels must not use them
 KW_DEFINE(mfma_f32_16x16x16f16, mfma_16x16x16, f16, KwSimFloat4, Registers<_Float16, 4>)
 KW_DEFINE(mfma_f32_16x16x16bf16_1k, mfma_16x16x16, bf16, KwSimFloat4, Registers<short, 4>)
 #endif
