@@ -36,7 +36,7 @@ def fallible_calls(backend):
     if backend == "metal":
         return METAL_CALLS
     header = Path(__file__).parents[2] / "csrc" / backend / "driver.h"
-    return set(re.findall(r"X\([a-z_]+, (\w+),", header.read_text())) - ONLY_AFTER_ERRORS
+    return set(re.findall(r"X\((\w+), \(", header.read_text())) - ONLY_AFTER_ERRORS
 
 
 def with_streams(driver, device):

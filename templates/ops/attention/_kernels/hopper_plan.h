@@ -54,7 +54,7 @@ class HopperPlanner : Planner {
   // A view that repeats its elements might be as large as the scores once it is copied.
   bool can_pack_mask() const {
     const auto [batch, heads, tokens] = mask_sizes();
-    const Reach reach = reach_of(call.array("mask"));
+    const ByteRange reach = byte_range_of(call.array("mask"));
     return batch * heads * tokens <= (reach.end - reach.begin) / 2 / layout.keys;
   }
 
