@@ -28,7 +28,7 @@ struct Export {
   static void drop(Managed* managed) {
     if (!Py_IsInitialized()) return;
     const PyGILState_STATE state = PyGILState_Ensure();
-    delete static_cast<Export*>(managed->context);
+    delete static_cast<Export*>(managed->manager_ctx);
     PyGILState_Release(state);
   }
 
@@ -42,16 +42,13 @@ struct Export {
     const Device& device = *view.device;
     std::unique_ptr<Export> self(new Export{header, view.shape, view.strides, array.storage});
     const bool opaque = device.backend.opaque_buffers;
-    self->managed.context = self.get();
+    self->managed.manager_ctx = self.get();
     self->managed.deleter = drop;
-    self->managed.tensor = {
+    self->managed.dl_tensor = {
         opaque ? view.data.base : reinterpret_cast<void*>(device.address(view.data)),
-        device.backend.dlpack_device,
-        device.index,
+        {device.backend.dlpack_device, device.index},
         view.shape.size(),
-        info(view.dtype).dlpack_code,
-        std::uint8_t(8 * size_of(view.dtype)),
-        1,
+        {info(view.dtype).dlpack_code, std::uint8_t(8 * size_of(view.dtype)), 1},
         &self->shape[0],
         &self->strides[0],
         opaque ? u64(view.data.offset) : 0};
@@ -67,12 +64,12 @@ Storage::Storage(Device& device, Adapter& lender, Ref owner)
     : device_(device),
       lender_(&lender),
       owner_(std::move(owner)),
-      place_(lender.place_of(owner_.get())) {}
+      allocation_(lender.allocation_of(owner_.get())) {}
 
 bool Storage::has_moved() const {
-  if (!place_.address) return false;
-  const Whereabouts now = lender_->place_of(owner_.get());
-  return now.address != place_.address || now.bytes < place_.bytes;
+  if (!allocation_.address) return false;
+  const Allocation now = lender_->allocation_of(owner_.get());
+  return now.address != allocation_.address || now.bytes < allocation_.bytes;
 }
 
 const View& ArrayObject::checked_view(const char* subject) const {
@@ -85,8 +82,8 @@ const View& ArrayObject::checked_view(const char* subject) const {
 Storage::~Storage() {
   if (owner_)
     device_.retire(std::move(owner_), nullptr);
-  else if (escaped_)
-    device_.set_aside(block_);
+  else if (exported_)
+    device_.defer_release(block_);
   else
     device_.recycle(block_);
 }
@@ -129,13 +126,13 @@ Ref adopt_array(PyObject* object) {
   Adapter* adapter = adapter_for(object);
   if (!adapter)
     fail(ErrorKind::type, std::string("must be an array, not ") + Py_TYPE(object)->tp_name);
-  adapter->refuse_handover(object);
+  adapter->refuse_framework_dispatch(object);
   adapter->view(object, nullptr, view, keep);
   check_size(view);
   Device& device = *view.device;
   device.check_overdue();
   if (device.backend.opaque_buffers) {
-    adapter->settle(object);
+    adapter->synchronize(object);
   } else if (!device.backend.is_host && adapter->has_streams()) {
     if (Stream theirs = adapter->stream(device))
       device.check(device.backend.order(device.index, theirs, nullptr));
@@ -149,16 +146,16 @@ Ref export_array(const ArrayObject& array, const Stream* stream, bool versioned)
   device.check_overdue();
   array.storage->pin();
   if (device.backend.opaque_buffers) {
-    array.storage->escape();
+    array.storage->mark_exported();
     device.wait();
   } else if (!device.backend.is_host) {
-    array.storage->escape();
+    array.storage->mark_exported();
     if (stream && *stream) device.check(device.backend.order(device.index, nullptr, *stream));
   }
-  if (!versioned) return Export<dlpack::Managed>::capsule(array, {});
-  const u64 flags = array.view.writable ? 0 : dlpack::kReadOnly;
-  return Export<dlpack::Versioned>::capsule(array,
-                                            {dlpack::kMajor, dlpack::kMinor, {}, {}, flags, {}});
+  if (!versioned) return Export<DLManagedTensor>::capsule(array, {});
+  const u64 flags = array.view.writable ? 0 : DLPACK_FLAG_BITMASK_READ_ONLY;
+  return Export<DLManagedTensorVersioned>::capsule(
+      array, {{DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION}, {}, {}, flags, {}});
 }
 
 }  // namespace kw

@@ -25,8 +25,8 @@ class Dispatch final : public Call {
   }
 
   Ref run() {
-    for (int i = 0; i < inputs_ && !taker_; ++i) named(i, [&] { read_array(i); });
-    if (taker_) return hand_over();
+    for (int i = 0; i < inputs_ && !dispatch_module_; ++i) named(i, [&] { read_array(i); });
+    if (dispatch_module_) return dispatch_to_framework();
     match_dtypes(*this);
     match_shapes(*this);
     if (op.parameters.count > op.arrays.count)
@@ -34,7 +34,7 @@ class Dispatch final : public Call {
     check_coverage(*this, *device_);
     op.find_shapes(*this);
     if (out_ != Py_None) read_out();
-    if (taker_) return hand_over();
+    if (dispatch_module_) return dispatch_to_framework();
     for (int i : op.arrays)
       if (op.parameters[i].written && sources_[i].object) named(i, [&] { check_writable(i); });
     if (out_ == Py_None) allocate_results();
@@ -59,7 +59,7 @@ class Dispatch final : public Call {
     view.shape = {sizes::add(bytes, 3) / 4};
     view.strides = {1};
     workspaces_.push_back(allocate(view));
-    if (held_ && !sources_[first_].adapter->knows_graphs()) hold(workspaces_.back().get());
+    if (held_ && !sources_[first_].adapter->has_graph_pool()) hold(workspaces_.back().get());
     return view.data;
   }
 
@@ -75,7 +75,7 @@ class Dispatch final : public Call {
     return op.result_count == 1 ? "out" : "out[" + std::to_string(index - inputs_) + "]";
   }
 
-  // Puts the argument's name before the message of what goes wrong.
+  // Runs `step`, and prefixes any TypeError or ValueError with the argument's name.
   template <class Step>
   void named(int index, Step step) {
     try {
@@ -104,8 +104,8 @@ class Dispatch final : public Call {
     View& view = arguments[index].view;
     Ref keep;
     if (is_direct_)
-      adapter.refuse_handover(object);
-    else if ((taker_ = adapter.handover(object, !device_).taker))
+      adapter.refuse_framework_dispatch(object);
+    else if ((dispatch_module_ = adapter.framework_dispatch(object, !device_).module))
       return;
     adapter.view(object, stream_, view, keep);
     if (keep) borrowed_.push_back(std::move(keep));
@@ -133,7 +133,7 @@ class Dispatch final : public Call {
     if (is_several && PyTuple_GET_SIZE(out_) != op.result_count)
       fail(ErrorKind::value, "out must be a tuple of " + std::to_string(op.result_count) +
                                  " arrays, not of " + std::to_string(PyTuple_GET_SIZE(out_)));
-    for (int i = inputs_; i < op.parameters.count && !taker_; ++i)
+    for (int i = inputs_; i < op.parameters.count && !dispatch_module_; ++i)
       named(i, [&] { read_result(i, is_several ? PyTuple_GET_ITEM(out_, i - inputs_) : out_); });
   }
 
@@ -145,7 +145,7 @@ class Dispatch final : public Call {
     if (!adapter)
       fail(ErrorKind::type, std::string("must be an array, not ") + Py_TYPE(object)->tp_name);
     view(index, object, *adapter);
-    if (taker_) return;
+    if (dispatch_module_) return;
     arguments[index].given = true;
     if (found.dtype != wanted)
       fail(ErrorKind::type, std::string("has dtype ") + info(found.dtype).name +
@@ -176,8 +176,8 @@ class Dispatch final : public Call {
     }
   }
 
-  // Equal shapes are not enough to pair elements off: [n, m] and [m, n] may be equal too, and so
-  // may [n] and [m].
+  // In-place use needs element i of one array to correspond to element i of the other. Equal shapes
+  // do not show that, as [n, m] and [m, n] may be equal, so the signature's names must match.
   bool same_terms(int a, int b) const { return long_terms(a) == long_terms(b); }
 
   // The names in an array's pattern that stand for more than one element.
@@ -194,7 +194,8 @@ class Dispatch final : public Call {
     return shape;
   }
 
-  // The first input that a result of this rank may follow and that is not broadcast.
+  // The input whose memory order a result copies: the first of Op::follows that matches its shape
+  // and is not broadcast.
   const View* leader(const Dims& shape) const {
     const bool is_only = (op.follows & (op.follows - 1)) == 0 && !op.in_place;
     for (int i = 0; i < inputs_ && shape.size() > 1; ++i) {
@@ -239,8 +240,9 @@ class Dispatch final : public Call {
     return false;
   }
 
-  // Each other library's stream is ordered before ours, and after it: then that library may go on
-  // to overwrite or free its array as if the op had run on its own stream.
+  // Runs the plan on the first array's stream. That stream waits for each other library's stream,
+  // which then waits for it, so each library may overwrite or free its array as if the op had run
+  // on its own stream.
   void launch_on_gpu() {
     Stream others[kMaxArguments];
     int other_count = 0;
@@ -251,19 +253,19 @@ class Dispatch final : public Call {
       is_mixed |= adapter != sources_[first_].adapter;
       if (!has_streams()) {
         must_wait |= adapter != &own_adapter();
-        adapter->settle(sources_[i].object);
+        adapter->synchronize(sources_[i].object);
       } else if (adapter != sources_[first_].adapter &&
                  (adapter->has_streams() || op.parameters[i].written)) {
         const Stream theirs = adapter->has_streams() ? adapter->stream(*device_) : nullptr;
         if (theirs == stream_ || std::count(others, others + other_count, theirs)) continue;
-        refuse_to_miss_graph(i, theirs);
+        refuse_uncaptured_stream(i, theirs);
         others[other_count++] = theirs;
       }
     }
     const Adapter* const leader = sources_[first_].adapter;
     if (has_streams() && (leader == &own_adapter() || !leader->has_streams()))
-      refuse_to_miss_any_graph();
-    if (stream_ && (is_mixed || !sources_[first_].adapter->knows_graphs()) &&
+      refuse_during_foreign_capture();
+    if (stream_ && (is_mixed || !sources_[first_].adapter->has_graph_pool()) &&
         device_->is_captured(stream_))
       hold_for_graph();
     for (int i = 0; i < other_count; ++i)
@@ -288,7 +290,7 @@ class Dispatch final : public Call {
     retire_borrowed();
   }
 
-  void refuse_to_miss_graph(int index, Stream theirs) const {
+  void refuse_uncaptured_stream(int index, Stream theirs) const {
     if (device_->is_captured(theirs) && !device_->is_captured(stream_))
       fail(ErrorKind::runtime, name_of(index) + "'s stream is being captured in a graph, but " +
                                    name_of(first_) + "'s, on which the op runs, is not; give " +
@@ -296,7 +298,7 @@ class Dispatch final : public Call {
                                    "'s library");
   }
 
-  void refuse_to_miss_any_graph() const {
+  void refuse_during_foreign_capture() const {
     if (!device_->backend.is_captured) return;
     const char* const library = device_->is_captured(torch_stream(*device_))  ? "PyTorch"
                                 : device_->is_captured(cupy_stream(*device_)) ? "CuPy"
@@ -307,14 +309,14 @@ class Dispatch final : public Call {
                                    library + "'s, which its from_dlpack() makes");
   }
 
-  // A replay uses the same addresses, so they must not pass to other arrays while it can come.
+  // A graph's replays use the same addresses, so the arrays must live as long as the graph.
   void hold_for_graph() {
     held_ = Ref::own(PyList_New(0));
     device_->hold_for_graph(Ref::share(held_.get()), stream_);
     for (int i : op.arrays)
-      if (sources_[i].object && !sources_[i].adapter->knows_graphs()) hold(sources_[i].object);
+      if (sources_[i].object && !sources_[i].adapter->has_graph_pool()) hold(sources_[i].object);
     for (const Ref& array : borrowed_) hold(array.get());
-    if (made_ && !sources_[first_].adapter->knows_graphs()) hold(made_.get());
+    if (made_ && !sources_[first_].adapter->has_graph_pool()) hold(made_.get());
   }
 
   void hold(PyObject* object) {
@@ -325,11 +327,11 @@ class Dispatch final : public Call {
     for (Ref& array : borrowed_) device_->retire(std::move(array), stream_);
   }
 
-  Ref hand_over() {
+  Ref dispatch_to_framework() {
     const Ref given = Ref::own(PyTuple_New(inputs_));
     for (int i = 0; i < inputs_; ++i) PyTuple_SET_ITEM(given.get(), i, Py_NewRef(objects_[i]));
-    return Ref::own(PyObject_CallFunction(hook("call_through").get(), "ssOO", taker_, op.name,
-                                          given.get(), out_));
+    return Ref::own(PyObject_CallFunction(hook("dispatch_to").get(), "ssOO", dispatch_module_,
+                                          op.name, given.get(), out_));
   }
 
   Ref results() {
@@ -349,7 +351,7 @@ class Dispatch final : public Call {
   const int inputs_;
   PyObject* const out_;
   const bool is_direct_;
-  const char* taker_ = nullptr;
+  const char* dispatch_module_ = nullptr;
   int first_ = 0;
   Source sources_[kMaxArguments];
   Ref made_;  // the new result, or a list of several

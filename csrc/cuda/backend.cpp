@@ -1,6 +1,6 @@
-// The CUDA backend. It works in each device's primary context, which other libraries share, and its
-// home stream is the legacy default stream.
-#include "core/driver_backend.h"
+// The CUDA backend. It works in each device's primary context, which other libraries share. The
+// null Stream is the legacy default stream.
+#include "cuda/driver_backend.h"
 
 #include <atomic>
 #include <cstdio>
@@ -12,56 +12,61 @@ namespace kw::cuda {
 namespace {
 
 constexpr int kMaxDevices = 64;
-constexpr u32 kDefaultSharedBytes = 48 << 10;  // a kernel has to ask for more
+constexpr u32 kDefaultSharedBytes = 48 << 10;  // a kernel has to opt in to more
 
-int handle_of(i32 device) {
-  int handle = 0;
-  check(driver().device(&handle, device), "finding the device");
+CUdevice handle_of(i32 device) {
+  CUdevice handle = 0;
+  check(driver().cuDeviceGet(&handle, device), "finding the device");
   return handle;
 }
 
 int attribute(i32 device, int which) {
   int value = 0;
-  check(driver().attribute(&value, which, handle_of(device)), "asking about the device");
+  check(driver().cuDeviceGetAttribute(&value, which, handle_of(device)), "asking about the device");
   return value;
 }
 
 // As in 75, for sm_75.
-int capability(i32 device) { return attribute(device, kMajor) * 10 + attribute(device, kMinor); }
+int capability(i32 device) {
+  return attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) * 10 +
+         attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+}
 
 struct Cuda {
-  using Address = cuda::Address;
-  static constexpr i32 kDlpackDevice = 2, kDlpackHomeStream = 1;
-  static constexpr int kNotReady = cuda::kNotReady, kCaptureImplicit = cuda::kCaptureImplicit;
-  static constexpr int kRelaxedCapture = cuda::kRelaxedCapture;
-  static constexpr int kEventWithoutTiming = cuda::kEventWithoutTiming;
-  static constexpr int kNoDestructorSync = cuda::kNoDestructorSync;
-  static constexpr int kMoveToGraph = cuda::kMoveToGraph;
+  using Address = CUdeviceptr;
+  static constexpr i32 kDlpackDevice = kDLCUDA, kDlpackDefaultStream = 1;
+  static constexpr int kNotReady = CUDA_ERROR_NOT_READY,
+                       kCaptureImplicit = CUDA_ERROR_STREAM_CAPTURE_IMPLICIT;
+  static constexpr int kRelaxedCapture = CU_STREAM_CAPTURE_MODE_RELAXED;
+  static constexpr int kEventWithoutTiming = CU_EVENT_DISABLE_TIMING;
+  static constexpr int kNoDestructorSync = CU_USER_OBJECT_NO_DESTRUCTOR_SYNC;
+  static constexpr int kMoveToGraph = CU_GRAPH_USER_OBJECT_MOVE;
   static constexpr bool kPollsEvents = true;
-  static constexpr unsigned kMappedMemory = kPortable | kMapped;
+  static constexpr unsigned kMappedMemory = CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP;
   static constexpr auto driver = cuda::driver;
   static constexpr auto check = cuda::check;
-  static bool expect(Result result, Result answer) { return result == answer; }
+  static bool expect(CUresult result, CUresult answer) { return result == answer; }
   static bool has_user_objects() { return true; }
 
   // Makes a device current for this thread, and puts back what was current before.
   class OnDevice {
    public:
     explicit OnDevice(i32 device) : driver_(driver()) {
-      static std::atomic<Handle> contexts[kMaxDevices];
-      Handle context = contexts[device], current = nullptr;
+      static std::atomic<CUcontext> contexts[kMaxDevices];
+      CUcontext context = contexts[device], current = nullptr;
       if (!context) {
-        check(driver_.retain_context(&context, handle_of(device)), "creating a context");
+        check(driver_.cuDevicePrimaryCtxRetain(&context, handle_of(device)), "creating a context");
         contexts[device] = context;
       }
-      check(driver_.current_context(&current), "finding the current context");
+      check(driver_.cuCtxGetCurrent(&current), "finding the current context");
       pushed_ = current != context;
-      if (pushed_) check(driver_.push_context(context), "entering the context");
+      if (pushed_) check(driver_.cuCtxPushCurrent_v2(context), "entering the context");
     }
     OnDevice(const OnDevice&) = delete;
     ~OnDevice() {
-      Handle context;
-      if (pushed_) clean_up([&] { check(driver_.pop_context(&context), "leaving the context"); });
+      CUcontext context;
+      if (pushed_)
+        clean_up([&] { check(driver_.cuCtxPopCurrent_v2(&context), "leaving the context"); });
     }
     const Driver* operator->() const { return &driver_; }
 
@@ -72,7 +77,7 @@ struct Cuda {
 
   static void describe(i32 device, DeviceInfo* info) {
     const int number = capability(device);
-    check(driver().device_name(info->name, sizeof info->name, handle_of(device)),
+    check(driver().cuDeviceGetName(info->name, sizeof info->name, handle_of(device)),
           "naming the device");
     std::snprintf(info->architecture, sizeof info->architecture, "sm_%d", number);
     if (number < KW_CUDA_OLDEST) {
@@ -81,18 +86,20 @@ struct Cuda {
                         (number < 75 ? ", and kernels need sm_75 or later"
                                      : "; rebuild with 75 in CMAKE_CUDA_ARCHITECTURES")};
     }
-    // Plans have to suit the code that runs, which on any GPU is sm_75's if there is no other.
+    // Plans must match the code that runs. A build with only sm_75's PTX runs that on every GPU.
     const bool runs_sm_75 = number < 80 || KW_CUDA_ONLY_75;
-    info->processors = attribute(device, kProcessors);
+    info->processors = attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
     info->warp = 32;
-    info->shared_bytes = runs_sm_75 ? 64 << 10 : attribute(device, kBlockSharedBytes);
+    info->shared_bytes =
+        runs_sm_75 ? 64 << 10
+                   : attribute(device, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
     info->copies_async = info->narrow_tiles = !runs_sm_75;
     info->max_blocks = 0x7fffffff;
   }
 
   static void probe(i32* device_count) {
-    check(driver().device_count(device_count), "counting devices");
-    if (*device_count == 0) fail(kNoDevice, "counting devices");
+    check(driver().cuDeviceGetCount(device_count), "counting devices");
+    if (*device_count == 0) fail(CUDA_ERROR_NO_DEVICE, "counting devices");
     if (*device_count > kMaxDevices) *device_count = kMaxDevices;
     i32 usable = 0;
     while (usable < *device_count - 1 && capability(usable) < KW_CUDA_OLDEST) ++usable;
@@ -100,7 +107,8 @@ struct Cuda {
     describe(usable, &info);
   }
 
-  // One fatbin serves every device. A heavy op has one for each dtype, in which its symbols end.
+  // One fatbin serves every device. An op that is slow to compile has one for each dtype, found by
+  // the suffix of the kernel's symbol.
   static const Image& image(i32, const char* op, const char* symbol) {
     const char* ending = std::strrchr(symbol, '_');
     const std::string part = std::string(op) + "." + (ending ? ending + 1 : "");
@@ -109,13 +117,14 @@ struct Cuda {
     throw Failure{Code::failed, std::string("there is no CUDA image of ") + op};
   }
 
-  static Handle load(std::string_view image) {
-    Handle module = nullptr;
-    check(driver().load_module(&module, image.data()), "loading the op's image");
+  static CUmodule load(std::string_view image) {
+    CUmodule module = nullptr;
+    check(driver().cuModuleLoadData(&module, image.data()), "loading the op's image");
     return module;
   }
 
-  // A kernel's allowance only grows, since another thread or a graph may be about to need it.
+  // Raises the kernel's limit of dynamic shared memory. It is never lowered, since another thread
+  // or a graph may still need it.
   static void prepare(const Launch& work) {
     if (work.shared_bytes <= kDefaultSharedBytes) return;
     static std::mutex mutex;
@@ -123,30 +132,38 @@ struct Cuda {
     const std::lock_guard lock(mutex);
     u32& allowed = allowances[work.kernel];
     if (work.shared_bytes <= allowed) return;
-    check(driver().set_attribute(work.kernel, kMaxSharedBytes, int(work.shared_bytes)),
+    check(driver().cuFuncSetAttribute(work.kernel, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                                      int(work.shared_bytes)),
           "asking for shared memory");
     allowed = work.shared_bytes;
   }
 };
 
-void map_tensor(i32 device, const Boxes* boxes, TensorMap* map) {
+void encode_tensor_map(i32 device, const TmaTiling* tiling, CUtensorMap* map) {
   const Cuda::OnDevice on(device);
-  const Boxes& b = *boxes;
-  const int type = b.element_bytes == 2 ? kTwoBytes : kFourBytes;
-  u32 steps[kMaxMapAxes] = {1, 1, 1, 1, 1};
-  for (int axis = 0; b.of_windows && axis < b.rank - 2; ++axis) steps[axis + 1] = b.steps[axis];
-  check(b.of_windows
-            ? on->map_windows(map, type, b.rank, b.data, b.shape, b.strides + 1, b.first, b.last,
-                              b.box[0], b.box[1], steps, kNotInterleaved, kSwizzle128, kFetch128,
-                              kFillWithZeros)
-            : on->map_tiles(map, type, b.rank, b.data, b.shape, b.strides + 1, b.box, steps,
-                            kNotInterleaved, kSwizzle128, kFetch128, kFillWithZeros),
-        "describing an array to the copy engine");
+  const TmaTiling& t = *tiling;
+  const int type =
+      t.element_bytes == 2 ? CU_TENSOR_MAP_DATA_TYPE_UINT16 : CU_TENSOR_MAP_DATA_TYPE_UINT32;
+  u32 steps[kMaxTmaRank] = {1, 1, 1, 1, 1};
+  for (int axis = 0; t.is_im2col && axis < t.rank - 2; ++axis)
+    steps[axis + 1] = t.element_strides[axis];
+  check(t.is_im2col ? on->cuTensorMapEncodeIm2col(
+                          map, type, t.rank, t.data, t.shape, t.strides + 1, t.lower_corner,
+                          t.upper_corner, t.box[0], t.box[1], steps, CU_TENSOR_MAP_INTERLEAVE_NONE,
+                          CU_TENSOR_MAP_SWIZZLE_128B, CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
+                          CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE)
+                    : on->cuTensorMapEncodeTiled(
+                          map, type, t.rank, t.data, t.shape, t.strides + 1, t.box, steps,
+                          CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B,
+                          CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE),
+        "encoding a tensor map");
 }
+
+constexpr Extension kExtension = {guarded<encode_tensor_map>};
 
 constexpr Backend kTable = [] {
   Backend table = DriverBackend<Cuda>::kTable;
-  table.map_tensor = guarded<map_tensor>;
+  table.extension = &kExtension;
   return table;
 }();
 

@@ -1,5 +1,5 @@
-// PyTorch's tensors are read through its DLPack exchange table, or in versions before that through
-// a capsule. Neither looks at what a tensor means besides its memory, so this does.
+// PyTorch's tensors are read through its DLPack exchange API, or in older versions through a
+// capsule. Neither checks for autograd, lazy negation or tensor subclasses, so this does.
 #include "core/adapters/adapter.h"
 #include "core/adapters/torch_storage.h"
 #include "core/sizes.h"
@@ -14,11 +14,12 @@ class TorchAdapter final : public Adapter {
       dtypes_[dtype] = torch_.attribute(kDTypes[dtype].name);
     if (!PyObject_HasAttrString(tensor_.get(), "__dlpack_c_exchange_api__")) return;
     const Ref capsule = tensor_.attribute("__dlpack_c_exchange_api__");
-    if (PyCapsule_IsValid(capsule.get(), dlpack::Exchange::kCapsule))
-      exchange_ = static_cast<const dlpack::Exchange*>(
-          PyCapsule_GetPointer(capsule.get(), dlpack::Exchange::kCapsule));
-    while (exchange_ && exchange_->major != dlpack::kMajor) exchange_ = exchange_->previous;
-    if (exchange_ && !exchange_->view) exchange_ = nullptr;
+    if (PyCapsule_IsValid(capsule.get(), DLPackExchangeAPI::kCapsule))
+      exchange_ = static_cast<const DLPackExchangeAPI*>(
+          PyCapsule_GetPointer(capsule.get(), DLPackExchangeAPI::kCapsule));
+    while (exchange_ && exchange_->header.version.major != DLPACK_MAJOR_VERSION)
+      exchange_ = reinterpret_cast<const DLPackExchangeAPI*>(exchange_->header.prev_api);
+    if (exchange_ && !exchange_->dltensor_from_py_object_no_sync) exchange_ = nullptr;
   }
 
   bool claims(PyTypeObject* type) const {
@@ -28,22 +29,22 @@ class TorchAdapter final : public Adapter {
   Stream stream_if_served(Device& device) {
     if (!gpu_kind_) {
       const bool is_rocm = torch_.attribute("version").attribute("hip").get() != Py_None;
-      gpu_kind_ = is_rocm ? dlpack::kRocm : dlpack::kCuda;
+      gpu_kind_ = is_rocm ? kDLROCM : kDLCUDA;
     }
     return device.backend.dlpack_device == gpu_kind_ ? stream(device) : nullptr;
   }
 
  private:
-  Handover handover(PyObject* tensor, bool leads) override {
-    if (leads &&
+  FrameworkDispatch framework_dispatch(PyObject* tensor, bool is_first) override {
+    if (is_first &&
         (invoke(is_tracing_.get()).get() == Py_True || integer_of(invoke(mode_count_.get()).get())))
-      return {"_torch"};
+      return {"torch._dispatch"};
     PyObject* type = reinterpret_cast<PyObject*>(Py_TYPE(tensor));
     const Ref requires_grad =
         Ref::own(Py_TYPE(requires_grad_.get())->tp_descr_get(requires_grad_.get(), tensor, type));
     if (requires_grad.get() != Py_True || invoke(is_grad_enabled_.get()).get() != Py_True)
       return {};
-    return {"_torch_autograd",
+    return {"torch._autograd",
             "requires a gradient, which would be lost; detach() it or use torch.no_grad()"};
   }
 
@@ -83,13 +84,13 @@ class TorchAdapter final : public Adapter {
                                 " bytes, and its elements need " + std::to_string(needed));
   }
 
-  // A tensor may be given other memory, as a module's parameters are by to() and half().
+  // detach() holds the current storage, which to() and half() replace in a module's parameters.
   Ref owner(PyObject* tensor) override {
     return Ref::own(PyObject_CallMethod(tensor, "detach", nullptr));
   }
 
-  // resize_() gives the storage itself other memory, which may have the old address, and be less.
-  Whereabouts place_of(PyObject* tensor) override {
+  // resize_() reallocates the storage itself, perhaps at the same address with a smaller size.
+  Allocation allocation_of(PyObject* tensor) override {
     return {integer_of(Ref::own(PyObject_CallMethod(tensor, "data_ptr", nullptr)).get()),
             storage_.extent_of(tensor).bytes};
   }
@@ -112,9 +113,10 @@ class TorchAdapter final : public Adapter {
   }
 
   void view_memory(PyObject* tensor, View& view) const {
-    dlpack::Tensor described;
+    DLTensor described;
     if (exchange_) {
-      if (exchange_->view(tensor, &described) == 0) return view_dlpack(described, view);
+      if (exchange_->dltensor_from_py_object_no_sync(tensor, &described) == 0)
+        return view_dlpack(described, view);
     } else if (PyObject* capsule =
                    PyObject_CallOneArg(native_.attribute("_to_dlpack").get(), tensor)) {
       return view_capsule(Ref::own(capsule).get(), view);
@@ -143,7 +145,7 @@ class TorchAdapter final : public Adapter {
     return tensor;
   }
 
-  // PyTorch raises a RuntimeError for want of room, but also for a context that is lost.
+  // PyTorch raises a RuntimeError both when memory runs out and when the context is lost.
   [[noreturn]] static void fail_to_allocate() {
     try {
       fail_with_cause(ErrorKind::runtime, "PyTorch could not allocate the result: ");
@@ -179,18 +181,18 @@ class TorchAdapter final : public Adapter {
           PyObject_CallMethod(native_.get(), "_cuda_getCurrentRawStream", "i", device.index));
       return reinterpret_cast<Stream>(integer_of(raw.get()));
     }
-    if (exchange_->current_stream(device.backend.dlpack_device, device.index, &current) != 0)
+    if (exchange_->current_work_stream(device.backend.dlpack_device, device.index, &current) != 0)
       throw PythonError{};
     return current;
   }
 
-  bool knows_graphs() const override { return true; }
+  bool has_graph_pool() const override { return true; }
 
-  void settle(PyObject*) override {
+  void synchronize(PyObject*) override {
     invoke(torch_.attribute("mps").attribute("synchronize").get());
   }
 
-  // Autograd must see the write, or it would use a saved tensor that has changed.
+  // Bumps the version counter, so that autograd notices if a saved tensor has changed.
   void wrote(PyObject* tensor) override {
     invoke(increment_version_.get(), exchange_ ? Ref::own(PyTuple_Pack(1, tensor)).get() : tensor);
   }
@@ -220,7 +222,7 @@ class TorchAdapter final : public Adapter {
   Ref empty_on_gpu_;
   i64 gpu_count_ = 0;
   i32 gpu_kind_ = 0;  // as DLPack numbers it
-  const dlpack::Exchange* exchange_ = nullptr;
+  const DLPackExchangeAPI* exchange_ = nullptr;
 };
 
 TorchAdapter* the_torch_adapter = nullptr;

@@ -1,7 +1,8 @@
-// The table of a backend whose driver has CUDA's shape: modules, streams, events and graph capture.
+// The Backend table on top of CUDA's driver API: modules, streams, events and graph capture. HIP
+// uses it too, through hip/driver_backend.h.
 //
-// `Gpu` holds what differs from one such driver to the next:
-//   driver()                  its functions, under the names that are used here
+// `Gpu` holds what differs between the two:
+//   driver()                  its functions
 //   check(result, doing)      throws a Failure unless a call succeeded
 //   expect(result, answer)    whether a call gave `answer`, which is then no error
 //   OnDevice                  makes a device current while it lives, and points to the functions
@@ -12,7 +13,7 @@
 //   prepare(launch)           what must precede a launch
 //   has_user_objects()        whether an instantiated graph keeps those of its source alive
 //   kPollsEvents              whether a fence is an event, or else a flag that a callback sets
-// and the constants kDlpackDevice, kDlpackHomeStream, kCaptureImplicit, kRelaxedCapture,
+// and the constants kDlpackDevice, kDlpackDefaultStream, kCaptureImplicit, kRelaxedCapture,
 // kEventWithoutTiming, kNoDestructorSync, kMoveToGraph, kMappedMemory and, if it polls events,
 // kNotReady.
 #pragma once
@@ -36,32 +37,37 @@ class DriverBackend {
   static constexpr auto driver = Gpu::driver;
   static constexpr auto check = Gpu::check;
 
-  // While a graph is captured the driver refuses housekeeping, unless the thread says it is safe.
-  class Housekeeping {
+  // During a capture, calls such as cuMemAlloc fail unless the thread's capture mode is relaxed.
+  class RelaxedCapture {
    public:
-    Housekeeping() { check(driver().exchange_capture_mode(&mode_), "relaxing graph capture"); }
-    Housekeeping(const Housekeeping&) = delete;
-    ~Housekeeping() {
-      clean_up([&] { check(driver().exchange_capture_mode(&mode_), "restoring graph capture"); });
+    RelaxedCapture() {
+      check(driver().cuThreadExchangeStreamCaptureMode(&mode_), "relaxing graph capture");
+    }
+    RelaxedCapture(const RelaxedCapture&) = delete;
+    ~RelaxedCapture() {
+      clean_up([&] {
+        check(driver().cuThreadExchangeStreamCaptureMode(&mode_), "restoring graph capture");
+      });
     }
 
    private:
     int mode_ = Gpu::kRelaxedCapture;
   };
 
-  // Marks a stream's work so far.
+  // Owns an event.
   class Event {
    public:
     Event() {
-      check(driver().create_event(&handle_, Gpu::kEventWithoutTiming), "creating an event");
+      check(driver().cuEventCreate(&handle_, Gpu::kEventWithoutTiming), "creating an event");
     }
     explicit Event(Handle handle) : handle_(handle) {}
     Event(const Event&) = delete;
     ~Event() {
-      if (handle_) clean_up([&] { check(driver().destroy_event(handle_), "destroying an event"); });
+      if (handle_)
+        clean_up([&] { check(driver().cuEventDestroy_v2(handle_), "destroying an event"); });
     }
     void record(Stream stream) {
-      check(driver().record_event(handle_, stream), "recording an event");
+      check(driver().cuEventRecord(handle_, stream), "recording an event");
     }
     Handle get() const { return handle_; }
     Handle release() { return std::exchange(handle_, nullptr); }
@@ -72,7 +78,7 @@ class DriverBackend {
 
   static bool is_captured(Stream stream) {
     int status = 0;
-    const auto result = driver().is_capturing(stream, &status);
+    const auto result = driver().cuStreamIsCapturing(stream, &status);
     if (Gpu::expect(result, Gpu::kCaptureImplicit)) return true;
     check(result, "asking about a stream");
     return status != 0;
@@ -82,7 +88,7 @@ class DriverBackend {
     return reinterpret_cast<Address>(static_cast<char*>(buffer.base) + buffer.offset);
   }
 
-  // A bit for each device that has been given memory or code. Asking any other would start it.
+  // A bit for each device in use. Probing any other would create a context on it.
   static inline std::atomic<u64> used_{0};
   static void mark_used(i32 device) { used_ |= device < 64 ? u64{1} << device : 0; }
 
@@ -91,8 +97,8 @@ class DriverBackend {
     for (i32 device = 0; device < 64; ++device) {
       if (!(used_ >> device & 1)) continue;
       const OnDevice on(device);
-      const Housekeeping housekeeping;
-      const Event event;  // which a context that is lost refuses, with its fault
+      const RelaxedCapture relaxed;
+      const Event event;  // fails with the sticky error of a lost context
     }
   }
 
@@ -102,14 +108,14 @@ class DriverBackend {
     const Image* image = &Gpu::image(device, op, symbol);
 
     const OnDevice on(device);
-    const Housekeeping housekeeping;
+    const RelaxedCapture relaxed;
     const std::lock_guard lock(mutex);
     Handle& module = modules[{device, image}];
     if (!module) {
       module = Gpu::load(verified_bytes(*image));
       mark_used(device);
     }
-    check(on->function(kernel, module, symbol),
+    check(on->cuModuleGetFunction(kernel, module, symbol),
           (std::string("finding the kernel ") + symbol).c_str());
   }
 
@@ -118,50 +124,53 @@ class DriverBackend {
     Gpu::prepare(*work);
     ArgumentPointers arguments(*work);
     const Dim3 grid = work->grid, block = work->block;
-    check(on->launch(work->kernel, grid.x, grid.y, grid.z, block.x, block.y, block.z,
-                     work->shared_bytes, stream, arguments.get(), nullptr),
+    check(on->cuLaunchKernel(work->kernel, grid.x, grid.y, grid.z, block.x, block.y, block.z,
+                             work->shared_bytes, stream, arguments.get(), nullptr),
           "launching a kernel");
   }
 
   static void allocate(i32 device, std::size_t bytes, void** base) {
     const OnDevice on(device);
-    const Housekeeping housekeeping;
+    const RelaxedCapture relaxed;
     Address address = {};
-    check(on->allocate(&address, bytes), "allocating memory");
+    check(on->cuMemAlloc_v2(&address, bytes), "allocating memory");
     *base = reinterpret_cast<void*>(address);
     mark_used(device);
   }
 
   static void allocate_mapped(i32 device, std::size_t bytes, void** base) {
     const OnDevice on(device);
-    const Housekeeping housekeeping;
-    check(on->allocate_mapped(base, bytes, Gpu::kMappedMemory), "allocating mapped memory");
+    const RelaxedCapture relaxed;
+    check(on->cuMemHostAlloc(base, bytes, Gpu::kMappedMemory), "allocating mapped memory");
   }
 
   static void release(i32 device, void* base) {
     clean_up([&] {
       const OnDevice on(device);
-      const Housekeeping housekeeping;
-      check(on->release(address_of({base, 0})), "freeing memory");
+      const RelaxedCapture relaxed;
+      check(on->cuMemFree_v2(address_of({base, 0})), "freeing memory");
     });
   }
 
   static void upload(i32 device, Buffer to, const void* from, std::size_t bytes) {
-    check(OnDevice(device)->upload(address_of(to), from, bytes), "copying to the device");
+    check(OnDevice(device)->cuMemcpyHtoD_v2(address_of(to), from, bytes), "copying to the device");
   }
 
   static void download(i32 device, void* to, Buffer from, std::size_t bytes) {
-    check(OnDevice(device)->download(to, address_of(from), bytes), "copying from the device");
+    check(OnDevice(device)->cuMemcpyDtoH_v2(to, address_of(from), bytes),
+          "copying from the device");
   }
 
-  static void wait(i32 device) { check(OnDevice(device)->synchronize(), "waiting for the device"); }
+  static void wait(i32 device) {
+    check(OnDevice(device)->cuCtxSynchronize(), "waiting for the device");
+  }
 
   static void order(i32 device, Stream first, Stream then) {
     const OnDevice on(device);
     if (is_captured(first) || is_captured(then)) return;
     Event event;
     event.record(first);
-    check(on->wait_event(then, event.get(), 0), "ordering two streams");
+    check(on->cuStreamWaitEvent(then, event.get(), 0), "ordering two streams");
   }
 
   static void fence(i32 device, Stream stream, void** made) {
@@ -175,7 +184,7 @@ class DriverBackend {
     } else {
       auto flag = std::make_unique<Flag>(false);
       const auto set = [](void* flag) { *static_cast<Flag*>(flag) = true; };
-      check(on->launch_callback(stream, set, flag.get()), "queuing a callback");
+      check(on->cuLaunchHostFunc(stream, set, flag.get()), "queuing a callback");
       *made = flag.release();
     }
   }
@@ -183,8 +192,8 @@ class DriverBackend {
   static void poll(i32 device, void* fence, bool* passed) {
     if constexpr (Gpu::kPollsEvents) {
       const OnDevice on(device);
-      const Housekeeping housekeeping;
-      const auto result = on->query_event(fence);
+      const RelaxedCapture relaxed;
+      const auto result = on->cuEventQuery(fence);
       *passed = !Gpu::expect(result, Gpu::kNotReady);
       if (!*passed) return;
       check(result, "asking about an event");
@@ -200,15 +209,16 @@ class DriverBackend {
       if (!Gpu::has_user_objects()) return;
       const OnDevice on(device);
       int status = 0;
-      check(on->capture_info(stream, &status, nullptr, &graph, nullptr, nullptr),
+      check(on->cuStreamGetCaptureInfo_v2(stream, &status, nullptr, &graph, nullptr, nullptr),
             "finding a graph");
-      check(on->create_user_object(&object, context, ended, 1, Gpu::kNoDestructorSync),
+      check(on->cuUserObjectCreate(&object, context, ended, 1, Gpu::kNoDestructorSync),
             "tying arrays to a graph");
-      check(on->give_to_graph(graph, object, 1, Gpu::kMoveToGraph), "tying arrays to a graph");
+      check(on->cuGraphRetainUserObject(graph, object, 1, Gpu::kMoveToGraph),
+            "tying arrays to a graph");
     } catch (const Failure&) {
       if (object)
         clean_up(
-            [&] { check(OnDevice(device)->release_user_object(object, 1), "freeing an object"); });
+            [&] { check(OnDevice(device)->cuUserObjectRelease(object, 1), "freeing an object"); });
       else
         ended(context);
       throw;
@@ -220,7 +230,7 @@ class DriverBackend {
     *answer = is_captured(stream);
   }
 
-  // The core gets by without a fence, and may be dropping an array, when it cannot raise.
+  // Postpones a failure: the core may be in a destructor, and can wait for the device instead.
   template <auto function, class... Arguments>
   static Status postponing(Arguments... arguments) {
     const Status status = guarded<function>(arguments...);
@@ -235,7 +245,7 @@ class DriverBackend {
       /*is_host=*/false,
       /*opaque_buffers=*/false,
       Gpu::kDlpackDevice,
-      Gpu::kDlpackHomeStream,
+      Gpu::kDlpackDefaultStream,
       guarded<probe>,
       guarded<Gpu::describe>,
       guarded<load>,
