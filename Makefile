@@ -22,7 +22,7 @@ endif
 DEMO_OPS := add,copy,layer_norm,mean,silu,softmax
 SOURCES = $(shell git ls-files '*.h' '*.cpp' ':!tests/release/frozen')
 
-.PHONY: demo install test test-full test-sanitized install-sanitized compute-sanitizer report benchmark release lint format clean
+.PHONY: demo install test test-full test-sanitized install-sanitized compute-sanitizer report benchmark release docs lint format clean
 
 # $(call build,NAME,CMAKE FLAGS) builds a wheel in build/NAME and installs it in build/NAME/site.
 define build
@@ -68,6 +68,10 @@ benchmark: install $(call needs,test)
 # Every wheel that this system can build, in dist/, with every architecture of every backend.
 release: $(call needs,build) $(call needs,release)
 	PYTHONPATH="$(CURDIR)/tool" "$(PYTHON)" -m kernelwright_build build $(RELEASE) $(FLAGS)
+
+# The manual, in build/docs/site. A broken link or anchor fails it.
+docs: $(call needs,build) $(call needs,docs)
+	"$(PYTHON)" docs/build_site.py
 
 # The benchmarks and the demo are checked against the built package's stubs.
 lint: install $(call needs,lint)
