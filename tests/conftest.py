@@ -16,6 +16,7 @@ UNSANITIZED_FOLDERS = (
     "cli",
     "cross",
     "cuda",
+    "docs",
     "hip",
     "metal",
     "release",

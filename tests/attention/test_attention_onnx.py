@@ -1,4 +1,4 @@
-"""ONNX's cases of Attention, as far as our signature says them. docs/attention.md has the rest."""
+"""ONNX's cases of Attention. docs/internals/conformance.md lists those that are left out."""
 
 import kernelwright as kw
 import numpy as np

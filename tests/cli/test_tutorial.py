@@ -1,4 +1,4 @@
-"""Follows docs/tutorial.md in a new environment, and then goes on using the project that it made.
+"""Follows the tutorial in a new environment, and then goes on using the project that it made.
 
 On that page an `sh` block is run. A block whose first line names a file under ops/ is written
 there, and any other `python` block is run. A `text` block is part of the last block's output, in
@@ -18,6 +18,7 @@ from cli.shell import ROOT, copy_checkout, emptied, run
 
 pytestmark = pytest.mark.xdist_group("tutorial")
 
+PAGE = ROOT / "docs" / "authoring" / "tutorial.md"
 _BLOCK = re.compile(r"^```(\w+)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 _FILE = re.compile(r"\{?# (ops/\S+)")
 # Every GPU architecture would treble the time to build, and test_release.py compiles for them.
@@ -48,7 +49,7 @@ def followed():
     prerequisites.package_index()
     terminal = Terminal(copy_checkout(emptied("tutorial") / "with spaces" / "kernelwright"))
     shown, output = [], ""
-    for language, text in _BLOCK.findall((ROOT / "docs" / "tutorial.md").read_text()):
+    for language, text in _BLOCK.findall(PAGE.read_text()):
         if file := _FILE.match(text):
             (terminal.folder / file[1]).write_text(text)
         elif language == "python":

@@ -12,7 +12,7 @@ from packaging.version import Version
 
 pytestmark = pytest.mark.xdist_group("onnx")
 
-# docs/spatial.md says why.
+# docs/internals/conformance.md says why.
 LEFT_OUT = {
     "test_maxpool_2d_uint8",
     "test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True",

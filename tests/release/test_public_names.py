@@ -25,6 +25,6 @@ def found():
 def test_the_public_names_and_signatures_are_those_on_record(found):
     recorded = RECORD.read_text().splitlines()
     gone = [line for line in recorded if line not in found]
-    assert not gone, "a line may change only by growing, as by a further optional parameter"
+    assert not gone, "a public name stays in the code and the user docs, and its line may only grow"
     new = [line for line in found if line not in recorded]
     assert not new, "what is new is public for good: record it with public_names.py"
