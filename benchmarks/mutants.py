@@ -1,9 +1,9 @@
 """Measures the checker: plants one mistake at a time in the templates, and counts those it finds.
 
 A mutant is a changed line of the library's or the examples' GPU code, outside the dialects,
-Hopper's kernels and MPI's copies. It is killed if a simulated check fails, with the default
-options. equivalent_mutants.txt has those that are right too, with the reason for each. It needs
-the library installed.
+lib/matrix, Hopper's kernels and MPI's copies. It is killed if a simulated check fails, with the
+default options. equivalent_mutants.txt has those that are right too, with the reason for each. It
+needs the library installed.
 """
 
 import argparse
@@ -33,7 +33,7 @@ from kernelwright_build.render import Source, render
 ROOT = Path(__file__).resolve().parents[1]
 EQUIVALENT = Path(__file__).with_name("equivalent_mutants.txt")
 EXAMPLES = ("examples", "examples/stencils")
-LEFT_OUT = "^dialects/|hopper|stencil/boxes"  # no simulated op runs the last two
+LEFT_OUT = "^dialects/|^lib/matrix/|hopper|stencil/boxes"  # no simulated op runs the last two
 LIMIT_SECONDS = 600  # a mutant that takes longer has made a loop endless
 
 _NAME = r"[a-z_][\w.]*"

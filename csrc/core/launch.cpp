@@ -200,7 +200,7 @@ TensorMap Call::tensor_map(const Boxes& boxes) const {
   return map;
 }
 
-// The struct `Scalars` of templates/skeletons/scalars.j2.
+// The struct `Scalars` of templates/lib/scalars.j2.
 std::size_t Call::pack_scalars() {
   u32 given = 0, wide = 0;
   for (int i = 0; i < op.parameter_count(); ++i) {

@@ -157,7 +157,7 @@ def render(op: Op, backend: Backend, *, for_compiler: bool = True) -> Source:
         if implementation.skeleton:
             sections = [(instance, section(instance)) for instance in instances(op, backend)]
             headers = [header.format(**context) for header in implementation.skeleton.headers]
-            unit = environment.get_template("unit.j2")
+            unit = environment.get_template("lib/unit.j2")
             text = unit.render(context, headers=headers, sections=sections, kernels=kernels)
         else:
             text = template.render(context)

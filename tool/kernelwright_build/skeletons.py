@@ -137,8 +137,8 @@ def _check_has_plan(op: Declaration) -> None:
         raise AuthorError(f"kernels.j2 needs {op.name}.plan.h to launch its kernels")
 
 
-_LOOP = ("walk/layout.h", "walk/locate.h", "operands/{kind}_headers.j2")
-_TOTALS = ("teams/total.h", "teams/{kind}.h")
+_LOOP = ("lib/index/layout.h", "lib/index/locate.h", "lib/vector/{kind}_headers.j2")
+_TOTALS = ("lib/reduce/total.h", "lib/reduce/{kind}.h")
 _KERNEL = ("{kind}.j2", "layout.h", "indices.h", "elements.h")
 
 SKELETONS = {
@@ -159,7 +159,7 @@ SKELETONS = {
         Skeleton(
             "gemm",
             "plan_gemm",
-            (*_LOOP, "wide.h", "gemm/layout.h", "gemm/{kind}_headers.j2"),
+            (*_LOOP, "lib/wide.h", "gemm/layout.h", "gemm/{kind}_headers.j2"),
             _check_gemm,
             tells_plan=True,
             heavy=True,
@@ -176,7 +176,7 @@ SKELETONS = {
         Skeleton(
             "pairs",
             "plan_pairs",
-            ("faults.h", "pairs/layout.h", "pairs/{kind}.h", "pairs/geometry.h"),
+            ("lib/faults.h", "pairs/layout.h", "pairs/{kind}.h", "pairs/geometry.h"),
             pair_roles,
             tells_plan=True,
         ),
@@ -190,9 +190,9 @@ SKELETONS = {
         Skeleton(
             "kernel",
             "",  # the op table has each op's own
-            (*_LOOP[:2], "faults.h", *(f"kernel/{name}" for name in _KERNEL)),
+            (*_LOOP[:2], "lib/faults.h", *(f"kernel/{name}" for name in _KERNEL)),
             _check_kernel,
         ),
-        Skeleton("kernels", "", (*_LOOP, *_TOTALS, "wide.h"), _check_has_plan, heavy=True),
+        Skeleton("kernels", "", (*_LOOP, *_TOTALS, "lib/wide.h"), _check_has_plan, heavy=True),
     )
 }

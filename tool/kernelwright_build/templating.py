@@ -116,4 +116,6 @@ def _advice_at(path: Path, line: int) -> str:
 
 
 def _is_built_in(path: Path) -> bool:
-    return any(path.is_relative_to(resources.TEMPLATES / f) for f in ("skeletons", "dialects"))
+    return any(
+        path.is_relative_to(resources.TEMPLATES / f) for f in ("skeletons", "dialects", "lib")
+    )

@@ -1,7 +1,7 @@
 // What the plans of all products share: finding each array's grain.
 #pragma once
 
-#include "walk/plan.h"
+#include "lib/index/plan.h"
 
 namespace kw {
 

@@ -1,7 +1,7 @@
 // Chooses a map's kernel from the layout of its arrays.
 #pragma once
 
-#include "walk/plan.h"
+#include "lib/index/plan.h"
 
 namespace kw {
 

@@ -6,7 +6,7 @@
 #include <initializer_list>
 #include <limits>
 
-#include "walk/plan.h"
+#include "lib/index/plan.h"
 
 namespace kw {
 

@@ -3,7 +3,7 @@
 
 #include <numeric>
 
-#include "walk/plan.h"
+#include "lib/index/plan.h"
 
 namespace kw {
 
@@ -157,7 +157,7 @@ class ReducePlan {
   }
 
   static constexpr int kLongestChain = 128;  // of merges into one total of a GPU's thread
-  static constexpr int kMostCopies = 2;      // of a total: see teams/total.h
+  static constexpr int kMostCopies = 2;      // of a total: see lib/reduce/total.h
   static constexpr int kInputs = ARRAYS - 1;
   Call& call_;
   Loop<ARRAYS> kept_, reduced_;

@@ -1,7 +1,7 @@
 // Chooses how threads share the rows, from their width and layout.
 #pragma once
 
-#include "walk/plan.h"
+#include "lib/index/plan.h"
 
 namespace kw {
 

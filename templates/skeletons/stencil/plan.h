@@ -1,7 +1,7 @@
 // Chooses a stencil's kernel, the shape of its tiles, and how far each block marches.
 #pragma once
 
-#include "walk/plan.h"
+#include "lib/index/plan.h"
 
 namespace kw {
 

@@ -3,7 +3,7 @@
 
 #include <cstring>
 
-#include "walk/plan.h"
+#include "lib/index/plan.h"
 
 namespace kw {
 

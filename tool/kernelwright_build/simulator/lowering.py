@@ -31,7 +31,7 @@ def replace_file(text: str, origin: str, header: str) -> str:
 def with_checks(text: str, *headers: str) -> str:
     """Includes sim/checks.h after the dialect's prelude, if there is one, and then `headers`."""
     included = "".join(f'#include "{header}"\n' for header in headers)
-    prelude = _PRELUDE_END.search(text) if '"dialects/warp.h"' in text else None
+    prelude = _PRELUDE_END.search(text) if '"lib/reduce/warp.h"' in text else None
     if not prelude:
         return included + text
     checks = f'#include "sim/checks.h"\n{prelude[0]}{included}'

@@ -8,7 +8,7 @@
 
 namespace kw {
 
-#include "walk/layout.h"
+#include "lib/index/layout.h"
 
 constexpr i64 divide_up(i64 a, i64 b) { return (a + b - 1) / b; }
 
@@ -164,7 +164,7 @@ inline const Argument* axis_argument(const Call& call) {
   return nullptr;
 }
 
-// A GPU kernel's VECTOR (operands/gpu.j2).
+// A GPU kernel's VECTOR (lib/operands/gpu.j2).
 inline int vector_length(const Call& call) {
   int widest = 2;
   for (int index : call.op.arrays)
