@@ -62,11 +62,11 @@ _BY_SKELETON: Mapping[str, frozenset[str]] = {
         reduction keep Findings PASS PASSES KEPT VARYING PER_ROW
     """),
     "reduce": _words("N total count Reduction"),
-    "gemm": _words("N product Row Depth Factors Problem"),
+    "gemm": _words("N product Problem"),
     "stencil": OPERATORS,
     "pairs": _words("""
-        r inverse_r Pair Atom Barred Both Cell Excluded Gang Grid Held Interaction Job Lanes Layout
-        Link Lister Near Quad Rest Run Seeker Separation Share Site Stretch Summer Sums SweepRoom
+        r inverse_r Pair Atom Barred Both Cell Excluded Gang Grid Held Interaction Job Layout
+        Link Lister Near Quad Rest Seeker Separation Site Stretch Summer Sums
     """),
     "window": _words("N total count padded_count Reduction"),
     "kernel": _words("""

@@ -7,7 +7,7 @@ FUNCTION int lane_of(int group, int member) { return group * 4 + member; }
 
 // A wide load from shared memory takes half as long if each lane reads what the lane one away does,
 // or the lane two away. With bits 1 and 3 exchanged, that holds of both A and B.
-FUNCTION int plain_seat(int lane) { return (lane & 21) | (lane >> 2 & 2) | (lane << 2 & 8); }
+FUNCTION int fma_lane_map(int lane) { return (lane & 21) | (lane >> 2 & 2) | (lane << 2 & 8); }
 
 FUNCTION u32 narrow_pair(f16, const float* pair) { return narrow_f16(pair[0], pair[1]); }
 FUNCTION u32 narrow_pair(bf16, const float* pair) { return narrow_bf16(pair[0], pair[1]); }

@@ -5,7 +5,7 @@ enum { GROUPS = 16, MEMBERS = WARP / GROUPS };
 FUNCTION int group_of(int lane) { return lane & 15; }
 FUNCTION int member_of(int lane) { return lane >> 4; }
 FUNCTION int lane_of(int group, int member) { return member * 16 + group; }
-FUNCTION int plain_seat(int lane) { return lane; }
+FUNCTION int fma_lane_map(int lane) { return lane; }
 
 #ifdef __AMDGCN__
 template <class V, int COUNT>
@@ -20,8 +20,8 @@ FUNCTION Registers<V, sizeof(F) / sizeof(V)> as_vector(const F& matrix) {
 }
 
 template <class C, class Vector>
-FUNCTION void assign(C& c, Vector sums) {
-  c = __builtin_bit_cast(C, sums);
+FUNCTION void assign(C& c, Vector accum) {
+  c = __builtin_bit_cast(C, accum);
 }
 
 #if defined(__gfx908__) || defined(__gfx90a__) || defined(__gfx942__) || defined(__gfx950__)
@@ -35,10 +35,10 @@ FUNCTION float widened(_Float16 x) { return x; }
 FUNCTION float widened(short bits) { return as_float(u32(bits) << 16); }  // of a bf16
 
 template <class Vector>
-FUNCTION Registers<float, 4> multiply_widened(Vector a, Vector b, Registers<float, 4> sums) {
+FUNCTION Registers<float, 4> multiply_widened(Vector a, Vector b, Registers<float, 4> accum) {
   UNROLL for (int d = 0; d < 4; ++d)
-    sums = __builtin_amdgcn_mfma_f32_16x16x4f32(widened(a[d]), widened(b[d]), sums, 0, 0, 0);
-  return sums;
+    accum = __builtin_amdgcn_mfma_f32_16x16x4f32(widened(a[d]), widened(b[d]), accum, 0, 0, 0);
+  return accum;
 }
 #define KW_BF16 multiply_widened
 #else
@@ -57,10 +57,10 @@ struct Unit<E, 4> {
 
   template <class C, class A, class B>
   static FUNCTION void multiply_add(C& c, const A& a, const B& b) {
-    auto sums = as_vector<float>(c);
+    auto accum = as_vector<float>(c);
     UNROLL for (int d = 0; d < 4; ++d)
-      sums = __builtin_amdgcn_mfma_f32_16x16x4f32(b.of[0][d], a.of[0][d], sums, 0, 0, 0);
-    assign(c, sums);
+      accum = __builtin_amdgcn_mfma_f32_16x16x4f32(b.of[0][d], a.of[0][d], accum, 0, 0, 0);
+    assign(c, accum);
   }
 };
 
@@ -72,8 +72,8 @@ struct Unit<E, 8> {
 
   template <class C, class A, class B>
   static FUNCTION void multiply_add(C& c, const A& a, const B& b) {
-    const auto sums = as_vector<double>(c);
-    assign(c, __builtin_amdgcn_mfma_f64_16x16x4f64(b.of[0][0], a.of[0][0], sums, 0, 0, 0));
+    const auto accum = as_vector<double>(c);
+    assign(c, __builtin_amdgcn_mfma_f64_16x16x4f64(b.of[0][0], a.of[0][0], accum, 0, 0, 0));
   }
 };
 #endif

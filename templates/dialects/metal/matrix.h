@@ -8,7 +8,7 @@ FUNCTION int member_of(int lane) { return (lane >> 2 & 2) | (lane & 1); }
 FUNCTION int lane_of(int group, int member) {
   return (group & 4) << 2 | (member & 2) << 2 | (group & 3) << 1 | (member & 1);
 }
-FUNCTION int plain_seat(int lane) { return lane; }
+FUNCTION int fma_lane_map(int lane) { return lane; }
 
 #ifndef KW_NO_MATRICES
 FUNCTION metal::simdgroup_float8x8 quarter_of(float first, float second) {
@@ -28,11 +28,11 @@ struct Unit<E, sizeof(E)> {
   static FUNCTION void multiply_add(LOCAL C& c, LOCAL const A& a, LOCAL const B& b) {
     UNROLL for (int r = 0; r < 2; ++r) {
       UNROLL for (int j = 0; j < 4; j += 2) {
-        metal::simdgroup_float8x8 sums = quarter_of(c.of[r][j], c.of[r][j + 1]);
-        metal::simdgroup_multiply_accumulate(sums, quarter_of(a.of[r][0], a.of[r][1]),
-                                             quarter_of(b.of[j][0], b.of[j + 1][0]), sums);
-        c.of[r][j] = sums.thread_elements()[0];
-        c.of[r][j + 1] = sums.thread_elements()[1];
+        metal::simdgroup_float8x8 accum = quarter_of(c.of[r][j], c.of[r][j + 1]);
+        metal::simdgroup_multiply_accumulate(accum, quarter_of(a.of[r][0], a.of[r][1]),
+                                             quarter_of(b.of[j][0], b.of[j + 1][0]), accum);
+        c.of[r][j] = accum.thread_elements()[0];
+        c.of[r][j + 1] = accum.thread_elements()[1];
       }
     }
   }

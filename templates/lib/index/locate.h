@@ -7,7 +7,7 @@ FUNCTION i64 divide(i64 index, PARAMETER Extent& extent) {
 }
 
 // Takes the fastest part off an index, and gives it.
-FUNCTION i64 peel(LOCAL i64& index, PARAMETER Extent& extent) {
+FUNCTION i64 fast_divmod(LOCAL i64& index, PARAMETER Extent& extent) {
   const i64 whole = index;
   index = divide(whole, extent);
   return whole - index * extent.size;

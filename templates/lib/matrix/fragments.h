@@ -19,13 +19,13 @@ struct Matrix {
   };
 
   // Takes a lane's number to its place among the groups, and back.
-  static FUNCTION int seat(int lane) { return IS_HARDWARE ? lane : plain_seat(lane); }
+  static FUNCTION int map_lane(int lane) { return IS_HARDWARE ? lane : fma_lane_map(lane); }
 
   static FUNCTION int row(int lane, int r) {
-    return (r / ROW_RUN * GROUPS + group_of(seat(lane))) * ROW_RUN + r % ROW_RUN;
+    return (r / ROW_RUN * GROUPS + group_of(map_lane(lane))) * ROW_RUN + r % ROW_RUN;
   }
   static FUNCTION int column(int lane, int j) {
-    return (j / RUN * MEMBERS + member_of(seat(lane))) * RUN + j % RUN;
+    return (j / RUN * MEMBERS + member_of(map_lane(lane))) * RUN + j % RUN;
   }
 };
 
@@ -107,13 +107,14 @@ FUNCTION void load_fragment(LOCAL Fragment<E, IS_B, BYTES, ONE_K>& to, Tile tile
     TOGETHER = K_FASTEST ? int(F::DEPTH) : int(F::LINE_RUN),
     COUNT = TOGETHER * BYTES < 16 ? TOGETHER : 16 / BYTES,
   };
-  typedef Neighbours<typename Number<E>::Bits, COUNT> Run;
+  typedef AlignedArray<typename Number<E>::Bits, COUNT> Loaded;
   UNROLL for (int i = 0; i < F::LINES; i += K_FASTEST ? 1 : COUNT) {
     UNROLL for (int d = 0; d < F::DEPTH; d += K_FASTEST ? COUNT : 1) {
       const int line = F::line(lane, i), k = F::first_k(lane) + d;
-      const Run run = *(SHARED const Run*)(K_FASTEST ? tile.at(line, k) : tile.at(k, line));
+      const Loaded loaded =
+          *(SHARED const Loaded*)(K_FASTEST ? tile.at(line, k) : tile.at(k, line));
       UNROLL for (int e = 0; e < COUNT; ++e)
-        hold<E>(to.of[K_FASTEST ? i : i + e][K_FASTEST ? d + e : d], run.of[e]);
+        hold<E>(to.of[K_FASTEST ? i : i + e][K_FASTEST ? d + e : d], loaded.of[e]);
     }
   }
 }
@@ -123,12 +124,12 @@ template <class E, bool IS_B, int BYTES, class Tile>
 FUNCTION void read_fragment(LOCAL Fragment<E, IS_B, BYTES>& to, Tile tile, int lane) {
   typedef Fragment<E, IS_B, BYTES> F;
   enum { COUNT = F::DEPTH * BYTES < 16 ? F::DEPTH : 16 / BYTES };
-  typedef Neighbours<typename Number<E>::Bits, COUNT> Run;
+  typedef AlignedArray<typename Number<E>::Bits, COUNT> Loaded;
   UNROLL for (int i = 0; i < F::LINES; ++i) {
     UNROLL for (int d = 0; d < F::DEPTH; d += COUNT) {
-      const Run run = *(GLOBAL const Run*)tile.at(F::line(lane, i), F::first_k(lane) + d);
+      const Loaded loaded = *(GLOBAL const Loaded*)tile.at(F::line(lane, i), F::first_k(lane) + d);
       UNROLL for (int e = 0; e < COUNT; ++e)
-        hold<E>(to.of[i][d + e], run.of[e]);
+        hold<E>(to.of[i][d + e], loaded.of[e]);
     }
   }
 }
@@ -148,12 +149,12 @@ FUNCTION void a_from_c(LOCAL Fragment<E, false, BYTES>& a, LOCAL const MatrixC<E
   UNROLL for (int r = 0; r < X::ROWS; ++r) {
     UNROLL for (int d = 0; d < DEPTH; ++d) {
       // A lane that holds a part of each line has just those columns. Any other has to ask.
-      const int k = part * DEPTH + d, turn = k / X::RUN;
+      const int k = part * DEPTH + d, vector = k / X::RUN;
       if (int(DEPTH) < X::K) {
         hold<E>(a.of[r][d], c.of[r][k]);
       } else {
-        const int holder = X::seat(lane_of(group_of(X::seat(lane)), turn % MEMBERS));
-        hold<E>(a.of[r][d], shuffle(c.of[r][turn / MEMBERS * X::RUN + k % X::RUN], holder));
+        const int holder = X::map_lane(lane_of(group_of(X::map_lane(lane)), vector % MEMBERS));
+        hold<E>(a.of[r][d], shuffle(c.of[r][vector / MEMBERS * X::RUN + k % X::RUN], holder));
       }
     }
   }
@@ -163,13 +164,13 @@ FUNCTION void a_from_c(LOCAL Fragment<E, false, BYTES>& a, LOCAL const MatrixC<E
 template <class E, class V>
 FUNCTION V matrix_row_sum(V value) {
   UNROLL for (int m = 1; m < MEMBERS; m *= 2)
-    value += shuffle_xor(value, Matrix<E>::seat(lane_of(0, m)));
+    value += shuffle_xor(value, Matrix<E>::map_lane(lane_of(0, m)));
   return value;
 }
 
 template <class E, class V>
 FUNCTION V matrix_row_max(V value) {
   UNROLL for (int m = 1; m < MEMBERS; m *= 2)
-    value = max(value, shuffle_xor(value, Matrix<E>::seat(lane_of(0, m))));
+    value = max(value, shuffle_xor(value, Matrix<E>::map_lane(lane_of(0, m))));
   return value;
 }

@@ -2,8 +2,9 @@
 // says nothing.
 //
 // A warp's lanes form GROUPS groups of MEMBERS lanes, which a backend's matrix.h defines with
-// `group_of`, `member_of`, `lane_of` and `plain_seat`. A group holds whole rows of A and of C, and
-// its members take the columns of C in turn, RUN at a time. A line is a row of A or a column of B.
+// `group_of`, `member_of`, `lane_of` and `fma_lane_map`. A group holds whole rows of A and of C,
+// and its members take the columns of C in turn, RUN at a time. A line is a row of A or a column of
+// B.
 
 // A lane's share of A or B. With ONE_K, which is for the plain unit, it is of one k alone.
 template <class E, bool IS_B, int BYTES, bool ONE_K = false>
@@ -64,6 +65,6 @@ struct Unit {
 
 // COUNT neighbours, moved at once.
 template <class V, int COUNT>
-struct alignas(COUNT * sizeof(V)) Neighbours {
+struct alignas(COUNT * sizeof(V)) AlignedArray {
   V of[COUNT];
 };

@@ -1,11 +1,11 @@
 // A reduction keeps several vectors of partial results, so that no addition waits for the last.
 // R has identity() and merge().
 template <class R, class A>
-struct Lanes {
+struct SimdReducer {
   static constexpr int COUNT = 128 / sizeof(A);
   alignas(64) A of[COUNT];
 
-  FUNCTION Lanes() {
+  FUNCTION SimdReducer() {
     SIMD for (int lane = 0; lane < COUNT; ++lane)
       of[lane] = R::identity();
   }
@@ -19,7 +19,7 @@ struct Lanes {
   template <class Step, class Meanwhile>
   FUNCTION void add(int count, Step step, Meanwhile meanwhile) {
     for (int first = 0; first < count; first += CHAIN * COUNT) {
-      Lanes batch;
+      SimdReducer batch;
       batch.extend(first, min(first + CHAIN * COUNT, count), step, meanwhile);
       SIMD for (int lane = 0; lane < COUNT; ++lane)
         of[lane] = R::merge(of[lane], batch.of[lane]);

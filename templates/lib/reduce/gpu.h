@@ -17,9 +17,9 @@ FUNCTION Total<A, N> of_partner(Total<A, N> total, int mask) {
 
 // A team of neighbouring lanes, whose number is a power of two up to a warp.
 template <class R, class A>
-FUNCTION A merge_lanes(A value, int team) {
+FUNCTION A shuffle_reduce(A value, int group_size) {
   UNROLL for (int mask = WARP / 2; mask > 0; mask /= 2) {
-    if (mask < team) value = R::merge(value, of_partner(value, mask));
+    if (mask < group_size) value = R::merge(value, of_partner(value, mask));
   }
   return value;
 }
@@ -27,12 +27,12 @@ FUNCTION A merge_lanes(A value, int team) {
 // The same, or a team that is the whole block in whole warps.
 // `scratch` has a value for each warp, and is in use until the next barrier.
 template <class R, class A>
-FUNCTION A merge_along(A value, int team, int thread_index, SHARED A* scratch) {
-  value = merge_lanes<R>(value, team);
-  if (team <= WARP) return value;
+FUNCTION A group_reduce(A value, int group_size, int thread_index, SHARED A* scratch) {
+  value = shuffle_reduce<R>(value, group_size);
+  if (group_size <= WARP) return value;
   if (thread_index % WARP == 0) scratch[thread_index / WARP] = value;
   barrier();
-  const int warps = team / WARP;
+  const int warps = group_size / WARP;
   if (int(MOST_WARPS) > int(WARP)) {  // too few lanes to take one warp's value each
     value = scratch[0];
     NO_UNROLL for (int warp = 1; warp < warps; ++warp)
@@ -53,16 +53,16 @@ FUNCTION A merge_along(A value, int team, int thread_index, SHARED A* scratch) {
   return value;
 }
 
-// A team of threads that are `teams` apart, in a block of `threads`; both are powers of two.
+// A team of threads that are `groups` apart, in a block of `threads`; both are powers of two.
 // Each thread has N values, and `scratch` has room for all of them.
 template <class R, class A, int N>
-FUNCTION Values<A, N> merge_across(Values<A, N> values, int teams, int threads, int thread_index,
-                                   SHARED A* scratch) {
-  if (teams == threads) return values;
+FUNCTION Values<A, N> strided_group_reduce(Values<A, N> values, int groups, int threads,
+                                           int thread_index, SHARED A* scratch) {
+  if (groups == threads) return values;
   barrier();  // the last merge has been read
   UNROLL for (int j = 0; j < N; ++j)
     scratch[j * threads + thread_index] = values.of[j];
-  NO_UNROLL for (int distance = threads / 2; distance >= teams; distance /= 2) {
+  NO_UNROLL for (int distance = threads / 2; distance >= groups; distance /= 2) {
     barrier();
     if (thread_index >= distance) continue;
     UNROLL for (int j = 0; j < N; ++j) {
@@ -72,14 +72,15 @@ FUNCTION Values<A, N> merge_across(Values<A, N> values, int teams, int threads, 
   }
   barrier();
   UNROLL for (int j = 0; j < N; ++j)
-    values.of[j] = scratch[j * threads + (thread_index & (teams - 1))];
+    values.of[j] = scratch[j * threads + (thread_index & (groups - 1))];
   return values;
 }
 
 template <class R, class A>
-FUNCTION A merge_across(A value, int teams, int threads, int thread_index, SHARED A* scratch) {
+FUNCTION A strided_group_reduce(A value, int groups, int threads, int thread_index,
+                                SHARED A* scratch) {
   const Values<A, 1> values = {{value}};
-  return merge_across<R>(values, teams, threads, thread_index, scratch).of[0];
+  return strided_group_reduce<R>(values, groups, threads, thread_index, scratch).of[0];
 }
 
 // Merges a thread's own values as a tree, each of whose nodes takes 64, so that rounding grows only

@@ -2,26 +2,26 @@
 
 // The plan knows it to be contiguous and aligned.
 template <int ARRAYS>
-struct AlignedRun {
+struct AlignedAccess {
   Offsets<ARRAYS> at;
 };
 
 // It is contiguous, and one access in each array where it happens to be aligned.
 template <int ARRAYS>
-struct ContiguousRun {
+struct ContiguousAccess {
   Offsets<ARRAYS> at;
 };
 
-// The same as an AlignedRun, but for the inputs that are broadcast along it.
+// The same as an AlignedAccess, but for the inputs that are broadcast along it.
 template <int ARRAYS>
-struct SpreadRun {
+struct BroadcastAccess {
   Offsets<ARRAYS> at;
   u32 repeats;  // a bit for each of them
 };
 
 // Anything else. It too is one access where it can be.
 template <int ARRAYS>
-struct Run {
+struct StridedAccess {
   Offsets<ARRAYS> at;
   Offsets<ARRAYS> step;
   u32 valid;             // a bit for each element that exists
@@ -30,15 +30,15 @@ struct Run {
 };
 
 template <int ARRAYS>
-FUNCTION AlignedRun<ARRAYS> aligned_run(Offsets<ARRAYS> at) {
-  const AlignedRun<ARRAYS> run = {at};
-  return run;
+FUNCTION AlignedAccess<ARRAYS> aligned_access(Offsets<ARRAYS> at) {
+  const AlignedAccess<ARRAYS> access = {at};
+  return access;
 }
 
 template <int ARRAYS>
-FUNCTION ContiguousRun<ARRAYS> contiguous_run(Offsets<ARRAYS> at) {
-  const ContiguousRun<ARRAYS> run = {at};
-  return run;
+FUNCTION ContiguousAccess<ARRAYS> contiguous_access(Offsets<ARRAYS> at) {
+  const ContiguousAccess<ARRAYS> access = {at};
+  return access;
 }
 
 // Which of the N elements from `first` on are below `count`.
@@ -48,30 +48,31 @@ FUNCTION u32 valid_bits(i64 first, i64 count) {
 }
 
 template <int ARRAYS>
-FUNCTION Run<ARRAYS> line_run(Offsets<ARRAYS> at, PARAMETER Offsets<ARRAYS>& step, u32 valid) {
-  Run<ARRAYS> run = {at, {}, valid, 0, {}};
+FUNCTION StridedAccess<ARRAYS> strided_access(Offsets<ARRAYS> at, PARAMETER Offsets<ARRAYS>& step,
+                                              u32 valid) {
+  StridedAccess<ARRAYS> access = {at, {}, valid, 0, {}};
   UNROLL for (int k = 0; k < ARRAYS; ++k)
-    run.step.of[k] = step.of[k];
-  return run;
+    access.step.of[k] = step.of[k];
+  return access;
 }
 
 // The run from a walk's element `first`. One jump has to serve all of its lines: so the walk has
 // two axes at most, or lines of N elements or more.
 template <int N, int ARRAYS>
-FUNCTION Run<ARRAYS> walk_run(PARAMETER Walk<ARRAYS>& walk, i64 first) {
-  Run<ARRAYS> run =
-      line_run(locate(walk, first), walk.strides[0], valid_bits<N>(first, walk.count));
-  if (walk.rank == 1) return run;
+FUNCTION StridedAccess<ARRAYS> walk_access(PARAMETER Walk<ARRAYS>& walk, i64 first) {
+  StridedAccess<ARRAYS> access =
+      strided_access(locate(walk, first), walk.strides[0], valid_bits<N>(first, walk.count));
+  if (walk.rank == 1) return access;
   const i64 width = walk.extents[0].size, next_line = (divide(first, walk.extents[0]) + 1) * width;
   if (next_line < min(first + N, walk.count)) {
     const int left = int(next_line - first);
     NO_UNROLL for (int j = left; j < N; j += int(min(width, i64(N))))
-      run.starts |= 1u << j;
-    run.jump = advance(locate(walk, next_line), walk.strides[0], -left);
+      access.starts |= 1u << j;
+    access.jump = advance(locate(walk, next_line), walk.strides[0], -left);
     UNROLL for (int k = 0; k < ARRAYS; ++k)
-      run.jump.of[k] -= run.at.of[k];
+      access.jump.of[k] -= access.at.of[k];
   }
-  return run;
+  return access;
 }
 
 // A contiguous line as whole, aligned vectors, and the few elements before and after them.
@@ -94,86 +95,90 @@ FUNCTION i64 edge_column(Frame frame, int edge) {
 
 template <int N, class E>
 FUNCTION bool is_aligned(GLOBAL const E* data) {
-  return address_of(data) % Access<E, N>::ALIGNMENT == 0;
+  return address_of(data) % VectorTraits<E, N>::ALIGNMENT == 0;
 }
 
 template <int N, class E, int ARRAYS>
-FUNCTION bool is_one_access(GLOBAL const E* data, Run<ARRAYS> run, int k) {
-  return N > 1 && run.valid == (1u << N) - 1 && run.step.of[k] == 1 && run.jump.of[k] == 0 &&
-         is_aligned<N>(data + run.at.of[k]);
+FUNCTION bool is_one_access(GLOBAL const E* data, StridedAccess<ARRAYS> access, int k) {
+  return N > 1 && access.valid == (1u << N) - 1 && access.step.of[k] == 1 &&
+         access.jump.of[k] == 0 && is_aligned<N>(data + access.at.of[k]);
 }
 
 template <int N, class E, int ARRAYS>
-FUNCTION Pack<E, N> read_run(GLOBAL const E* data, AlignedRun<ARRAYS> run, int k) {
-  return load_aligned<N>(data + run.at.of[k]);
+FUNCTION Vector<E, N> load_vector(GLOBAL const E* data, AlignedAccess<ARRAYS> access, int k) {
+  return load_aligned<N>(data + access.at.of[k]);
 }
 
 template <int N, class E, int ARRAYS>
-FUNCTION Pack<E, N> read_run(GLOBAL const E* data, ContiguousRun<ARRAYS> run, int k) {
-  GLOBAL const E* from = data + run.at.of[k];
+FUNCTION Vector<E, N> load_vector(GLOBAL const E* data, ContiguousAccess<ARRAYS> access, int k) {
+  GLOBAL const E* from = data + access.at.of[k];
   if (is_aligned<N>(from)) return load_aligned<N>(from);
-  Pack<E, N> pack = {};
+  Vector<E, N> vector = {};
   UNROLL for (int j = 0; j < N; ++j)
-    place(pack, j, load_aligned<1>(from + j));
-  return pack;
+    place(vector, j, load_aligned<1>(from + j));
+  return vector;
 }
 
 template <int N, class E, int ARRAYS>
-FUNCTION Pack<E, N> read_run(GLOBAL const E* data, SpreadRun<ARRAYS> run, int k) {
-  if (N == 1 || !(run.repeats >> k & 1)) return load_aligned<N>(data + run.at.of[k]);
-  const Pack<E, 1> one = load_aligned<1>(data + run.at.of[k]);
-  Pack<E, N> pack = {};
+FUNCTION Vector<E, N> load_vector(GLOBAL const E* data, BroadcastAccess<ARRAYS> access, int k) {
+  if (N == 1 || !(access.repeats >> k & 1)) return load_aligned<N>(data + access.at.of[k]);
+  const Vector<E, 1> one = load_aligned<1>(data + access.at.of[k]);
+  Vector<E, N> vector = {};
   UNROLL for (int j = 0; j < N; ++j)
-    place(pack, j, one);
-  return pack;
+    place(vector, j, one);
+  return vector;
 }
 
 template <int N, class E, int ARRAYS>
-FUNCTION Pack<E, N> read_run(GLOBAL const E* data, Run<ARRAYS> run, int k) {
-  GLOBAL const E* from = data + run.at.of[k];
-  if (is_one_access<N>(data, run, k)) return load_aligned<N>(from);
-  Pack<E, N> pack = {};
-  UNROLL for (int j = 0; j < N; ++j, from += run.step.of[k]) {
-    if (j > 0 && run.starts >> j & 1) from += run.jump.of[k];
-    if (run.valid >> j & 1) place(pack, j, load_aligned<1>(from));
+FUNCTION Vector<E, N> load_vector(GLOBAL const E* data, StridedAccess<ARRAYS> access, int k) {
+  GLOBAL const E* from = data + access.at.of[k];
+  if (is_one_access<N>(data, access, k)) return load_aligned<N>(from);
+  Vector<E, N> vector = {};
+  UNROLL for (int j = 0; j < N; ++j, from += access.step.of[k]) {
+    if (j > 0 && access.starts >> j & 1) from += access.jump.of[k];
+    if (access.valid >> j & 1) place(vector, j, load_aligned<1>(from));
   }
-  return pack;
+  return vector;
 }
 
 template <class E, class A, int N>
-FUNCTION Pack<E, N> rounded(GLOBAL E*, Values<A, N> values) {
-  Pack<E, N> pack;
-  round_into(pack, values);
-  return pack;
+FUNCTION Vector<E, N> rounded(GLOBAL E*, Values<A, N> values) {
+  Vector<E, N> vector;
+  round_into(vector, values);
+  return vector;
 }
 
 template <class E, class A, int N, int ARRAYS>
-FUNCTION void write_run(GLOBAL E* data, AlignedRun<ARRAYS> run, int k, Values<A, N> values) {
-  store_aligned<N>(data + run.at.of[k], rounded(data, values));
+FUNCTION void store_vector(GLOBAL E* data, AlignedAccess<ARRAYS> access, int k,
+                           Values<A, N> values) {
+  store_aligned<N>(data + access.at.of[k], rounded(data, values));
 }
 
 template <class E, class A, int N, int ARRAYS>
-FUNCTION void write_run(GLOBAL E* data, SpreadRun<ARRAYS> run, int k, Values<A, N> values) {
-  write_run(data, aligned_run(run.at), k, values);
+FUNCTION void store_vector(GLOBAL E* data, BroadcastAccess<ARRAYS> access, int k,
+                           Values<A, N> values) {
+  store_vector(data, aligned_access(access.at), k, values);
 }
 
 template <class E, class A, int N, int ARRAYS>
-FUNCTION void write_run(GLOBAL E* data, ContiguousRun<ARRAYS> run, int k, Values<A, N> values) {
-  const Pack<E, N> pack = rounded(data, values);
-  GLOBAL E* to = data + run.at.of[k];
-  if (is_aligned<N>((GLOBAL const E*)to)) return store_aligned<N>(to, pack);
+FUNCTION void store_vector(GLOBAL E* data, ContiguousAccess<ARRAYS> access, int k,
+                           Values<A, N> values) {
+  const Vector<E, N> vector = rounded(data, values);
+  GLOBAL E* to = data + access.at.of[k];
+  if (is_aligned<N>((GLOBAL const E*)to)) return store_aligned<N>(to, vector);
   UNROLL for (int j = 0; j < N; ++j)
-    store_aligned<1>(to + j, slice(pack, j));
+    store_aligned<1>(to + j, slice(vector, j));
 }
 
 template <class E, class A, int N, int ARRAYS>
-FUNCTION void write_run(GLOBAL E* data, Run<ARRAYS> run, int k, Values<A, N> values) {
-  const Pack<E, N> pack = rounded(data, values);
-  GLOBAL E* to = data + run.at.of[k];
-  if (is_one_access<N>((GLOBAL const E*)data, run, k)) return store_aligned<N>(to, pack);
-  UNROLL for (int j = 0; j < N; ++j, to += run.step.of[k]) {
-    if (j > 0 && run.starts >> j & 1) to += run.jump.of[k];
-    if (run.valid >> j & 1) store_aligned<1>(to, slice(pack, j));
+FUNCTION void store_vector(GLOBAL E* data, StridedAccess<ARRAYS> access, int k,
+                           Values<A, N> values) {
+  const Vector<E, N> vector = rounded(data, values);
+  GLOBAL E* to = data + access.at.of[k];
+  if (is_one_access<N>((GLOBAL const E*)data, access, k)) return store_aligned<N>(to, vector);
+  UNROLL for (int j = 0; j < N; ++j, to += access.step.of[k]) {
+    if (j > 0 && access.starts >> j & 1) to += access.jump.of[k];
+    if (access.valid >> j & 1) store_aligned<1>(to, slice(vector, j));
   }
 }
 

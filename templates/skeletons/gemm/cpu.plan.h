@@ -8,25 +8,25 @@ namespace kw {
 #include "gemm/cpu.h"
 
 template <int ARRAYS>
-Spacing spacing_of(const Product<ARRAYS, Matrices>& product, int factor) {
-  return {factor == 0 ? product.rows.extents[0].size : product.columns, product.depth,
-          (factor == 0 ? product.a : product.b).across};
+Spacing spacing_of(const Product<ARRAYS, Matrices>& product, int operand) {
+  return {operand == 0 ? product.rows.extents[0].size : product.columns, product.size_k,
+          (operand == 0 ? product.a : product.b).mn_major};
 }
 
 template <int ARRAYS>
-Spacing spacing_of(const Product<ARRAYS, Windows>& product, int factor) {
-  const Windows& windows = product.factors;
+Spacing spacing_of(const Product<ARRAYS, Windows>& product, int operand) {
+  const Windows& windows = product.operands;
   const i64 channels = windows.channels.size, channel_step = windows.weight_channel_step;
   const i64 period = windows.channels_fastest ? channels : windows.axes[0].taps.size;
-  if (factor == 0) {
+  if (operand == 0) {
     const i64 line = windows.axes[0].windows.size;
-    return {line, period, line > period && (product.a.across || period < 8)};
+    return {line, period, line > period && (product.a.mn_major || period < 8)};
   }
   const bool is_even = channels == 1 ? has_even_taps(windows, 1)
                        : windows.channels_fastest
                            ? has_even_taps(windows, channels * channel_step)
                            : has_even_taps(windows, 1) && channel_step == count_taps(windows);
-  return {product.columns, is_even ? product.depth : period, false};
+  return {product.columns, is_even ? product.size_k : period, false};
 }
 
 // Chooses the blocks and parts with which the threads finish soonest.
@@ -34,29 +34,29 @@ class CpuDivider {
  public:
   struct Choice {
     Division tall, wide;
-    i64 parts, tasks;
+    i64 splits, tasks;
     double task_cost, cost;
   };
 
   // Costs are in multiply-adds. It is not worth giving a thread less than this.
   static constexpr double kLeastWork = 300e3;
 
-  i64 batches, tall, wide, depth;
-  i64 most_tall, most_wide, wide_unit, fewest_parts;
+  i64 batches, tall, wide, size_k;
+  i64 most_tall, most_wide, wide_unit, fewest_splits;
 
   Choice choose(i64 processors) const {
     const i64 fewest = divide_up(wide, most_wide);
-    Choice best = estimate(1, fewest, fewest_parts, 1);
+    Choice best = estimate(1, fewest, fewest_splits, 1);
     const i64 threads = i64(std::min(best.cost / kLeastWork, double(processors)));
     if (threads <= 1) return best;
-    for (i64 parts = fewest_parts; parts == fewest_parts || parts <= std::min(threads, depth / 256);
-         parts *= 2) {
+    for (i64 splits = fewest_splits;
+         splits == fewest_splits || splits <= std::min(threads, size_k / 256); splits *= 2) {
       for (i64 across = fewest; across <= fewest * threads; across *= 2) {
-        const i64 others = batches * parts * across;
+        const i64 others = batches * splits * across;
         const i64 rounds = divide_up(others * divide_up(tall, most_tall), threads);
         for (i64 more : {0, 1}) {
           const i64 down = std::max<i64>((rounds + more) * threads / others, 1);
-          const Choice choice = estimate(down, across, parts, threads);
+          const Choice choice = estimate(down, across, splits, threads);
           if (choice.cost < best.cost) best = choice;
         }
       }
@@ -70,75 +70,74 @@ class CpuDivider {
     return {size, divide_up(size, block), i32(block)};
   }
 
-  Choice estimate(i64 down, i64 across, i64 parts, i64 threads) const {
+  Choice estimate(i64 down, i64 across, i64 splits, i64 threads) const {
     const i64 least = divide_up(tall, most_tall);
-    Choice choice = {divided(tall, std::max(down, least), CPU_TILE_LINES, most_tall),
+    Choice choice = {divided(tall, std::max(down, least), CPU_MR, most_tall),
                      divided(wide, across, wide_unit, most_wide),
-                     parts,
+                     splits,
                      0,
                      0,
                      0};
-    choice.tasks = batches * parts * choice.tall.blocks * choice.wide.blocks;
+    choice.tasks = batches * splits * choice.tall.blocks * choice.wide.blocks;
     const double m = std::min<i64>(choice.tall.block, tall);
     const double n = std::min<i64>(choice.wide.block, wide);
     // At each depth a task multiplies, reads both factors, and starts on another line of memory.
     const double step = m * n + 16 * m + 32 * n + (n < wide ? 2048 : 0);
-    choice.task_cost = step * double(depth / parts) + m * (16 * n + 400) + 2000;
+    choice.task_cost = step * double(size_k / splits) + m * (16 * n + 400) + 2000;
     choice.cost = choice.task_cost * double(divide_up(choice.tasks, threads));
-    if (parts > 1)
-      choice.cost += kLeastWork + 64.0 * parts * batches * wide * divide_up(tall, threads);
+    if (splits > 1)
+      choice.cost += kLeastWork + 64.0 * splits * batches * wide * divide_up(tall, threads);
     return choice;
   }
 };
 
-template <int ARRAYS, class Factors>
-void multiply_on_cpu(Call& call, const Product<ARRAYS, Factors>& product) {
-  PackedProduct<ARRAYS, Factors> layout;
+template <int ARRAYS, class Operands>
+void multiply_on_cpu(Call& call, const Product<ARRAYS, Operands>& product) {
+  PackedProduct<ARRAYS, Operands> layout;
   layout.product = product;
-  for (int factor : {0, 1}) layout.spacing[factor] = spacing_of(product, factor);
-  const int side = layout.wide_factor = product.epilogue.across ? 0 : 1;
+  for (int operand : {0, 1}) layout.spacing[operand] = spacing_of(product, operand);
+  const int side = layout.wide_operand = product.epilogue.mn_major ? 0 : 1;
   const i64 lines[] = {product.rows.count, product.columns};
-  const i64 wide = lines[side], tall = lines[1 - side], depth = product.depth;
-  const bool wide_is_across = layout.spacing[side].across;
+  const i64 wide = lines[side], tall = lines[1 - side], size_k = product.size_k;
+  const bool wide_is_mn_major = layout.spacing[side].mn_major;
 
   // Dot products spare transposing the wide side for few tall lines, and idle lanes for few wide.
-  layout.uses_dots = (!wide_is_across && tall <= 24 && depth >= std::max<i64>(12 * tall, 32)) ||
-                     (!layout.spacing[1 - side].across && wide < 8 && depth >= 64);
+  layout.uses_dots = (!wide_is_mn_major && tall <= 24 && size_k >= std::max<i64>(12 * tall, 32)) ||
+                     (!layout.spacing[1 - side].mn_major && wide < 8 && size_k >= 64);
   const int size = size_of(acc_of(call.dtype));
   // Few tall lines leave the time to memory, which is read fastest in a few long runs.
-  const i64 most_depth = layout.uses_dots               ? 4 * CPU_MOST_DEPTH / size
-                         : !wide_is_across || tall > 48 ? 256
-                         : tall > CPU_TILE_LINES        ? 64
-                                                        : 16;
-  const i64 chunks = std::max<i64>(divide_up(depth, most_depth), 1);
-  layout.chunk = i32(std::max<i64>(divide_up(depth, chunks * CPU_DEPTH_UNIT), 1) * CPU_DEPTH_UNIT);
+  const i64 max_kc = layout.uses_dots                 ? 4 * CPU_MAX_KC / size
+                     : !wide_is_mn_major || tall > 48 ? 256
+                     : tall > CPU_MR                  ? 64
+                                                      : 16;
+  const i64 chunks = std::max<i64>(divide_up(size_k, max_kc), 1);
+  layout.chunk = i32(std::max<i64>(divide_up(size_k, chunks * CPU_K_UNIT), 1) * CPU_K_UNIT);
 
   const i64 most_wide = std::min(CPU_PANEL_BYTES / size / layout.chunk, 2048) & -CPU_WIDE_UNIT;
   const i64 width = std::min(most_wide, divide_up(wide, CPU_WIDE_UNIT) * CPU_WIDE_UNIT);
-  const i64 most_tall =
-      CPU_SUM_BYTES / size / width / CPU_TILE_LINES * CPU_TILE_LINES + CPU_TILE_LINES;
+  const i64 most_tall = CPU_SUM_BYTES / size / width / CPU_MR * CPU_MR + CPU_MR;
   // A chunk is summed apart, so a part may be longer.
   const CpuDivider divider = {product.batches.count,
                               tall,
                               wide,
-                              depth,
+                              size_k,
                               most_tall,
                               most_wide,
                               layout.uses_dots ? 16 : CPU_WIDE_UNIT,
-                              divide_up(std::max<i64>(depth, 1), 16 * longest_sum(call))};
+                              divide_up(std::max<i64>(size_k, 1), 16 * longest_sum(call))};
   const CpuDivider::Choice choice = divider.choose(call.device_info().processors);
   layout.tall = choice.tall;
   layout.wide = choice.wide;
-  layout.parts = choice.parts;
+  layout.splits = choice.splits;
   layout.tasks = choice.tasks;
   layout.tasks_in_block = i64(CpuDivider::kLeastWork / 2 / choice.task_cost) + 1;
 
   const i64 all_tall = product.batches.count * tall;
   const Buffer partials =
-      layout.parts > 1 ? call.workspace(layout.parts * all_tall * wide * size) : Buffer{};
+      layout.splits > 1 ? call.workspace(layout.splits * all_tall * wide * size) : Buffer{};
   call.launch_blocks("packed", divide_up(layout.tasks, layout.tasks_in_block), 1, layout,
                      &partials);
-  if (layout.parts > 1) call.launch_blocks("join", all_tall, 1, layout, &partials);
+  if (layout.splits > 1) call.launch_blocks("join", all_tall, 1, layout, &partials);
 }
 
 }  // namespace kw

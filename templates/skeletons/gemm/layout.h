@@ -2,22 +2,22 @@
 // and array 1 is b, of depth x columns. The later arrays are the epilogue's, of rows x columns.
 
 // The direction in which an array's elements are nearest in memory.
-struct Grain {
-  i32 across;  // a factor's is not the depth; the epilogue's is not a row, but down a column
+struct MajorOrder {
+  i32 mn_major;  // a factor's is not the depth; the epilogue's is not a row, but down a column
   // So many of them, from any multiple of it, are one aligned access of at most 16 bytes, and all
   // lie inside the array or all outside. In the epilogue, an input may instead repeat one element.
   i32 vector;
 };
 
 // An array's element is at locate(batches) + locate(rows) + column * column_step, but for a, and
-// for b's depth, which the loader finds from `factors`.
-template <int ARRAYS, class Factors>
+// for b's depth, which the loader finds from `operands`.
+template <int ARRAYS, class Operands>
 struct Product {
   Walk<ARRAYS> batches, rows;
-  i64 columns, depth;
+  i64 columns, size_k;
   Offsets<ARRAYS> column_step;
-  Grain a, b, epilogue;
-  Factors factors;
+  MajorOrder a, b, epilogue;
+  Operands operands;
 };
 
 // Factors that lie in memory as matrices.

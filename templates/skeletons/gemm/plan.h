@@ -10,8 +10,8 @@
 namespace kw {
 
 // `changed` is the kernels' CHANGED.
-template <int ARRAYS, class Factors>
-void multiply(Call& call, const Product<ARRAYS, Factors>& product, u32 changed = 0,
+template <int ARRAYS, class Operands>
+void multiply(Call& call, const Product<ARRAYS, Operands>& product, u32 changed = 0,
               bool has_slow_epilogue = false) {
   if (call.on_cpu()) return multiply_on_cpu(call, product);
   if (!hopper::multiply(call, product, changed, has_slow_epilogue))

@@ -49,22 +49,22 @@ inline bool is_nearer(i64 step, i64 other) {
   return u64(std::abs(step)) - 1 < u64(std::abs(other)) - 1;
 }
 
-template <int ARRAYS, class Factors>
-Grain epilogue_grain(const Call& call, const Product<ARRAYS, Factors>& product) {
+template <int ARRAYS, class Operands>
+MajorOrder epilogue_order(const Call& call, const Product<ARRAYS, Operands>& product) {
   const Walk<ARRAYS>& rows = product.rows;
   const int output = first_output(call);
-  Grain grain = {is_nearer(rows.strides[0].of[output], product.column_step.of[output]),
-                 vector_length(call)};
+  MajorOrder order = {is_nearer(rows.strides[0].of[output], product.column_step.of[output]),
+                      vector_length(call)};
   for (int k = 2; k < ARRAYS; ++k) {
     const i64 down = rows.strides[0].of[k], along = product.column_step.of[k];
-    const i64 size = grain.across ? rows.extents[0].size : product.columns;
-    const i64 step = grain.across ? down : along;
+    const i64 size = order.mn_major ? rows.extents[0].size : product.columns;
+    const i64 step = order.mn_major ? down : along;
     if (!array_of(call, k).given || (step == 0 && size > 1)) continue;
     VectorLength vector(call, k);
-    vector.divides(product.batches, k).divides(rows, k, 1).divides(grain.across ? along : down);
-    grain.vector = std::min(grain.vector, vector.along(size, step));
+    vector.divides(product.batches, k).divides(rows, k, 1).divides(order.mn_major ? along : down);
+    order.vector = std::min(order.vector, vector.along(size, step));
   }
-  return grain;
+  return order;
 }
 
 }  // namespace kw

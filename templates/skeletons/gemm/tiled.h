@@ -61,9 +61,9 @@ constexpr int band_elements(Tiling tiling) {
 }
 
 constexpr int shared_bytes_of(Tiling tiling, int bytes, bool is_linear, int stages) {
-  const int factors = stages * stage_bytes(tiling, bytes);
+  const int operands = stages * stage_bytes(tiling, bytes);
   const int sums = band_elements(tiling) * tiling.warps_k * (bytes == 8 ? 8 : 4);
-  return table_bytes(tiling, is_linear) + (factors > sums ? factors : sums);
+  return table_bytes(tiling, is_linear) + (operands > sums ? operands : sums);
 }
 
 // What a block's number says: its tile's first lines, its batch, and its part of the depth.
@@ -71,10 +71,10 @@ enum { FIRST_M, FIRST_N, BATCH, SPLIT, TASK_NUMBERS };
 
 enum { SPLITS_THREADS = 128 };
 
-template <int ARRAYS, class Factors>
+template <int ARRAYS, class Operands>
 struct TiledProduct {
   i64 first_block;
-  Product<ARRAYS, Factors> product;
+  Product<ARRAYS, Operands> product;
   i32 swapped;  // side M is b's; only for a thin tile
   i32 streams;  // tiled/streams.h can load both factors
   i32 stages;

@@ -115,25 +115,25 @@ inline Loop<TASK_NUMBERS> order_tasks(const TileChoice& choice, i64 batches) {
 }
 
 // Whether tiled/streams.h can load both factors.
-template <int ARRAYS, class Factors>
-bool can_stream(const Product<ARRAYS, Factors>& product, int bytes) {
-  if constexpr (std::is_same_v<Factors, Matrices>) {
-    const auto fits = [&](Grain grain, i64 lines, i64 line_step, i64 depth_step) {
+template <int ARRAYS, class Operands>
+bool can_stream(const Product<ARRAYS, Operands>& product, int bytes) {
+  if constexpr (std::is_same_v<Operands, Matrices>) {
+    const auto fits = [&](MajorOrder order, i64 lines, i64 line_step, i64 depth_step) {
       const bool is_dense =
-          grain.across ? lines == 1 || line_step == 1 : product.depth == 1 || depth_step == 1;
-      return grain.vector * bytes == 16 || (bytes > 2 && is_dense);
+          order.mn_major ? lines == 1 || line_step == 1 : product.size_k == 1 || depth_step == 1;
+      return order.vector * bytes == 16 || (bytes > 2 && is_dense);
     };
     return product.rows.rank == 1 &&
            fits(product.a, product.rows.count, product.rows.strides[0].of[0],
-                product.factors.a_step) &&
-           fits(product.b, product.columns, product.column_step.of[1], product.factors.b_step);
+                product.operands.a_step) &&
+           fits(product.b, product.columns, product.column_step.of[1], product.operands.b_step);
   }
   return false;
 }
 
-template <int ARRAYS, class Factors>
-void multiply_in_tiles(Call& call, const Product<ARRAYS, Factors>& product, u32 changed) {
-  constexpr bool is_linear = std::is_same_v<Factors, Matrices>;
+template <int ARRAYS, class Operands>
+void multiply_in_tiles(Call& call, const Product<ARRAYS, Operands>& product, u32 changed) {
+  constexpr bool is_linear = std::is_same_v<Operands, Matrices>;
   const DeviceInfo& device = call.device_info();
   const bool is_nvidia = device.shared_bytes > MOST_FIXED_SHARED_BYTES;
   const int bytes = size_of(call.dtype);
@@ -145,10 +145,10 @@ void multiply_in_tiles(Call& call, const Product<ARRAYS, Factors>& product, u32 
     allowed |= (is_nvidia ? serves : size != SMALL_TILE) << size;
   }
   const TileChoice choice = choose_tiles(
-      device, allowed, {batches, rows, columns, product.depth, bytes, longest_sum(call)});
+      device, allowed, {batches, rows, columns, product.size_k, bytes, longest_sum(call)});
   const Tiling& tiling = choice.tiling;
 
-  TiledProduct<ARRAYS, Factors> layout;
+  TiledProduct<ARRAYS, Operands> layout;
   layout.product = product;
   layout.swapped = choice.swapped;
   layout.streams = streams;
@@ -156,7 +156,7 @@ void multiply_in_tiles(Call& call, const Product<ARRAYS, Factors>& product, u32 
   layout.splits = i32(choice.splits);
   layout.steps = i32(choice.steps);
   order_tasks(choice, batches).fill(layout.tasks);
-  layout.line = extent_of(product.epilogue.across ? rows : columns);
+  layout.line = extent_of(product.epilogue.mn_major ? rows : columns);
   layout.batch = extent_of(rows * columns);
   const i64 elements = batches * rows * columns;
   Buffer partials = {};

@@ -58,8 +58,8 @@ inline bool has_even_taps(const Windows& windows, i64 step) {
 }
 
 template <int ARRAYS>
-void find_grains(const Call& call, Product<ARRAYS, Windows>& product) {
-  const Windows& windows = product.factors;
+void find_orders(const Call& call, Product<ARRAYS, Windows>& product) {
+  const Windows& windows = product.operands;
   const i64 channels = windows.channels.size, taps = count_taps(windows);
   VectorLength a(call, 0), b(call, 1);
   a.divides(product.batches, 0).divides(windows.image_step);
@@ -72,9 +72,9 @@ void find_grains(const Call& call, Product<ARRAYS, Windows>& product) {
     const bool is_dense =
         has_even_taps(windows, 1) && (channels == 1 || windows.weight_channel_step == taps);
     product.a = {true, 1};
-    product.b = {false, b.along(product.depth, is_dense)};
+    product.b = {false, b.along(product.size_k, is_dense)};
   }
-  product.epilogue = epilogue_grain(call, product);
+  product.epilogue = epilogue_order(call, product);
 }
 
 // Each later array has the result's shape, or one element for each filter.
@@ -83,9 +83,9 @@ Product<ARRAYS, Windows> implicit_product(const Call& call, const Convolution& c
   const Windows& windows = convolution.windows;
   const Dims& result = array_of(call, first_output(call)).view.shape;
   Product<ARRAYS, Windows> product;
-  product.factors = windows;
+  product.operands = windows;
   product.columns = convolution.filters;
-  product.depth = windows.channels.size * count_taps(windows);
+  product.size_k = windows.channels.size * count_taps(windows);
 
   Loop<ARRAYS> rows, groups;
   for (int axis = result.size() - 1; axis >= 0; --axis) {
@@ -111,7 +111,7 @@ Product<ARRAYS, Windows> implicit_product(const Call& call, const Convolution& c
   if (convolution.groups > 1) groups.add({convolution.groups, group_step});
   groups.fill(product.batches);
   if (product.columns == 1) product.column_step = {};
-  find_grains(call, product);
+  find_orders(call, product);
   return product;
 }
 

@@ -1,6 +1,6 @@
 enum {
   MAP_THREADS = 256,
-  MAP_RUNS = 2,     // vectors that a thread loads before it uses the first
+  MAP_VECTORS = 2,  // vectors that a thread loads before it uses the first
   MAP_SINGLES = 4,  // the same, for single elements
   MAP_TILE = 64,    // the side of a GPU's tile
   MAP_SPAN = 1024,  // elements that the CPU converts at a time
@@ -8,7 +8,7 @@ enum {
 
 // A ragged run takes many registers, so a second pays only with one input of few elements.
 template <int ARRAYS, int VECTOR>
-struct RaggedRuns {
+struct RaggedVectors {
   enum { COUNT = ARRAYS <= 2 && VECTOR <= 4 ? 2 : 1 };
 };
 

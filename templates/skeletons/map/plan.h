@@ -104,7 +104,7 @@ void plan_map(Call& call) {
   for (int k = 0; k < ARRAYS; ++k) aligned &= has_aligned_lines(call, k, line, outer, vector);
   if (aligned && loop.rank == 1) {
     MapDense layout = {0, count};
-    return call.launch_blocks("dense", divide_up(count, MAP_THREADS * MAP_RUNS * vector),
+    return call.launch_blocks("dense", divide_up(count, MAP_THREADS * MAP_VECTORS * vector),
                               MAP_THREADS, layout);
   }
 
@@ -120,10 +120,10 @@ void plan_map(Call& call) {
     call.launch_blocks(kernel, divide_up(count, MAP_THREADS * per_thread), MAP_THREADS, layout);
   };
   if (aligned && line.size % vector == 0)
-    launch("aligned", MAP_RUNS * vector);
+    launch("aligned", MAP_VECTORS * vector);
   else if (output_takes_vectors)
-    launch("ragged", vector * (vector == 8 ? int(RaggedRuns<ARRAYS, 8>::COUNT)
-                                           : int(RaggedRuns<ARRAYS, 4>::COUNT)));
+    launch("ragged", vector * (vector == 8 ? int(RaggedVectors<ARRAYS, 8>::COUNT)
+                                           : int(RaggedVectors<ARRAYS, 4>::COUNT)));
   else
     launch("single", MAP_SINGLES);
 }

@@ -59,9 +59,9 @@ FUNCTION kw_Direction kw_direction_of(Separation d) {
   return direction;
 }
 
-FUNCTION Sums kw_share(kw_Direction d, acc energy, acc force) {
-  const Sums share = {{force * d.of[0], force * d.of[1], force * d.of[2], energy}};
-  return share;
+FUNCTION Sums kw_contribution(kw_Direction d, acc energy, acc force) {
+  const Sums contribution = {{force * d.of[0], force * d.of[1], force * d.of[2], energy}};
+  return contribution;
 }
 
 struct Both {

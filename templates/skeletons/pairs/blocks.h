@@ -1,27 +1,27 @@
 // How a block of LINE_THREADS shares out and adds up a line of items.
 
-struct Share {
+struct kw_Range {
   int first, end;
 };
 
 // A block's items are neighbours, so that its atoms have much the same partners.
-FUNCTION Share share_of(LOCAL const Job& job, int count) {
+FUNCTION kw_Range kw_block_range(LOCAL const Job& job, int count) {
   const int blocks = job.layout->blocks, block = job.block;
   const int each = ((count + blocks - 1) / blocks + LINE_THREADS - 1) / LINE_THREADS * LINE_THREADS;
-  const Share share = {min(block * each, count), min(block * each + each, count)};
-  return share;
+  const kw_Range range = {min(block * each, count), min(block * each + each, count)};
+  return range;
 }
 
 // Leaves in scratch[k] the sum of the values of members 0 to k.
 template <class V>
-FUNCTION void scan_block(V value, int member, SHARED V* scratch) {
+FUNCTION void scan_block(V value, int thread_index, SHARED V* scratch) {
   barrier();  // the last scan has been read
-  scratch[member] = value;
+  scratch[thread_index] = value;
   NO_UNROLL for (int distance = 1; distance < LINE_THREADS; distance *= 2) {
     barrier();
-    if (member >= distance) value += scratch[member - distance];
+    if (thread_index >= distance) value += scratch[thread_index - distance];
     barrier();
-    scratch[member] = value;
+    scratch[thread_index] = value;
   }
   barrier();
 }

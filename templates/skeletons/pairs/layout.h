@@ -15,7 +15,7 @@ enum {
   MASKS_AT = 32,
   MOST_SORT_BLOCKS = 2048,
   SITES_AT_ONCE = 4,
-  LIST_RUN = 4,  // neighbours that are read and written at once
+  LIST_VECTOR = 4,  // neighbours that are read and written at once
 };
 
 // The launches that bring the cells up to date, in order. pairs/sorting.h has each.
@@ -50,7 +50,7 @@ struct ListParts {
   i64 heads;      // by atom: the first link of its exclusions, or -1
   i64 links;      // two for each exclusion: the other atom, and the next link
   i64 lengths;    // by slot: how many neighbours it has
-  i64 entries;    // [capacity / LIST_RUN][slot][LIST_RUN]: their slots
+  i64 entries;    // [capacity / LIST_VECTOR][slot][LIST_VECTOR]: their slots
 };
 
 // Cells are stored in buckets: one each, with x the fastest axis, or else by a hash. Open space

@@ -40,7 +40,7 @@ FUNCTION void set_mask(LOCAL const Job& job, int atom, int partner) {
 // Step 0 clears the masks, and step 1 sets them.
 FUNCTION void prepare_masks(LOCAL const Job& job) {
   PARAMETER Layout& layout = *job.layout;
-  const int i = job.block * LINE_THREADS + job.member;
+  const int i = job.block * LINE_THREADS + job.thread_index;
   if (layout.step == 0) {
     if (i == 0) job.list[0] = 0;
     const int rows = layout.exclusions ? layout.distances * RING_HELD : 0;
@@ -112,10 +112,11 @@ FUNCTION void meet_gangs(LOCAL const Job& job) {
   PARAMETER Layout& layout = *job.layout;
   // Near gangs are the slowest, and come first. Spare rings repeat the last one's work.
   const int meeting =
-      min(job.block * RINGS + job.member / RING, layout.distances * layout.gangs - 1);
+      min(job.block * RINGS + job.thread_index / RING, layout.distances * layout.gangs - 1);
   const int place_in_band = meeting / layout.gangs, own = meeting % layout.gangs * GANG;
   const int other = (own + (layout.first_distance + place_in_band) * GANG) % padded_atoms(job);
-  const int lane = job.member % RING, next_lane = job.member % WARP - lane + (lane + 1) % RING;
+  const int lane = job.thread_index % RING,
+            next_lane = job.thread_index % WARP - lane + (lane + 1) % RING;
 
   Gang gang = {};
   UNROLL for (int h = 0; h < RING_HELD; ++h)
@@ -143,21 +144,22 @@ FUNCTION void meet_gangs(LOCAL const Job& job) {
 template <class P>
 FUNCTION void gather_partials(LOCAL const Job& job, SHARED acc* scratch) {
   PARAMETER Layout& layout = *job.layout;
-  const int lane = job.member % RING, atom = job.block * RING + lane,
+  const int lane = job.thread_index % RING, atom = job.block * RING + lane,
             last_row = 2 * layout.distances;
   Sums sums = {};
-  for (int row = job.member / RING + (layout.first_distance == 0); row <= last_row;
+  for (int row = job.thread_index / RING + (layout.first_distance == 0); row <= last_row;
        row += GATHER_THREADS / RING) {
     UNROLL for (int k = 0; k < P::SUMS; ++k)
       sums.of[k] += *partial_at<P>(job, row, k, atom);
   }
   UNROLL for (int k = 0; k < P::SUMS; ++k)
-    scratch[k * GATHER_THREADS + job.member] = sums.of[k];
+    scratch[k * GATHER_THREADS + job.thread_index] = sums.of[k];
   barrier();
-  if (job.member >= RING || atom >= layout.atoms) return;
-  NO_UNROLL for (int member = lane + RING; member < GATHER_THREADS; member += RING) {
+  if (job.thread_index >= RING || atom >= layout.atoms) return;
+  NO_UNROLL for (int thread_index = lane + RING; thread_index < GATHER_THREADS;
+                 thread_index += RING) {
     UNROLL for (int k = 0; k < P::SUMS; ++k)
-      sums.of[k] += scratch[k * GATHER_THREADS + member];
+      sums.of[k] += scratch[k * GATHER_THREADS + thread_index];
   }
   if (2 * (layout.first_distance + layout.distances) < layout.gangs)
     return leave_partial<P>(job, 0, atom, sums);

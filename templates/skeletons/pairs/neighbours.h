@@ -1,25 +1,25 @@
 // The pairs within a cutoff. A thread takes one slot, and reads its partners from the list. An atom
 // with more than the list holds, as every atom has when there is no list, searches the cells.
 
-struct alignas(16) Run {
-  i32 of[LIST_RUN];
+struct alignas(16) kw_ListVector {
+  i32 of[kw::LIST_VECTOR];
 };
 
-FUNCTION GLOBAL Run* runs_of(LOCAL const Job& job, int slot) {
-  return (GLOBAL Run*)(job.list + job.layout->parts.entries) + slot;
+FUNCTION GLOBAL kw_ListVector* kw_list_vectors(LOCAL const Job& job, int slot) {
+  return (GLOBAL kw_ListVector*)(job.list + job.layout->parts.entries) + slot;
 }
 
 struct Lister {
-  Run run;  // the latest entries, since storing each alone would cost a sector
-  GLOBAL Run* to;
+  kw_ListVector entries;  // the latest entries, since storing each alone would cost a sector
+  GLOBAL kw_ListVector* to;
   int length;
 
   FUNCTION void meet(LOCAL const Job& job, int other) {
-    UNROLL for (int u = 1; u < LIST_RUN; ++u)
-      run.of[u - 1] = run.of[u];
-    run.of[LIST_RUN - 1] = other;
-    if (u32(++length) % LIST_RUN != 0 || length > job.layout->capacity) return;
-    *to = run;
+    UNROLL for (int u = 1; u < kw::LIST_VECTOR; ++u)
+      entries.of[u - 1] = entries.of[u];
+    entries.of[kw::LIST_VECTOR - 1] = other;
+    if (u32(++length) % kw::LIST_VECTOR != 0 || length > job.layout->capacity) return;
+    *to = entries;
     to += job.layout->atoms;
   }
 };
@@ -27,16 +27,16 @@ struct Lister {
 // On a GPU a block has a thread for each of its slots.
 FUNCTION int turns_of(LOCAL const Job& job) { return LINE_THREADS > 1 ? 1 : job.layout->slots; }
 FUNCTION int slot_of(LOCAL const Job& job, int turn) {
-  return job.block * job.layout->slots + turn + job.member;
+  return job.block * job.layout->slots + turn + job.thread_index;
 }
 
 FUNCTION void list_neighbours(LOCAL const Job& job) {
   if (!is_building(job)) return;
   for (int turn = 0; turn < turns_of(job) && slot_of(job, turn) < job.layout->atoms; ++turn) {
     const int slot = slot_of(job, turn);
-    Lister lister = {{}, runs_of(job, slot), 0};
+    Lister lister = {{}, kw_list_vectors(job, slot), 0};
     search(job, slot, lister);
-    NO_UNROLL while (lister.length % LIST_RUN != 0)
+    NO_UNROLL while (lister.length % kw::LIST_VECTOR != 0)
       lister.meet(job, slot);  // an atom is its own padding
     job.list[job.layout->parts.lengths + slot] = lister.length;
     if (lister.length > job.layout->capacity) atomic_add(&header_of(job)->overflows, 1);
@@ -65,18 +65,18 @@ FUNCTION Sums sum_slot(LOCAL const Job& job, int slot) {
     search(job, slot, summer);
     return summer.sums;
   }
-  GLOBAL const Run* from = runs_of(job, slot);
-  Run next = {};
+  GLOBAL const kw_ListVector* from = kw_list_vectors(job, slot);
+  kw_ListVector next = {};
   if (length > 0) next = *from;
-  NO_UNROLL for (int left = length; left > 0; left -= LIST_RUN) {
-    const Run run = next;
+  NO_UNROLL for (int left = length; left > 0; left -= kw::LIST_VECTOR) {
+    const kw_ListVector entries = next;
     from += layout.atoms;
-    if (left > LIST_RUN) next = *from;
-    Atom partners[LIST_RUN];
-    UNROLL for (int u = 0; u < LIST_RUN; ++u)
-      partners[u] = load_atom(job, run.of[u]);
-    UNROLL for (int u = 0; u < LIST_RUN; ++u)
-      summer.add(job, partners[u], run.of[u] != slot);
+    if (left > kw::LIST_VECTOR) next = *from;
+    Atom partners[kw::LIST_VECTOR];
+    UNROLL for (int u = 0; u < kw::LIST_VECTOR; ++u)
+      partners[u] = load_atom(job, entries.of[u]);
+    UNROLL for (int u = 0; u < kw::LIST_VECTOR; ++u)
+      summer.add(job, partners[u], entries.of[u] != slot);
   }
   return summer.sums;
 }
@@ -88,7 +88,7 @@ FUNCTION GLOBAL i32* kw_retry_at(LOCAL const Job& job, int place) {
 
 FUNCTION void sum_neighbours(LOCAL const Job& job) {
   const bool is_bad = header_of(job)->bad;
-  if (job.block == 0 && job.member == 0 && !is_bad) header_of(job)->stale = 0;
+  if (job.block == 0 && job.thread_index == 0 && !is_bad) header_of(job)->stale = 0;
   for (int turn = 0; turn < turns_of(job) && slot_of(job, turn) < job.layout->atoms; ++turn) {
     const int slot = slot_of(job, turn);
     Sums sums = {};
@@ -113,9 +113,10 @@ struct kw_NearRetry {
 // As pairs/retry.h describes. In the last kernel, this would halve the occupancy.
 FUNCTION void kw_retry_neighbours(Job job) {
   job.work = per_lane(job.work), job.list = per_lane(job.list);
-  const Share places = share_of(job, per_lane(header_of(job)->retries));
+  const kw_Range places = kw_block_range(job, per_lane(header_of(job)->retries));
   int failed = -1, culprit = -1;
-  NO_UNROLL for (int place = places.first + job.member; place < places.end; place += LINE_THREADS) {
+  NO_UNROLL for (int place = places.first + job.thread_index; place < places.end;
+                 place += LINE_THREADS) {
     const int slot = *kw_retry_at(job, place), i = sites_of(job)[slot].atom;
     kw_NearRetry again = {{load_atom(job, slot), {}, {}, -1}};
     search(job, slot, again);

@@ -174,7 +174,7 @@ class PairPlan {
     call_.require(spare >= 0, "neighbours is too small; runtime.neighbour_list() makes one");
     list_ = view.data;
     layout_.is_kept = true;
-    layout_.capacity = i32(std::min<i64>(spare / atoms_, 1 << 28) / LIST_RUN * LIST_RUN);
+    layout_.capacity = i32(std::min<i64>(spare / atoms_, 1 << 28) / LIST_VECTOR * LIST_VECTOR);
   }
 
   // Few terms go into each sum, so that rounding stays small.

@@ -19,12 +19,12 @@ struct kw_Retry {
 
   FUNCTION void add(LOCAL const Job& job, int j, Atom partner, Separation d, bool counts) {
     const Sums none = {},
-               share = pick(counts, P::retry(job, own, partner, kw_direction_of(d)), none);
+               contribution = pick(counts, P::retry(job, own, partner, kw_direction_of(d)), none);
     UNROLL for (int k = 0; k < P::SUMS; ++k) {
-      const acc term = share.of[k] - lost.of[k], sum = sums.of[k] + term;
+      const acc term = contribution.of[k] - lost.of[k], sum = sums.of[k] + term;
       lost.of[k] = (sum - sums.of[k]) - term, sums.of[k] = sum;
     }
-    culprit = culprit < 0 && !kw_are_finite<P>(share) ? j : culprit;
+    culprit = culprit < 0 && !kw_are_finite<P>(contribution) ? j : culprit;
   }
 };
 

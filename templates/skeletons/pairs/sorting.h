@@ -65,8 +65,10 @@ FUNCTION void watch(LOCAL const Job& job) {
   const Grid grid = grid_of(job);
   const bool is_ours = layout.is_kept && header->signature == layout.signature;
   bool is_stale = !is_ours && job.block == 0;
-  const Share atoms = share_of(job, layout.atoms), exclusions = share_of(job, layout.exclusions);
-  NO_UNROLL for (int slot = atoms.first + job.member; slot < atoms.end; slot += LINE_THREADS) {
+  const kw_Range atoms = kw_block_range(job, layout.atoms),
+                 exclusions = kw_block_range(job, layout.exclusions);
+  NO_UNROLL for (int slot = atoms.first + job.thread_index; slot < atoms.end;
+                 slot += LINE_THREADS) {
     Site before = {{}, u32(slot)};
     if (is_ours) before = sites_of(job)[slot];
     const Atom atom = kw_wrapped_atom(grid, Near::load(job, before.atom));
@@ -78,7 +80,8 @@ FUNCTION void watch(LOCAL const Job& job) {
     kw_raise_alarm(job);
     report_position(job, before.atom);
   }
-  NO_UNROLL for (int e = exclusions.first + job.member; e < exclusions.end; e += LINE_THREADS) {
+  NO_UNROLL for (int e = exclusions.first + job.thread_index; e < exclusions.end;
+                 e += LINE_THREADS) {
     const int a = excluded_atom(job, e, 0), b = excluded_atom(job, e, 1);
     is_stale |=
         is_ours && (links_of(job)[2 * e].partner != b || links_of(job)[2 * e + 1].partner != a);
@@ -92,18 +95,18 @@ FUNCTION void watch(LOCAL const Job& job) {
 FUNCTION void clear_buckets(LOCAL const Job& job) {
   PARAMETER Layout& layout = *job.layout;
   GLOBAL ListHeader* const header = header_of(job);
-  const bool leads = job.block == 0 && job.member == 0;
+  const bool leads = job.block == 0 && job.thread_index == 0;
   const ListHeader blank = {};
   if (leads && !layout.is_kept) *header = blank;
   if (leads)
     header->bad = header->alarm == layout.signature, header->alarm = 0, header->retries = 0;
   if (layout.is_kept && !header->stale) return;
   if (leads) header->signature = 0, header->overflows = 0;
-  const Share buckets = share_of(job, layout.grid.buckets + 1),
-              atoms = share_of(job, layout.exclusions ? layout.atoms : 0);
-  for (int b = buckets.first + job.member; b < buckets.end; b += LINE_THREADS)
+  const kw_Range buckets = kw_block_range(job, layout.grid.buckets + 1),
+                 atoms = kw_block_range(job, layout.exclusions ? layout.atoms : 0);
+  for (int b = buckets.first + job.thread_index; b < buckets.end; b += LINE_THREADS)
     job.list[layout.parts.starts + b] = 0;
-  for (int i = atoms.first + job.member; i < atoms.end; i += LINE_THREADS)
+  for (int i = atoms.first + job.thread_index; i < atoms.end; i += LINE_THREADS)
     job.list[layout.parts.heads + i] = -1;
 }
 
@@ -112,15 +115,17 @@ FUNCTION void clear_buckets(LOCAL const Job& job) {
 FUNCTION void count_atoms(LOCAL const Job& job) {
   PARAMETER Layout& layout = *job.layout;
   const Grid grid = grid_of(job);
-  const Share atoms = share_of(job, layout.atoms), links = share_of(job, 2 * layout.exclusions);
-  NO_UNROLL for (int i = atoms.first + job.member; i < atoms.end; i += LINE_THREADS) {
+  const kw_Range atoms = kw_block_range(job, layout.atoms),
+                 links = kw_block_range(job, 2 * layout.exclusions);
+  NO_UNROLL for (int i = atoms.first + job.thread_index; i < atoms.end; i += LINE_THREADS) {
     const int bucket =
         bucket_of(grid, cell_of(grid, site_of(grid, kw_wrapped_atom(grid, atom_at(job, i)), i)));
     job.list[layout.parts.arrivals + 2 * i] = bucket;
     job.list[layout.parts.arrivals + 2 * i + 1] =
         atomic_add(job.list + layout.parts.starts + bucket, 1);
   }
-  NO_UNROLL for (int link = links.first + job.member; link < links.end; link += LINE_THREADS) {
+  NO_UNROLL for (int link = links.first + job.thread_index; link < links.end;
+                 link += LINE_THREADS) {
     links_of(job)[link].partner = excluded_atom(job, link / 2, 1 - link % 2);
     links_of(job)[link].next = atomic_exchange(
         job.list + layout.parts.heads + excluded_atom(job, link / 2, link % 2), link);
@@ -131,21 +136,21 @@ FUNCTION void count_atoms(LOCAL const Job& job) {
 FUNCTION void scan_buckets(LOCAL const Job& job, SHARED i32* scratch) {
   GLOBAL i32* const starts = job.list + job.layout->parts.starts;
   GLOBAL i32* const subtotals = job.list + job.layout->parts.subtotals;
-  const Share share = share_of(job, job.layout->grid.buckets + 1);
-  const int each = (share.end - share.first + LINE_THREADS - 1) / LINE_THREADS;
-  const int first = share.first + job.member * each, end = min(first + each, share.end);
+  const kw_Range range = kw_block_range(job, job.layout->grid.buckets + 1);
+  const int each = (range.end - range.first + LINE_THREADS - 1) / LINE_THREADS;
+  const int first = range.first + job.thread_index * each, end = min(first + each, range.end);
   int count = 0, earlier = 0;
   NO_UNROLL for (int b = first; b < end; ++b)
     count += starts[b];
-  scan_block(count, job.member, scratch);
+  scan_block(count, job.thread_index, scratch);
   if (job.layout->step == SORT_SUBTOTAL) {
-    if (job.member == 0) subtotals[job.block] = scratch[LINE_THREADS - 1];
+    if (job.thread_index == 0) subtotals[job.block] = scratch[LINE_THREADS - 1];
     return;
   }
-  int start = scratch[job.member] - count;
-  for (int block = job.member; block < job.block; block += LINE_THREADS)
+  int start = scratch[job.thread_index] - count;
+  for (int block = job.thread_index; block < job.block; block += LINE_THREADS)
     earlier += subtotals[block];
-  scan_block(earlier, job.member, scratch);
+  scan_block(earlier, job.thread_index, scratch);
   start += scratch[LINE_THREADS - 1];
   NO_UNROLL for (int b = first; b < end; ++b) {
     const int inside = starts[b];
@@ -156,8 +161,8 @@ FUNCTION void scan_buckets(LOCAL const Job& job, SHARED i32* scratch) {
 
 FUNCTION void place_atoms(LOCAL const Job& job) {
   PARAMETER ListParts& parts = job.layout->parts;
-  const Share atoms = share_of(job, job.layout->atoms);
-  NO_UNROLL for (int i = atoms.first + job.member; i < atoms.end; i += LINE_THREADS) {
+  const kw_Range atoms = kw_block_range(job, job.layout->atoms);
+  NO_UNROLL for (int i = atoms.first + job.thread_index; i < atoms.end; i += LINE_THREADS) {
     GLOBAL const i32* const arrival = job.list + parts.arrivals + 2 * i;
     job.list[parts.unsorted + job.list[parts.starts + arrival[0]] + arrival[1]] = i;
   }
@@ -167,8 +172,9 @@ FUNCTION void place_atoms(LOCAL const Job& job) {
 FUNCTION void order_atoms(LOCAL const Job& job) {
   PARAMETER ListParts& parts = job.layout->parts;
   const Grid grid = grid_of(job);
-  const Share atoms = share_of(job, job.layout->atoms);
-  NO_UNROLL for (int place = atoms.first + job.member; place < atoms.end; place += LINE_THREADS) {
+  const kw_Range atoms = kw_block_range(job, job.layout->atoms);
+  NO_UNROLL for (int place = atoms.first + job.thread_index; place < atoms.end;
+                 place += LINE_THREADS) {
     const int i = job.list[parts.unsorted + place];
     const Atom atom = kw_wrapped_atom(grid, Near::load(job, i));
     const Site site = site_of(grid, atom, i);
@@ -179,7 +185,7 @@ FUNCTION void order_atoms(LOCAL const Job& job) {
     sites_of(job)[slot] = site;
     store_atom(job, slot, atom);
   }
-  if (job.block == 0 && job.member == 0) {
+  if (job.block == 0 && job.thread_index == 0) {
     const Site spare = {};
     NO_UNROLL for (int u = 0; u < SITES_AT_ONCE; ++u)
       sites_of(job)[job.layout->atoms + u] = spare;

@@ -1,12 +1,12 @@
 // All pairs. A task's own atoms are the lanes of its vectors, and it takes one partner at a time.
 
-struct SweepRoom {
+struct kw_SharedStorage {
   Atom tile[TILE];
   Excluded excluded;
 };
 
 template <class Item>
-struct Lanes {
+struct kw_StructOfArrays {
   enum { WORDS = sizeof(Item) / sizeof(acc) };
   alignas(64) acc of[WORDS][CPU_OWN];
 
@@ -22,22 +22,22 @@ struct Lanes {
 };
 
 template <class P>
-FUNCTION void sweep(const Job& job, SweepRoom& room) {
+FUNCTION void sweep(const Job& job, kw_SharedStorage& storage) {
   const int atoms = job.layout->atoms;
-  const Share own = {job.block * CPU_OWN, min((job.block + 1) * CPU_OWN, atoms)};
-  Lanes<Atom> held;
-  Lanes<Sums> totals = {};
+  const kw_Range own = {job.block * CPU_OWN, min((job.block + 1) * CPU_OWN, atoms)};
+  kw_StructOfArrays<Atom> held;
+  kw_StructOfArrays<Sums> totals = {};
   for (int i = 0; i < CPU_OWN; ++i) held.set(i, P::load(job, min(own.first + i, atoms - 1)));
-  collect_exclusions(job, room.excluded, own);
+  collect_exclusions(job, storage.excluded, own);
 
   for (int first = 0; first < atoms; first += TILE) {
     const int count = min(atoms - first, int(TILE));
-    stage_tile<P>(job, room.tile, room.excluded, own, first, count);
-    Lanes<Sums> sums = {};  // of one tile, so that rounding does not build up
+    stage_tile<P>(job, storage.tile, storage.excluded, own, first, count);
+    kw_StructOfArrays<Sums> sums = {};  // of one tile, so that rounding does not build up
     for (int j = 0; j < count; ++j) {
-      const Atom partner = room.tile[j];
+      const Atom partner = storage.tile[j];
       const u32 self = u32(first + j - own.first);
-      const u32 left_out = (EXCLUDES ? room.excluded.masks[EXCLUDES ? j : 0][0] : 0) |
+      const u32 left_out = (EXCLUDES ? storage.excluded.masks[EXCLUDES ? j : 0][0] : 0) |
                            (self < CPU_OWN ? 1u << self : 0);
       int is_far = P::HAS_FAR_FORM && !left_out;
       for (int i = 0; i < CPU_OWN; ++i)
@@ -59,5 +59,5 @@ FUNCTION void sweep(const Job& job, SweepRoom& room) {
   }
 
   for (int i = own.first; i < own.end; ++i)
-    kw_finish_all_pairs<P>(job, i, totals.get(i - own.first), room.excluded.bad);
+    kw_finish_all_pairs<P>(job, i, totals.get(i - own.first), storage.excluded.bad);
 }

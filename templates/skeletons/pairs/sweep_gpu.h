@@ -6,7 +6,7 @@ enum {
   ATOM_WORDS = sizeof(Atom) / sizeof(acc)
 };
 
-struct SweepRoom {
+struct kw_SharedStorage {
   Atom tile[SUM_WORDS > TILE* ATOM_WORDS ? (SUM_WORDS + ATOM_WORDS - 1) / ATOM_WORDS
                                          : TILE];  // and then the slices' sums
   Excluded excluded;
@@ -40,7 +40,7 @@ FUNCTION bool add_far(LOCAL const Job& job, LOCAL Held& held, SHARED const Atom*
 
 // Gives thread t the sums of the block's atom t.
 template <class P>
-FUNCTION Sums merge_slices(LOCAL Held& held, int member, int bits, SHARED acc* scratch) {
+FUNCTION Sums merge_slices(LOCAL Held& held, int thread_index, int bits, SHARED acc* scratch) {
   const int part_bits = max(bits, WARP == 64 ? 6 : WARP == 32 ? 5 : 0);  // of threads that shuffle
   const int group = 1 << bits, together = 1 << part_bits, own = HELD * group;
   NO_UNROLL for (int mask = WARP / 2; mask >= group; mask /= 2) {
@@ -51,45 +51,45 @@ FUNCTION Sums merge_slices(LOCAL Held& held, int member, int bits, SHARED acc* s
   }
   barrier();  // the last tile has been read
   UNROLL for (int h = 0; h < HELD; ++h) {
-    if ((member & (together - 1)) >= group) continue;
+    if ((thread_index & (together - 1)) >= group) continue;
     UNROLL for (int k = 0; k < P::SUMS; ++k)
-      scratch[((member >> part_bits) * P::SUMS + k) * own + h * group + (member & (group - 1))] =
-          held.sums[h].of[k];
+      scratch[((thread_index >> part_bits) * P::SUMS + k) * own + h * group +
+              (thread_index & (group - 1))] = held.sums[h].of[k];
   }
   barrier();
   Sums sums = {};
-  if (member >= own) return sums;
+  if (thread_index >= own) return sums;
   NO_UNROLL for (int part = 0; part < SWEEP_THREADS >> part_bits; part += 4) {
     UNROLL for (int k = 0; k < 4 * P::SUMS; ++k)
-      sums.of[k % P::SUMS] += scratch[(part * P::SUMS + k) * own + member];
+      sums.of[k % P::SUMS] += scratch[(part * P::SUMS + k) * own + thread_index];
   }
   return sums;
 }
 
 template <class P>
-FUNCTION void sweep(LOCAL const Job& job, SHARED SweepRoom& room) {
+FUNCTION void sweep(LOCAL const Job& job, SHARED kw_SharedStorage& storage) {
   const int atoms = job.layout->atoms, bits = job.layout->group_bits, group = 1 << bits;
-  const int place = job.member & (group - 1), slice = job.member >> bits,
+  const int place = job.thread_index & (group - 1), slice = job.thread_index >> bits,
             slices = SWEEP_THREADS >> bits;
-  const Share own = {job.block * HELD * group, min((job.block + 1) * HELD * group, atoms)};
+  const kw_Range own = {job.block * HELD * group, min((job.block + 1) * HELD * group, atoms)};
   Held held = {};
   UNROLL for (int h = 0; h < HELD; ++h)
     held.atoms[h] = P::load(job, min(own.first + h * group + place, atoms - 1));
-  collect_exclusions(job, room.excluded, own);
+  collect_exclusions(job, storage.excluded, own);
 
   NO_UNROLL for (int first = 0; first < atoms; first += TILE) {
     const int count = min(atoms - first, int(TILE));
-    const bool is_masked = stage_tile<P>(job, room.tile, room.excluded, own, first, count);
+    const bool is_masked = stage_tile<P>(job, storage.tile, storage.excluded, own, first, count);
     const bool in_batches =
         P::HAS_FAR_FORM && !is_masked && count % P::BATCH == 0 && slices * P::BATCH <= count;
     const int run = in_batches ? int(P::BATCH) : 1;
     NO_UNROLL for (int start = slice * run; start < count; start += slices * run) {
-      if (in_batches && add_far<P>(job, held, room.tile + start)) continue;
+      if (in_batches && add_far<P>(job, held, storage.tile + start)) continue;
       NO_UNROLL for (int j = start; j < start + run; ++j) {
-        const Atom partner = room.tile[j];
+        const Atom partner = storage.tile[j];
         UNROLL for (int h = 0; h < HELD; ++h) {
           const int i = h * group + place;
-          const bool counts = (own.first + i != first + j) & !is_excluded(room.excluded, i, j);
+          const bool counts = (own.first + i != first + j) & !is_excluded(storage.excluded, i, j);
           const Sums more = add_to_first<P, false>(job, held.sums[h], held.atoms[h], partner,
                                                    separation(held.atoms[h], partner));
           held.sums[h] = pick(counts, more, held.sums[h]);
@@ -98,7 +98,7 @@ FUNCTION void sweep(LOCAL const Job& job, SHARED SweepRoom& room) {
     }
   }
 
-  const Sums sums = merge_slices<P>(held, job.member, bits, (SHARED acc*)room.tile);
-  if (own.first + job.member < own.end)
-    kw_finish_all_pairs<P>(job, own.first + job.member, sums, room.excluded.bad);
+  const Sums sums = merge_slices<P>(held, job.thread_index, bits, (SHARED acc*)storage.tile);
+  if (own.first + job.thread_index < own.end)
+    kw_finish_all_pairs<P>(job, own.first + job.thread_index, sums, storage.excluded.bad);
 }

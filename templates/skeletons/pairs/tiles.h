@@ -24,7 +24,7 @@ FUNCTION bool is_excluded(SHARED const Excluded& excluded, int own, int j) {
   return EXCLUDES && (excluded.masks[EXCLUDES ? j : 0][own / 32] >> own % 32 & 1);
 }
 
-FUNCTION void keep_exclusion(SHARED Excluded& excluded, Share own, int atom, int partner) {
+FUNCTION void keep_exclusion(SHARED Excluded& excluded, kw_Range own, int atom, int partner) {
   if (u32(atom - own.first) >= u32(own.end - own.first)) return;
   const int place = atomic_add(&excluded.count, 1);
   if (place < MOST_KEPT)
@@ -32,11 +32,11 @@ FUNCTION void keep_exclusion(SHARED Excluded& excluded, Share own, int atom, int
 }
 
 // The next barrier ends this.
-FUNCTION void collect_exclusions(LOCAL const Job& job, SHARED Excluded& excluded, Share own) {
-  if (job.member == 0) excluded.count = 0, excluded.marked = -1, excluded.bad = 0;
+FUNCTION void collect_exclusions(LOCAL const Job& job, SHARED Excluded& excluded, kw_Range own) {
+  if (job.thread_index == 0) excluded.count = 0, excluded.marked = -1, excluded.bad = 0;
   barrier();
   const int count = EXCLUDES ? job.layout->exclusions : 0;
-  NO_UNROLL for (int first = job.member; first < count;
+  NO_UNROLL for (int first = job.thread_index; first < count;
                  first += EXCLUSIONS_AT_ONCE * SWEEP_THREADS) {
     int a[EXCLUSIONS_AT_ONCE], b[EXCLUSIONS_AT_ONCE];
     UNROLL for (int u = 0; u < EXCLUSIONS_AT_ONCE; ++u) {
@@ -66,11 +66,11 @@ FUNCTION void mark_exclusions(LOCAL const Job& job, SHARED Excluded& excluded, i
                               int tile) {
   if (!EXCLUDES || excluded.count == 0) return;
   if (excluded.count <= MOST_KEPT) {
-    NO_UNROLL for (int e = job.member; e < excluded.count; e += SWEEP_THREADS)
+    NO_UNROLL for (int e = job.thread_index; e < excluded.count; e += SWEEP_THREADS)
       mark_exclusion(excluded, tile, excluded.kept[e] % (1u << MOST_OWN_BITS),
                      excluded.kept[e] >> MOST_OWN_BITS);
   } else {
-    NO_UNROLL for (int e = job.member; e < job.layout->exclusions; e += SWEEP_THREADS) {
+    NO_UNROLL for (int e = job.thread_index; e < job.layout->exclusions; e += SWEEP_THREADS) {
       const u32 a = excluded_atom(job, e, 0), b = excluded_atom(job, e, 1);
       mark_exclusion(excluded, tile, a - u32(first_own), b);
       mark_exclusion(excluded, tile, b - u32(first_own), a);
@@ -83,9 +83,9 @@ FUNCTION void mark_exclusions(LOCAL const Job& job, SHARED Excluded& excluded, i
 // block's own or is excluded from one.
 template <class P>
 FUNCTION bool stage_tile(LOCAL const Job& job, SHARED Atom* tile, SHARED Excluded& excluded,
-                         Share own, int first, int count) {
+                         kw_Range own, int first, int count) {
   barrier();  // the last tile has been read
-  NO_UNROLL for (int j = job.member; j < count; j += SWEEP_THREADS) {
+  NO_UNROLL for (int j = job.thread_index; j < count; j += SWEEP_THREADS) {
     const Atom atom = P::load(job, first + j);
     tile[j] = atom;
     if (EXCLUDES) excluded.masks[j][0] = excluded.masks[j][1] = 0;

@@ -1,12 +1,12 @@
 // Each block adds a share of the energies. A launch of one block gives the result.
 FUNCTION void sum_energies(LOCAL const Job& job, SHARED acc* scratch) {
   PARAMETER Layout& layout = *job.layout;
-  const Share share = share_of(job, layout.terms);
+  const kw_Range range = kw_block_range(job, layout.terms);
   acc sum = 0;
-  for (int i = share.first + job.member; i < share.end; i += LINE_THREADS)
+  for (int i = range.first + job.thread_index; i < range.end; i += LINE_THREADS)
     sum += job.work[layout.terms_at + i];
-  scan_block(sum, job.member, scratch);
-  if (job.member != 0) return;
+  scan_block(sum, job.thread_index, scratch);
+  if (job.thread_index != 0) return;
   const acc total = scratch[LINE_THREADS - 1];
   if (!isfinite(total)) kw_report_total(job);
   if (layout.blocks > 1)

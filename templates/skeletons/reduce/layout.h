@@ -11,8 +11,8 @@ template <int ARRAYS>
 struct ReduceLayout {
   i64 first_block;
   i64 results, terms, parts;
-  i32 team_shift;   // the logarithm of the threads for each result, or run of results
-  i32 teams;        // in each block; on the CPU, results for each task
+  i32 group_shift;  // the logarithm of the threads for each result, or run of results
+  i32 groups;       // in each block; on the CPU, results for each task
   i64 split_terms;  // elements of `reduced` in each split
   i64 leftover;     // the elements of `kept` that have one term after the end of `reduced`
   Extent splits;

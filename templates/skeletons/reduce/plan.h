@@ -39,13 +39,13 @@ class ReducePlan {
               other = (across ? reduced_ : kept_).axes[0].size;
     if (line < kShortLine && other > line) across = !across;
     const i64 terms = layout_.terms;
-    layout_.teams =
+    layout_.groups =
         across ? REDUCE_SPAN : i32(divide_up(kTaskElements / 4, std::max(terms, kShortLine)));
-    const i64 groups = divide_up(layout_.results, layout_.teams);
+    const i64 tiles = divide_up(layout_.results, layout_.groups);
     if (across)
-      launch_split("across", groups, 1, divide_up(terms, kMostTerms));
+      launch_split("across", tiles, 1, divide_up(terms, kMostTerms));
     else
-      launch_split("along", groups, REDUCE_SPAN, std::min(terms / kTaskElements, kMostSplits));
+      launch_split("along", tiles, REDUCE_SPAN, std::min(terms / kTaskElements, kMostSplits));
   }
 
   void on_gpu_along() {
@@ -60,31 +60,33 @@ class ReducePlan {
       kept_ = outer;
       reduced_.rank = 1;
     }
-    const int run = aligned || is_line ? vector : 1,
-              batch = run > 1 ? REDUCE_VECTORS : REDUCE_SINGLES;
-    const i64 runs = divide_up(reduced_.count(), run);
+    const int per_load = aligned || is_line ? vector : 1,
+              batch = per_load > 1 ? REDUCE_VECTORS : REDUCE_SINGLES;
+    const i64 loads = divide_up(reduced_.count(), per_load);
     const bool has_few = kept_.count() < 16 * call_.device_info().processors;
-    const int team = runs >= REDUCE_THREADS * (has_few ? 1 : 4 * batch)
-                         ? REDUCE_THREADS
-                         : power_up_to(std::max<i64>(divide_up(runs, batch), is_line ? 4 : 1),
-                                       call_.device_info().warp);
-    set_team(team);
+    const int group_size =
+        loads >= REDUCE_THREADS * (has_few ? 1 : 4 * batch)
+            ? REDUCE_THREADS
+            : power_up_to(std::max<i64>(divide_up(loads, batch), is_line ? 4 : 1),
+                          call_.device_info().warp);
+    set_group_size(group_size);
     launch_filling(is_line   ? "line"
                    : aligned ? "along"
                              : "along_single",
-                   divide_up(kept_.count(), layout_.teams), team * batch * run, 32, kLongestChain);
+                   divide_up(kept_.count(), layout_.groups), group_size * batch * per_load, 32,
+                   kLongestChain);
   }
 
   void on_gpu_across() {
     const int vector = vector_length(call_);
     if (!has_aligned_results(vector)) fold_lines(vector);
     const bool aligned = has_aligned_results(vector);
-    const int run = aligned ? vector : 1, batch = aligned ? REDUCE_VECTORS : REDUCE_SINGLES;
-    const i64 runs = kept_.count() / run;
-    set_team(power_up_to(divide_up(reduced_.count(), (runs >> 15 ? 16 : 4) * batch),
-                         REDUCE_THREADS / power_up_to(runs, 32)));
-    launch_filling(aligned ? "across" : "across_single", divide_up(runs, layout_.teams),
-                   batch << layout_.team_shift, 12, kLongestChain / batch);
+    const int per_load = aligned ? vector : 1, batch = aligned ? REDUCE_VECTORS : REDUCE_SINGLES;
+    const i64 loads = kept_.count() / per_load;
+    set_group_size(power_up_to(divide_up(reduced_.count(), (loads >> 15 ? 16 : 4) * batch),
+                               REDUCE_THREADS / power_up_to(loads, 32)));
+    launch_filling(aligned ? "across" : "across_single", divide_up(loads, layout_.groups),
+                   batch << layout_.group_shift, 12, kLongestChain / batch);
   }
 
   bool is_aligned(const typename Loop<ARRAYS>::Axis& line, const Loop<ARRAYS>& outer,
@@ -117,24 +119,24 @@ class ReducePlan {
     for (i64& step : terms.step.of) step *= fold;
   }
 
-  void set_team(int team) {
-    layout_.team_shift = ceiling_log2(team);
-    layout_.teams = REDUCE_THREADS / team;
+  void set_group_size(int group_size) {
+    layout_.group_shift = ceiling_log2(group_size);
+    layout_.groups = REDUCE_THREADS / group_size;
   }
 
   // Splits fill the device, and keep each thread's chain of roundings short.
-  void launch_filling(const char* kernel, i64 groups, i64 step, i64 blocks_each, i64 most_steps) {
+  void launch_filling(const char* kernel, i64 tiles, i64 step, i64 blocks_each, i64 most_steps) {
     constexpr i64 kFewestSteps = 2;
     const i64 processors = call_.device_info().processors,
               steps = divide_up(reduced_.count(), step);
-    const i64 to_fill = groups >= 4 * processors
+    const i64 to_fill = tiles >= 4 * processors
                             ? 1
-                            : std::min(blocks_each * processors / groups, steps / kFewestSteps);
-    launch_split(kernel, groups, step, std::max(to_fill, divide_up(steps, most_steps)));
+                            : std::min(blocks_each * processors / tiles, steps / kFewestSteps);
+    launch_split(kernel, tiles, step, std::max(to_fill, divide_up(steps, most_steps)));
   }
 
   // Splits `reduced` into about `wanted` parts of whole steps.
-  void launch_split(const char* kernel, i64 groups, i64 step, i64 wanted) {
+  void launch_split(const char* kernel, i64 tiles, i64 step, i64 wanted) {
     kept_.fill(layout_.kept);
     reduced_.fill(layout_.reduced);
     const i64 steps = std::max<i64>(divide_up(reduced_.count(), step), 1);
@@ -146,14 +148,14 @@ class ReducePlan {
     const Buffer partials =
         parts == 1 ? Buffer{}
                    : call_.workspace(parts * results * kMostCopies * size_of(acc_of(call_.dtype)));
-    call_.launch_blocks(kernel, groups * splits, threads, layout_, &partials);
+    call_.launch_blocks(kernel, tiles * splits, threads, layout_, &partials);
     if (parts == 1) return;
     if (call_.on_cpu())
-      layout_.teams = REDUCE_SPAN;
+      layout_.groups = REDUCE_SPAN;
     else
-      set_team(power_up_to(divide_up(parts, REDUCE_SINGLES),
-                           REDUCE_THREADS / power_up_to(results / 128, 32)));
-    call_.launch_blocks("merge", divide_up(results, layout_.teams), threads, layout_, &partials);
+      set_group_size(power_up_to(divide_up(parts, REDUCE_SINGLES),
+                                 REDUCE_THREADS / power_up_to(results / 128, 32)));
+    call_.launch_blocks("merge", divide_up(results, layout_.groups), threads, layout_, &partials);
   }
 
   static constexpr int kLongestChain = 128;  // of merges into one total of a GPU's thread

@@ -11,8 +11,8 @@ struct RowsLayout {
   i64 first_block;
   i64 width;
   Offsets<ARRAYS> step;  // from column to column
-  i32 team;              // threads for each row
-  i32 team_shift;        // the logarithm of that, or of more than a block where a team is one
+  i32 group_size;        // threads for each row
+  i32 group_shift;       // the logarithm of that, or of more than a block where a team is one
   i32 block_rows;        // rows for each block or task
   i32 staged;            // a thread has a row, and the outputs are dense
   // A row that is split over blocks takes a launch for each pass, and one for the results.

@@ -23,34 +23,38 @@ void plan_rows_on_cpu(Call& call, RowsLayout<ARRAYS>& layout) {
 template <int ARRAYS>
 void plan_held_rows(Call& call, RowsLayout<ARRAYS>& layout, const char* kernel, i64 threads) {
   const int warp = call.device_info().warp;
-  layout.team = threads <= warp ? power_up_to(threads, warp) : i32(divide_up(threads, warp) * warp);
-  layout.team_shift = ceiling_log2(layout.team);
-  layout.block_rows = layout.team <= warp ? ROWS_BLOCK / layout.team : 1;
+  layout.group_size =
+      threads <= warp ? power_up_to(threads, warp) : i32(divide_up(threads, warp) * warp);
+  layout.group_shift = ceiling_log2(layout.group_size);
+  layout.block_rows = layout.group_size <= warp ? ROWS_BLOCK / layout.group_size : 1;
   call.launch_blocks(kernel, divide_up(layout.rows.count, layout.block_rows),
-                     layout.team * layout.block_rows, layout);
+                     layout.group_size * layout.block_rows, layout);
 }
 
 // Rows are split over blocks if there are too few to fill the device, or if one thread would add
 // up so many terms that rounding showed.
 template <int ARRAYS, int PASSES, int COMMON>
-void plan_streamed_rows(Call& call, RowsLayout<ARRAYS>& layout, const char* kernel, int run) {
+void plan_streamed_rows(Call& call, RowsLayout<ARRAYS>& layout, const char* kernel,
+                        int piece_columns) {
   constexpr i64 kFewestSteps = 4, kMostSteps = 512, kCachedBytes = 1 << 18;
-  const i64 groups = divide_up(layout.rows.count, layout.block_rows), step = i64(layout.team) * run;
+  const i64 tiles = divide_up(layout.rows.count, layout.block_rows),
+            step = i64(layout.group_size) * piece_columns;
   const i64 steps = divide_up(layout.width, step), processors = call.device_info().processors;
   // One launch for all passes lets the later ones read from cache, if a block's rows fit there.
   const bool is_cached = layout.width * layout.block_rows * size_of(call.dtype) <= kCachedBytes;
-  const i64 to_fill = groups >= processors * (is_cached ? 1 : 4)
+  const i64 to_fill = tiles >= processors * (is_cached ? 1 : 4)
                           ? 1
-                          : std::min(divide_up(8 * processors, groups), steps / kFewestSteps);
+                          : std::min(divide_up(8 * processors, tiles), steps / kFewestSteps);
   const auto split = [&](i64 wanted) {
     layout.split_pieces =
-        divide_up(steps, std::max({wanted, divide_up(steps, kMostSteps), i64{1}})) * layout.team;
-    layout.splits = extent_of(divide_up(layout.width, layout.split_pieces * run));
-    layout.blocks = groups * layout.splits.size;
+        divide_up(steps, std::max({wanted, divide_up(steps, kMostSteps), i64{1}})) *
+        layout.group_size;
+    layout.splits = extent_of(divide_up(layout.width, layout.split_pieces * piece_columns));
+    layout.blocks = tiles * layout.splits.size;
     return i32(layout.splits.size);
   };
   // The launches for rare rows mostly find nothing to do, which takes least time in one wave.
-  const i64 one_wave = std::min(to_fill, 2 * processors / groups);
+  const i64 one_wave = std::min(to_fill, 2 * processors / tiles);
   layout.rare_splits = split(one_wave);
   const i64 splits = layout.common_splits = split(to_fill);
   const Buffer partials =
@@ -59,7 +63,8 @@ void plan_streamed_rows(Call& call, RowsLayout<ARRAYS>& layout, const char* kern
           : call.workspace(layout.rows.count * PASSES * splits * size_of(acc_of(call.dtype)));
   for (layout.pass = splits == 1 ? PASSES : 0; layout.pass <= PASSES; ++layout.pass) {
     split(layout.pass >= COMMON && layout.pass < PASSES ? one_wave : to_fill);
-    call.launch_blocks(kernel, layout.blocks, layout.team * layout.block_rows, layout, &partials);
+    call.launch_blocks(kernel, layout.blocks, layout.group_size * layout.block_rows, layout,
+                       &partials);
   }
 }
 
@@ -79,9 +84,9 @@ void plan_rows(Call& call) {
 
   const i64 neighbour = std::abs(rows.axes[0].step.of[0]);
   if (neighbour != 0 && neighbour < std::abs(row.step.of[0])) {
-    layout.team =
+    layout.group_size =
         power_up_to(divide_up(row.size, 16), ROWS_THREADS / power_up_to(layout.rows.count, 32));
-    layout.block_rows = std::max(power_up_to(layout.rows.count, 32), 256 / layout.team);
+    layout.block_rows = std::max(power_up_to(layout.rows.count, 32), 256 / layout.group_size);
     return plan_streamed_rows<ARRAYS, PASSES, COMMON>(call, layout, "across", 1);
   }
 
@@ -108,7 +113,7 @@ void plan_rows(Call& call) {
     return plan_held_rows(call, layout, "framed_short", std::max<i64>(threads, 4));
   if (contiguous && threads <= ROWS_THREADS)
     return plan_held_rows(call, layout, "framed", std::max<i64>(threads, 2 * vector));
-  layout.team = ROWS_THREADS;
+  layout.group_size = ROWS_THREADS;
   layout.block_rows = 1;
   plan_streamed_rows<ARRAYS, PASSES, COMMON>(call, layout, contiguous ? "long" : "across",
                                              contiguous ? vector : 1);

@@ -1,12 +1,12 @@
-// The reductions that a body can ask of its row. `share` is 1 / width: a mean scales each term, so
-// that it overflows only if the mean itself does.
+// The reductions that a body can ask of its row. `inverse_width` is 1 / width: a mean scales each
+// term, so that it overflows only if the mean itself does.
 
 template <class A>
 struct RowSum {
   enum { WHOLE_ROW = 1 };
   static FUNCTION A identity() { return 0; }
   static FUNCTION A merge(A a, A b) { return a + b; }
-  static FUNCTION A step(A total, A term, A share) { return total + term; }
+  static FUNCTION A step(A total, A term, A inverse_width) { return total + term; }
 };
 
 template <class A>
@@ -14,7 +14,7 @@ struct RowMean {
   enum { WHOLE_ROW = 1 };
   static FUNCTION A identity() { return 0; }
   static FUNCTION A merge(A a, A b) { return a + b; }
-  static FUNCTION A step(A total, A term, A share) { return total + term * share; }
+  static FUNCTION A step(A total, A term, A inverse_width) { return total + term * inverse_width; }
 };
 
 template <class A>
@@ -22,7 +22,9 @@ struct RowMeanSquare {
   enum { WHOLE_ROW = 1 };
   static FUNCTION A identity() { return 0; }
   static FUNCTION A merge(A a, A b) { return a + b; }
-  static FUNCTION A step(A total, A term, A share) { return total + term * share * term; }
+  static FUNCTION A step(A total, A term, A inverse_width) {
+    return total + term * inverse_width * term;
+  }
 };
 
 template <class A>
@@ -30,7 +32,7 @@ struct RowMax {
   enum { WHOLE_ROW = 1 };
   static FUNCTION A identity() { return -infinity(); }
   static FUNCTION A merge(A a, A b) { return max(a, b); }
-  static FUNCTION A step(A total, A term, A share) { return max(total, term); }
+  static FUNCTION A step(A total, A term, A inverse_width) { return max(total, term); }
 };
 
 template <class A>
@@ -38,7 +40,7 @@ struct RowMin {
   enum { WHOLE_ROW = 1 };
   static FUNCTION A identity() { return infinity(); }
   static FUNCTION A merge(A a, A b) { return min(a, b); }
-  static FUNCTION A step(A total, A term, A share) { return min(total, term); }
+  static FUNCTION A step(A total, A term, A inverse_width) { return min(total, term); }
 };
 
 // A sum over column 0 alone. Adding -0 changes no number, not even the sign of a zero.
@@ -47,7 +49,7 @@ struct RowFirst {
   enum { WHOLE_ROW = 0 };
   static FUNCTION A identity() { return -A(0); }
   static FUNCTION A merge(A a, A b) { return a + b; }
-  static FUNCTION A step(A total, A term, A share) { return term; }
+  static FUNCTION A step(A total, A term, A inverse_width) { return term; }
 };
 
 template <class A, int PASSES>

@@ -4,7 +4,7 @@
 // ones to the kernels with 64-bit indices.
 template <class Index>
 FUNCTION Index wrapped(Index index, PARAMETER StencilAxis& axis) {
-  UNROLL for (int turn = 0; turn < (sizeof(Index) == 8 ? 4 : 1); ++turn) {
+  UNROLL for (int wrap = 0; wrap < (sizeof(Index) == 8 ? 4 : 1); ++wrap) {
     index += index < 0 ? Index(axis.period) : index >= Index(axis.size) ? -Index(axis.period) : 0;
   }
   return index;

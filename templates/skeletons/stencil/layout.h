@@ -11,12 +11,12 @@ struct StencilField {
   StencilAxis axes[3];
 };
 
-// A block takes one tile of rows and columns through `march` planes.
+// A block takes one tile of rows and columns through `block_planes` planes.
 template <int ARRAYS>
 struct StencilLayout {
   i64 first_block;
   i64 size[3];  // the largest of the results'
-  i64 march;
+  i64 block_planes;
   Extent tiles_across, tiles_down;
   Extent across;  // a tile's threads, or on the CPU its cells
   i32 down;

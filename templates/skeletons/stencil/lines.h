@@ -63,7 +63,7 @@ __attribute__((noinline)) LineOut<E, A> start_line(E* data, const StencilField& 
   if (!is_on(plane, planes) || !is_on(row, rows) || !is_on(first, columns))
     return {data, 0, 0, buffer};
   E* to = data + plane * planes.stride + row * rows.stride + first * columns.stride;
-  const int room = int(min(columns.size - first, count));
-  return {to, columns.stride, room,
-          room == count ? start_span(to, columns.stride, buffer) : buffer};
+  const int fitting = int(min(columns.size - first, count));
+  return {to, columns.stride, fitting,
+          fitting == count ? start_span(to, columns.stride, buffer) : buffer};
 }

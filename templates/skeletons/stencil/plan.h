@@ -17,7 +17,7 @@ struct StencilFacts {
   int up, down, left, right;
   int warm_up;
   struct Patch {
-    int planes, rows, threads, ring;
+    int planes, rows, threads, halo;
   } patches[3][3];  // for fields of up to 4 bytes, of 8, and in the iOS simulator; for each kernel
 };
 
@@ -45,12 +45,12 @@ StencilLayout<ARRAYS> stencil_fields(const Call& call, const StencilFacts& facts
 }
 
 // As many pieces as `most` takes, made equal.
-constexpr i64 even_share(i64 size, i64 most) { return divide_up(size, divide_up(size, most)); }
+constexpr i64 even_split(i64 size, i64 most) { return divide_up(size, divide_up(size, most)); }
 
 template <int ARRAYS>
 void launch_tiles(Call& call, const char* kernel, int threads, StencilLayout<ARRAYS>& layout) {
-  const i64 stretches = divide_up(layout.size[PLANE_AXIS], layout.march);
-  call.launch_blocks(kernel, layout.tiles_across.size * layout.tiles_down.size * stretches, threads,
+  const i64 slabs = divide_up(layout.size[PLANE_AXIS], layout.block_planes);
+  call.launch_blocks(kernel, layout.tiles_across.size * layout.tiles_down.size * slabs, threads,
                      layout);
 }
 
@@ -58,13 +58,14 @@ template <int ARRAYS>
 void plan_stencil_on_cpu(Call& call, StencilLayout<ARRAYS>& layout) {
   constexpr i64 kTileCells = 1 << 13, kTaskCells = 1 << 18, kLeastTaskCells = 1 << 14;
   const auto [planes, rows, columns] = layout.size;
-  const i64 across = even_share(columns, kTileCells);
+  const i64 across = even_split(columns, kTileCells);
   layout.across = extent_of(across);
-  layout.down = i32(even_share(rows, std::max<i64>(kTileCells / across, 16)));
+  layout.down = i32(even_split(rows, std::max<i64>(kTileCells / across, 16)));
   layout.tiles_across = extent_of(divide_up(columns, across));
   layout.tiles_down = extent_of(divide_up(rows, layout.down));
   const i64 share = planes * rows * columns / (4 * call.device_info().processors);
-  layout.march = divide_up(std::clamp(share, kLeastTaskCells, kTaskCells), across * layout.down);
+  layout.block_planes =
+      divide_up(std::clamp(share, kLeastTaskCells, kTaskCells), across * layout.down);
   launch_tiles(call, "lines", 1, layout);
 }
 
@@ -89,20 +90,20 @@ inline bool has_whole_vectors(const Call& call, int k, const StencilField& field
 // end of a row. Its threads load the ring in the turns that the kernel has for that.
 template <int ARRAYS>
 void choose_tile(StencilLayout<ARRAYS>& layout, const StencilFacts& facts,
-                 const StencilFacts::Patch& patch, int vector, int pack_bytes) {
+                 const StencilFacts::Patch& patch, int vector, int vector_bytes) {
   constexpr i64 kRowEndBytes = 64;
-  const i64 packs = divide_up(layout.size[COLUMN_AXIS], vector);
-  const i64 bands = divide_up(layout.size[ROW_AXIS], patch.rows);
+  const i64 vectors = divide_up(layout.size[COLUMN_AXIS], vector);
+  const i64 thread_rows = divide_up(layout.size[ROW_AXIS], patch.rows);
   const i64 sides = divide_up(facts.left, vector) + divide_up(facts.right, vector);
-  const i64 above = facts.up + facts.down, turns = divide_up(patch.ring, patch.threads);
+  const i64 above = facts.up + facts.down, halo_loads = divide_up(patch.halo, patch.threads);
   const auto fits = [&](i64 across, i64 down) {
-    const i64 ring = above * (across + sides) + down * patch.rows * sides;
-    return ring <= patch.ring && ring <= turns * across * down;
+    const i64 halo = above * (across + sides) + down * patch.rows * sides;
+    return halo <= patch.halo && halo <= halo_loads * across * down;
   };
   double least = 0;
   const auto consider = [&](i64 across, i64 down) {
-    const double cost = double(divide_up(packs, across)) * divide_up(bands, down) *
-                        (down * patch.rows + above) * (across * pack_bytes + kRowEndBytes);
+    const double cost = double(divide_up(vectors, across)) * divide_up(thread_rows, down) *
+                        (down * patch.rows + above) * (across * vector_bytes + kRowEndBytes);
     if (!fits(across, down) || (least > 0 && cost >= least)) return;
     least = cost;
     layout.across = extent_of(across);
@@ -110,16 +111,16 @@ void choose_tile(StencilLayout<ARRAYS>& layout, const StencilFacts& facts,
   };
   // Tiles that start within a sector would share it, and each write a part: that costs more than
   // the idle threads at the end of a row do.
-  if (packs <= patch.threads) consider(packs, even_share(bands, patch.threads / packs));
+  if (vectors <= patch.threads) consider(vectors, even_split(thread_rows, patch.threads / vectors));
   for (i64 across = patch.threads; across > 0; across /= 2) {
     const i64 down = patch.threads / across;
-    consider(across, even_share(bands, down));
+    consider(across, even_split(thread_rows, down));
     if (above > 0) consider(across, down);
   }
   layout.pitch = extent_of(layout.across.size + sides);
   layout.sides = extent_of(sides);
-  layout.tiles_across = extent_of(divide_up(packs, layout.across.size));
-  layout.tiles_down = extent_of(divide_up(bands, layout.down));
+  layout.tiles_across = extent_of(divide_up(vectors, layout.across.size));
+  layout.tiles_down = extent_of(divide_up(thread_rows, layout.down));
 }
 
 template <int ARRAYS, int... FACTS>
@@ -146,9 +147,10 @@ void plan_stencil(Call& call) {
   const i64 tile_planes =
       layout.tiles_across.size * layout.tiles_down.size * layout.size[PLANE_AXIS];
   const i64 blocks = kBlocksPerProcessor * call.device_info().processors;
-  i64 march = std::clamp(tile_planes / blocks, kShortest, longest);
-  march = even_share(layout.size[PLANE_AXIS], march);
-  layout.march = divide_up(march + facts.warm_up, patch.planes) * patch.planes - facts.warm_up;
+  i64 block_planes = std::clamp(tile_planes / blocks, kShortest, longest);
+  block_planes = even_split(layout.size[PLANE_AXIS], block_planes);
+  layout.block_planes =
+      divide_up(block_planes + facts.warm_up, patch.planes) * patch.planes - facts.warm_up;
   launch_tiles(call, kStencilKernels[kernel], int(layout.across.size) * layout.down, layout);
 }
 

@@ -6,7 +6,7 @@
 
 // In one step a thread computes PLANES by ROWS packs, of COLUMNS cells each. MAY_WRAP has a bit
 // for each axis that some call may make periodic.
-template <class I, int MAY_WRAP_, int COLUMNS_, int PLANES_, int ROWS_, int THREADS, int RING>
+template <class I, int MAY_WRAP_, int COLUMNS_, int PLANES_, int ROWS_, int THREADS, int HALO>
 struct Patch {
   typedef I Index;
   enum {
@@ -14,8 +14,8 @@ struct Patch {
     COLUMNS = COLUMNS_,
     PLANES = PLANES_,
     ROWS = ROWS_,
-    RING_TURNS = RING ? (RING + THREADS - 1) / THREADS : 1,
-    SLOTS = THREADS * ROWS + RING,  // in a plane of a tile
+    HALO_LOADS = HALO ? (HALO + THREADS - 1) / THREADS : 1,
+    SLOTS = THREADS * ROWS + HALO,  // in a plane of a tile
   };
 };
 
@@ -43,10 +43,10 @@ struct Reach {
 template <class P>
 struct Tile {
   typename P::Index first_row, first_column;
-  int rows, packs, pitch;
+  int rows, vectors, pitch;
   int origin;  // the first cell's slot
-  int row, pack;
-  int ring_row[P::RING_TURNS], ring_pack[P::RING_TURNS];
+  int row, vector;
+  int halo_row[P::HALO_LOADS], halo_vector[P::HALO_LOADS];
 };
 
 // The ring is the rows above and below the tile, and then the ends of the tile's own rows.
@@ -54,27 +54,27 @@ template <class Halo, class P, int ARRAYS>
 FUNCTION void find_tile(LOCAL Tile<P>& tile, PARAMETER StencilLayout<ARRAYS>& layout, i64 down,
                         i64 across, int thread_index) {
   tile.rows = layout.down * P::ROWS;
-  tile.packs = int(layout.across.size);
+  tile.vectors = int(layout.across.size);
   tile.pitch = int(layout.pitch.size);
   tile.first_row = down * tile.rows;
-  tile.first_column = across * tile.packs * P::COLUMNS;
+  tile.first_column = across * tile.vectors * P::COLUMNS;
   tile.origin = Halo::UP * tile.pitch + Halo::LEFT;
-  const int band = divide_narrow(thread_index, layout.across);
-  tile.row = band * P::ROWS;
-  tile.pack = thread_index - band * tile.packs;
-  UNROLL for (int turn = 0; turn < P::RING_TURNS; ++turn) {
-    const int index = thread_index + turn * layout.down * tile.packs;
+  const int thread_row = divide_narrow(thread_index, layout.across);
+  tile.row = thread_row * P::ROWS;
+  tile.vector = thread_index - thread_row * tile.vectors;
+  UNROLL for (int h = 0; h < P::HALO_LOADS; ++h) {
+    const int index = thread_index + h * layout.down * tile.vectors;
     const int beside = index - (Halo::UP + Halo::DOWN) * tile.pitch;
     if (beside < 0) {
       const int line = divide_narrow(index, layout.pitch);
-      tile.ring_row[turn] = line - Halo::UP + (line < Halo::UP ? 0 : tile.rows);
-      tile.ring_pack[turn] = index - line * tile.pitch - Halo::LEFT;
+      tile.halo_row[h] = line - Halo::UP + (line < Halo::UP ? 0 : tile.rows);
+      tile.halo_vector[h] = index - line * tile.pitch - Halo::LEFT;
     } else {
       const int line = divide_narrow(beside, layout.sides),
                 side = beside - line * (Halo::LEFT + Halo::RIGHT);
       const bool exists = Halo::LEFT + Halo::RIGHT > 0 && line < tile.rows;
-      tile.ring_row[turn] = exists ? line : tile.rows + Halo::DOWN;
-      tile.ring_pack[turn] = side - Halo::LEFT + (side < Halo::LEFT ? 0 : tile.packs);
+      tile.halo_row[h] = exists ? line : tile.rows + Halo::DOWN;
+      tile.halo_vector[h] = side - Halo::LEFT + (side < Halo::LEFT ? 0 : tile.vectors);
     }
   }
 }
@@ -93,8 +93,8 @@ FUNCTION Index offset_of(PARAMETER StencilField& field, Index row, Index column)
 
 template <class P>
 FUNCTION typename P::Index source_of(PARAMETER StencilField& field, LOCAL const Tile<P>& tile,
-                                     int row, int pack) {
-  typename P::Index down = tile.first_row + row, across = tile.first_column + pack * P::COLUMNS;
+                                     int row, int vector) {
+  typename P::Index down = tile.first_row + row, across = tile.first_column + vector * P::COLUMNS;
   if (P::MAY_WRAP >> ROW_AXIS & 1) down = wrapped(down, field.axes[ROW_AXIS]);
   if (P::MAY_WRAP >> COLUMN_AXIS & 1) across = wrapped(across, field.axes[COLUMN_AXIS]);
   return offset_of(field, down, across);
@@ -120,13 +120,13 @@ FUNCTION void seek(LOCAL Cursor<E, P>& cursor, GLOBAL const E* data, PARAMETER S
 
 // Reads a pack at each offset in the next plane. One that is past a fixed edge is zeros.
 template <int COUNT, class E, class P>
-FUNCTION void read_plane(LOCAL Pack<E, P::COLUMNS>* packs, LOCAL Cursor<E, P>& cursor,
+FUNCTION void read_plane(LOCAL Vector<E, P::COLUMNS>* vectors, LOCAL Cursor<E, P>& cursor,
                          PARAMETER StencilAxis& planes, LOCAL const typename P::Index* at,
                          bool wanted) {
   UNROLL for (int i = 0; i < COUNT; ++i) {
-    packs[i] = {};
+    vectors[i] = {};
     if (wanted & is_on(cursor.plane, planes) & (at[i] != nowhere(at[i])))
-      packs[i] = load_aligned<P::COLUMNS>(cursor.start + at[i]);
+      vectors[i] = load_aligned<P::COLUMNS>(cursor.start + at[i]);
   }
   const bool wraps =
       P::MAY_WRAP >> PLANE_AXIS & 1 && cursor.plane + 1 == typename P::Index(planes.period);
@@ -136,45 +136,45 @@ FUNCTION void read_plane(LOCAL Pack<E, P::COLUMNS>* packs, LOCAL Cursor<E, P>& c
 
 // A pack in shared memory. Its alignment makes its words one access.
 template <class E, int N>
-struct alignas(4 * Access<E, N>::WORDS) Slot {
-  u32 word[Access<E, N>::WORDS];
+struct alignas(4 * VectorTraits<E, N>::WORDS) Slot {
+  u32 word[VectorTraits<E, N>::WORDS];
 };
 
 template <class E, int N>
-FUNCTION void to_slot(SHARED Slot<E, N>* slot, Pack<E, N> pack) {
-  UNROLL for (int w = 0; w < Access<E, N>::WORDS; ++w)
-    slot->word[w] = pack.word[w];
+FUNCTION void to_slot(SHARED Slot<E, N>* slot, Vector<E, N> vector) {
+  UNROLL for (int w = 0; w < VectorTraits<E, N>::WORDS; ++w)
+    slot->word[w] = vector.word[w];
 }
 
 template <class E, int N>
-FUNCTION Pack<E, N> from_slot(SHARED Slot<E, N>* slot) {
-  Pack<E, N> pack;
-  UNROLL for (int w = 0; w < Access<E, N>::WORDS; ++w)
-    pack.word[w] = slot->word[w];
-  return pack;
+FUNCTION Vector<E, N> from_slot(SHARED Slot<E, N>* slot) {
+  Vector<E, N> vector;
+  UNROLL for (int w = 0; w < VectorTraits<E, N>::WORDS; ++w)
+    vector.word[w] = slot->word[w];
+  return vector;
 }
 
 // What a thread holds of one input. The compiler drops each entry that no tap comes to.
 template <class E, class P, class R>
 struct Window {
-  typedef Pack<E, P::COLUMNS> Cells;
-  Cursor<E, P> own_cursor, ring_cursor;
-  typename P::Index own_at[P::ROWS], ring_at[P::RING_TURNS];
-  int ring_slot[P::RING_TURNS];  // negative where the body does not reach
+  typedef Vector<E, P::COLUMNS> Cells;
+  Cursor<E, P> own_cursor, halo_cursor;
+  typename P::Index own_at[P::ROWS], halo_at[P::HALO_LOADS];
+  int halo_slot[P::HALO_LOADS];  // negative where the body does not reach
   Cells own[R::KEPT + P::PLANES][P::ROWS];
   Cells near[R::NEAR_KEPT + P::PLANES][R::UP + P::ROWS + R::DOWN][R::LEFT + 1 + R::RIGHT];
-  Cells next_own[P::PLANES][P::ROWS], next_ring[P::PLANES][P::RING_TURNS];
+  Cells next_own[P::PLANES][P::ROWS], next_halo[P::PLANES][P::HALO_LOADS];
 };
 
 // Starts the loads for the next step, if there is one. Behind a branch they would be waited for at
 // once, to be copied to the registers that its other arm uses.
 template <class E, class P, class R>
-FUNCTION void fetch(LOCAL Window<E, P, R>& window, PARAMETER StencilField& field, bool wanted) {
+FUNCTION void prefetch(LOCAL Window<E, P, R>& window, PARAMETER StencilField& field, bool wanted) {
   PARAMETER StencilAxis& planes = field.axes[PLANE_AXIS];
   UNROLL for (int p = 0; p < P::PLANES; ++p) {
     read_plane<P::ROWS>(window.next_own[p], window.own_cursor, planes, window.own_at, wanted);
     if (R::IS_SHARED != 0)
-      read_plane<P::RING_TURNS>(window.next_ring[p], window.ring_cursor, planes, window.ring_at,
+      read_plane<P::HALO_LOADS>(window.next_halo[p], window.halo_cursor, planes, window.halo_at,
                                 wanted);
   }
 }
@@ -185,20 +185,20 @@ FUNCTION void open(LOCAL Window<E, P, R>& window, GLOBAL const E* data,
                    PARAMETER StencilField& field, LOCAL const Tile<P>& tile,
                    typename P::Index plane) {
   UNROLL for (int r = 0; r < P::ROWS; ++r)
-    window.own_at[r] = source_of(field, tile, tile.row + r, tile.pack);
-  UNROLL for (int turn = 0; turn < P::RING_TURNS; ++turn) {
-    const int row = tile.ring_row[turn], pack = tile.ring_pack[turn];
-    const bool is_read = row >= -R::UP && row < tile.rows + R::DOWN && pack >= -R::LEFT &&
-                         pack < tile.packs + R::RIGHT;
-    window.ring_slot[turn] = is_read ? tile.origin + row * tile.pitch + pack : -1;
-    window.ring_at[turn] = is_read ? source_of(field, tile, row, pack) : nowhere(plane);
+    window.own_at[r] = source_of(field, tile, tile.row + r, tile.vector);
+  UNROLL for (int h = 0; h < P::HALO_LOADS; ++h) {
+    const int row = tile.halo_row[h], vector = tile.halo_vector[h];
+    const bool is_read = row >= -R::UP && row < tile.rows + R::DOWN && vector >= -R::LEFT &&
+                         vector < tile.vectors + R::RIGHT;
+    window.halo_slot[h] = is_read ? tile.origin + row * tile.pitch + vector : -1;
+    window.halo_at[h] = is_read ? source_of(field, tile, row, vector) : nowhere(plane);
   }
   PARAMETER StencilAxis& planes = field.axes[PLANE_AXIS];
   seek(window.own_cursor, data, planes, plane + R::FIRST);
-  seek(window.ring_cursor, data, planes, plane + R::NEAR_LAST);
+  seek(window.halo_cursor, data, planes, plane + R::NEAR_LAST);
   UNROLL for (int p = 0; p < R::KEPT; ++p)
     read_plane<P::ROWS>(window.own[P::PLANES + p], window.own_cursor, planes, window.own_at, true);
-  fetch(window, field, true);
+  prefetch(window, field, true);
 }
 
 // Takes in what was fetched.
@@ -213,25 +213,24 @@ FUNCTION void slide(LOCAL Window<E, P, R>& window) {
 }
 
 template <class E, class P, class R>
-FUNCTION void share(LOCAL Window<E, P, R>& window, SHARED Slot<E, P::COLUMNS>* slots,
-                    LOCAL const Tile<P>& tile) {
+FUNCTION void write_shared(LOCAL Window<E, P, R>& window, SHARED Slot<E, P::COLUMNS>* slots,
+                           LOCAL const Tile<P>& tile) {
   UNROLL for (int p = 0; p < P::PLANES; ++p, slots += P::SLOTS) {
     UNROLL for (int r = 0; r < P::ROWS; ++r) {
-      to_slot(slots + tile.origin + (tile.row + r) * tile.pitch + tile.pack,
+      to_slot(slots + tile.origin + (tile.row + r) * tile.pitch + tile.vector,
               window.own[p + R::NEAR_LAST - R::FIRST][r]);
     }
-    UNROLL for (int turn = 0; turn < P::RING_TURNS; ++turn) {
-      if (window.ring_slot[turn] >= 0)
-        to_slot(slots + window.ring_slot[turn], window.next_ring[p][turn]);
+    UNROLL for (int h = 0; h < P::HALO_LOADS; ++h) {
+      if (window.halo_slot[h] >= 0) to_slot(slots + window.halo_slot[h], window.next_halo[p][h]);
     }
   }
 }
 
 template <class E, class P, class R>
-FUNCTION void look_round(LOCAL Window<E, P, R>& window, SHARED Slot<E, P::COLUMNS>* slots,
-                         LOCAL const Tile<P>& tile) {
+FUNCTION void read_shared(LOCAL Window<E, P, R>& window, SHARED Slot<E, P::COLUMNS>* slots,
+                          LOCAL const Tile<P>& tile) {
   UNROLL for (int r = 0; r < R::UP + P::ROWS + R::DOWN; ++r) {
-    const int line = tile.origin + (tile.row + r - R::UP) * tile.pitch + tile.pack - R::LEFT;
+    const int line = tile.origin + (tile.row + r - R::UP) * tile.pitch + tile.vector - R::LEFT;
     UNROLL for (int c = 0; c < R::LEFT + 1 + R::RIGHT; ++c) {
       UNROLL for (int p = 0; p < R::NEAR_KEPT; ++p)
         window.near[p][r][c] = window.near[p + P::PLANES][r][c];
@@ -263,8 +262,8 @@ FUNCTION void open(LOCAL Target<E, P>& target, GLOBAL E* data, PARAMETER Stencil
                    LOCAL const Tile<P>& tile, typename P::Index plane) {
   target.start = data + i64(plane) * field.axes[PLANE_AXIS].stride;
   UNROLL for (int r = 0; r < P::ROWS; ++r) {
-    target.at[r] =
-        offset_of(field, tile.first_row + tile.row + r, tile.first_column + tile.pack * P::COLUMNS);
+    target.at[r] = offset_of(field, tile.first_row + tile.row + r,
+                             tile.first_column + tile.vector * P::COLUMNS);
   }
 }
 
@@ -272,10 +271,10 @@ template <class E, class P, class A>
 FUNCTION void write_plane(LOCAL Target<E, P>& target, PARAMETER StencilField& field, bool exists,
                           LOCAL const Values<A, P::COLUMNS>* rows) {
   UNROLL for (int r = 0; r < P::ROWS; ++r) {
-    Pack<E, P::COLUMNS> pack;
-    round_into(pack, rows[r]);
+    Vector<E, P::COLUMNS> vector;
+    round_into(vector, rows[r]);
     if (exists & (target.at[r] != nowhere(target.at[r])))
-      store_aligned<P::COLUMNS>(target.start + target.at[r], pack);
+      store_aligned<P::COLUMNS>(target.start + target.at[r], vector);
   }
   target.start += field.axes[PLANE_AXIS].stride;
 }

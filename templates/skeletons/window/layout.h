@@ -29,7 +29,7 @@ struct PoolLayout {
   i32 repeats;        // the samples, or unless `across` the bundles, that a thread takes in turn
   Extent row_spans;   // on the CPU
   i32 across;         // bundles come before places, since channels are the fastest axis
-  i32 team_shift;     // for a large window, the logarithm of the lanes that share it
+  i32 group_shift;    // for a large window, the logarithm of the lanes that share it
   i32 rank;
   Offsets<2> plane_step, sample_step;
   PoolAxis axes[POOL_AXES];  // the last space axis first

@@ -71,10 +71,10 @@ inline void plan_window_on_gpu(Call& call, PoolLayout& layout, i64 places, const
   layout.bundles = extent_of(divide_up(layout.planes, layout.bundle_planes));
 
   const i64 side_by_side = places * (layout.across ? layout.bundles.size : 1);
-  const i64 turns = layout.samples * (layout.across ? 1 : layout.bundles.size);
+  const i64 in_sequence = layout.samples * (layout.across ? 1 : layout.bundles.size);
   const i64 enough = kThreadsAProcessor * call.device_info().processors;
-  layout.repeats = i32(std::clamp<i64>(side_by_side * turns / enough, 1, kMostRepeats));
-  layout.count = side_by_side * divide_up(turns, layout.repeats);
+  layout.repeats = i32(std::clamp<i64>(side_by_side * in_sequence / enough, 1, kMostRepeats));
+  layout.count = side_by_side * divide_up(in_sequence, layout.repeats);
   call.launch_blocks(kernel, divide_up(layout.count, POOL_THREADS), POOL_THREADS, layout);
 }
 
@@ -83,9 +83,9 @@ inline void plan_large_windows(Call& call, PoolLayout& layout, i64 places) {
   const DeviceInfo& device = call.device_info();
   const bool fills_device = results >= 1024 * device.processors;
   const i64 lanes = divide_up(layout.axes[0].taps, fills_device ? 32 : 4);
-  layout.team_shift = ceiling_log2(power_up_to(lanes, device.warp));
+  layout.group_shift = ceiling_log2(power_up_to(lanes, device.warp));
   layout.bundles = extent_of(layout.planes);
-  layout.count = results << layout.team_shift;
+  layout.count = results << layout.group_shift;
   call.launch_blocks("large", divide_up(layout.count, POOL_THREADS), POOL_THREADS, layout);
 }
 

@@ -4,11 +4,11 @@ FUNCTION u32 shared_address(const void* pointer) { return u32(__cvta_generic_to_
 
 // A phase of a barrier ends when `arrivals` threads have arrived, and the bytes that they said to
 // expect have been copied.
-FUNCTION void start_barrier(u32 barrier, int arrivals) {
+FUNCTION void mbarrier_init(u32 barrier, int arrivals) {
   asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(barrier), "r"(arrivals) : "memory");
 }
 
-// Follows the last start_barrier, and precedes a wait of the whole block or cluster.
+// Follows the last mbarrier_init, and precedes a wait of the whole block or cluster.
 FUNCTION void publish_barriers() {
   asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
 }
@@ -32,7 +32,7 @@ FUNCTION void arrive_in_block(u32 barrier, u32 rank) {
 }
 
 // Waits until a phase of this parity has ended. On a new barrier, parity 1 passes at once.
-FUNCTION void wait_for_phase(u32 barrier, u32 parity) {
+FUNCTION void mbarrier_wait(u32 barrier, u32 parity) {
   asm volatile(
       "{ .reg .pred ended; again: mbarrier.try_wait.parity.shared::cta.b64 ended, [%0], %1; "
       "@!ended bra again; }" ::"r"(barrier),

@@ -10,7 +10,7 @@ struct alignas(64) TensorMap {
 FUNCTION u32 swizzled(int row, int chunk) { return row * 128 + ((chunk ^ row) & 7) * 16; }
 
 // The bytes count towards `barrier`.
-FUNCTION void load_box(u32 to, const TensorMap& map, u32 barrier, int i, int j, int k) {
+FUNCTION void tma_load(u32 to, const TensorMap& map, u32 barrier, int i, int j, int k) {
   asm volatile(
       "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes "
       "[%0], [%1, {%3, %4, %5}], [%2];" ::"r"(to),
@@ -18,7 +18,7 @@ FUNCTION void load_box(u32 to, const TensorMap& map, u32 barrier, int i, int j, 
       : "memory");
 }
 
-FUNCTION void load_box(u32 to, const TensorMap& map, u32 barrier, int i, int j, int k, int l) {
+FUNCTION void tma_load(u32 to, const TensorMap& map, u32 barrier, int i, int j, int k, int l) {
   asm volatile(
       "cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::bytes "
       "[%0], [%1, {%3, %4, %5, %6}], [%2];" ::"r"(to),
@@ -27,8 +27,8 @@ FUNCTION void load_box(u32 to, const TensorMap& map, u32 barrier, int i, int j, 
 }
 
 // The same into both blocks of a cluster of two, at the same place and barrier in each.
-FUNCTION void load_box_for_both(u32 to, const TensorMap& map, u32 barrier, int i, int j, int k,
-                                int l) {
+FUNCTION void tma_load_multicast(u32 to, const TensorMap& map, u32 barrier, int i, int j, int k,
+                                 int l) {
   asm volatile(
       "cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::"
       "cluster "
@@ -40,7 +40,7 @@ FUNCTION void load_box_for_both(u32 to, const TensorMap& map, u32 barrier, int i
 // Puts this thread's writes to shared memory before what the copy engine or wgmma reads next.
 FUNCTION void publish_shared() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
 
-FUNCTION void store_box(u32 from, const TensorMap& map, int i, int j, int k, int l) {
+FUNCTION void tma_store(u32 from, const TensorMap& map, int i, int j, int k, int l) {
   asm volatile(
       "cp.async.bulk.tensor.4d.global.shared::cta.bulk_group [%1, {%2, %3, %4, %5}], [%0];" ::"r"(
           from),
@@ -57,8 +57,8 @@ FUNCTION void wait_for_stores() {
 }
 
 // A box of windows along `rank` space axes: the element `shift` into each, from the one at `start`.
-FUNCTION void load_windows(u32 to, const TensorMap& map, u32 barrier, int rank, int channel,
-                           const int (&start)[3], int image, const u16 (&shift)[3]) {
+FUNCTION void tma_load_im2col(u32 to, const TensorMap& map, u32 barrier, int rank, int channel,
+                              const int (&start)[3], int image, const u16 (&shift)[3]) {
   if (rank == 1)
     asm volatile(
         "cp.async.bulk.tensor.3d.shared::cluster.global.im2col.mbarrier::complete_tx::bytes "

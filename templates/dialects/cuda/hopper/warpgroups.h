@@ -4,33 +4,33 @@
 enum { WARPGROUP = 128 };
 
 // Names a factor in swizzled boxes whose rows run along the depth. The next 16 of depth are
-// ALONG_STEP further.
-FUNCTION u64 factor_along(u32 address) {
+// K_MAJOR_STEP further.
+FUNCTION u64 k_major_descriptor(u32 address) {
   return u64(0x40000040) << 32 | 1 << 16 | (address & 0x3ffff) >> 4;
 }
 
 // The same where each row of a box is 64 elements at one depth, and the next 64 are in a box that
-// lies `box_bytes` further.
-FUNCTION u64 factor_across(u32 address, u32 box_bytes) {
-  return u64(0x40000040) << 32 | box_bytes << 12 | (address & 0x3ffff) >> 4;
+// lies `tile_bytes` further.
+FUNCTION u64 mn_major_descriptor(u32 address, u32 tile_bytes) {
+  return u64(0x40000040) << 32 | tile_bytes << 12 | (address & 0x3ffff) >> 4;
 }
 
-enum { ALONG_STEP = 32 / 16, ACROSS_STEP = 16 * 128 / 16 };
+enum { K_MAJOR_STEP = 32 / 16, MN_MAJOR_STEP = 16 * 128 / 16 };
 
-// Precedes the first multiply_async, and the first after other code has touched its registers.
-FUNCTION void start_products() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
-FUNCTION void commit_products() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }
+// Precedes the first wgmma_async, and the first after other code has touched its registers.
+FUNCTION void wgmma_fence() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
+FUNCTION void wgmma_commit() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }
 
 template <int PENDING>
-FUNCTION void wait_for_products() {
+FUNCTION void wgmma_wait() {
   asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(PENDING) : "memory");
 }
 
 // Keeps the compiler from moving a use of the sums across a wait.
 template <int N>
-FUNCTION void pin(float (&sums)[N]) {
+FUNCTION void pin(float (&accum)[N]) {
   UNROLL for (int i = 0; i < N; ++i)
-    asm volatile("" : "+f"(sums[i])::"memory");
+    asm volatile("" : "+f"(accum[i])::"memory");
 }
 
 // A warpgroup that only starts copies hands its registers to those that multiply.

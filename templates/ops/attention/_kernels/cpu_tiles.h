@@ -77,8 +77,8 @@ struct Task {
 
 enum { WIDENED = is_same_type<T, acc> ? MAX_WIDTH : CPU_KEYS * MAX_WIDTH };
 
-// A hidden key or value that is not finite spoils the sums, and then this gives false. Run again
-// with SKIPS_HIDDEN, it gives the bits that any finite one would have.
+// A hidden key or value that is not finite spoils the sums, and then this gives false.
+// StridedAccess again with SKIPS_HIDDEN, it gives the bits that any finite one would have.
 template <bool SKIPS_HIDDEN>
 __attribute__((noinline)) bool attend_by_lanes(const Task& task) {
   const AttentionLayout& layout = task.layout;

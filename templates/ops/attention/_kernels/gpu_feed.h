@@ -55,10 +55,10 @@ FUNCTION void copy_chunk(SHARED T* to, Source from, int thread_index) {
               count = line < from.tokens ? from.columns - place : 0;
     GLOBAL const Bits* next =
         (GLOBAL const Bits*)from.corner + line * from.token_stride + place * from.column_stride;
-    Neighbours<Bits, VECTOR> vector;
+    AlignedArray<Bits, VECTOR> vector;
     UNROLL for (int j = 0; j < VECTOR; ++j, next += from.column_stride)
       vector.of[j] = j < count ? *next : Bits(0);
-    *(SHARED Neighbours<Bits, VECTOR>*)(to + place_in_chunk(line, place)) = vector;
+    *(SHARED AlignedArray<Bits, VECTOR>*)(to + place_in_chunk(line, place)) = vector;
   }
 }
 

@@ -22,11 +22,11 @@ FUNCTION int own_column(int lane, int j) {
 }
 
 typedef Strip<WARP_KEYS> Scores;
-typedef Strip<SLICE> Sums;
+typedef Strip<SLICE> OutputAccumulators;
 
 // The weights so far are relative to `top`. A lane's `total` is of its own columns.
 struct Rows {
-  Sums sums;
+  OutputAccumulators sums;
   acc top[OWN_ROWS], total[OWN_ROWS];
 };
 
@@ -34,7 +34,7 @@ FUNCTION void start_rows(LOCAL Rows& rows) {
   UNROLL for (int r = 0; r < OWN_ROWS; ++r) {
     rows.top[r] = -infinity();
     rows.total[r] = 0;
-    UNROLL for (int j = 0; j < Sums::OWN_COLUMNS; ++j)
+    UNROLL for (int j = 0; j < OutputAccumulators::OWN_COLUMNS; ++j)
       entry(rows.sums, r, j) = 0;
   }
 }
@@ -103,7 +103,7 @@ FUNCTION void raise_scores(LOCAL Scores& scores, LOCAL Rows& rows, acc unit) {
   }
   if (!moved) return;
   UNROLL for (int r = 0; r < OWN_ROWS; ++r) {
-    UNROLL for (int j = 0; j < Sums::OWN_COLUMNS; ++j)
+    UNROLL for (int j = 0; j < OutputAccumulators::OWN_COLUMNS; ++j)
       entry(rows.sums, r, j) *= fade[r];
   }
 }
@@ -131,7 +131,7 @@ FUNCTION void add_values(LOCAL Rows& rows, LOCAL const Scores& weights, u32 chun
 FUNCTION void mark_rows(LOCAL Rows& own, PARAMETER AttentionLayout& layout) {
   UNROLL for (int r = 0; r < OWN_ROWS; ++r) {
     acc size = 0;
-    UNROLL for (int j = 0; j < Sums::OWN_COLUMNS; ++j)
+    UNROLL for (int j = 0; j < OutputAccumulators::OWN_COLUMNS; ++j)
       size += abs(entry(own.sums, r, j));
     own.total[r] = marked_total(own.total[r], size, layout);
   }
@@ -143,7 +143,7 @@ FUNCTION void store_partials(LOCAL Rows& own, GLOBAL acc* partials, PARAMETER Sc
     const acc total = matrix_row_sum<T>(own.total[r]);
     if (own_row(lane, r) >= rows) continue;
     GLOBAL acc* to = partials + slot_offset(schedule, 0, own_row(lane, r));
-    UNROLL for (int j = 0; j < Sums::OWN_COLUMNS; ++j) {
+    UNROLL for (int j = 0; j < OutputAccumulators::OWN_COLUMNS; ++j) {
       if (j / X::COLUMNS * 16 < schedule.columns) to[own_column(lane, j)] = entry(own.sums, r, j);
     }
     if (own_column(lane, 0) == 0)
@@ -159,16 +159,16 @@ FUNCTION void store_results(LOCAL Rows& own, GLOBAL T* result, PARAMETER Attenti
     if (own_row(lane, r) >= rows) continue;
     GLOBAL T* to = result + own_row(lane, r) * layout.result.token;
     if (layout.vectors & RESULT_VECTORS) {
-      UNROLL for (int j = 0; j < Sums::OWN_COLUMNS; j += RUN) {
+      UNROLL for (int j = 0; j < OutputAccumulators::OWN_COLUMNS; j += RUN) {
         Values<acc, RUN> values;
         UNROLL for (int i = 0; i < RUN; ++i)
           values.of[i] = entry(own.sums, r, j + i) * inverse;
-        Pack<T, RUN> pack;
+        Vector<T, RUN> pack;
         round_into(pack, values);
         if (own_column(lane, j) < columns) store_aligned(to + own_column(lane, j), pack);
       }
     } else {
-      UNROLL for (int j = 0; j < Sums::OWN_COLUMNS; ++j) {
+      UNROLL for (int j = 0; j < OutputAccumulators::OWN_COLUMNS; ++j) {
         if (own_column(lane, j) < columns)
           to[own_column(lane, j) * layout.result.column] = T(entry(own.sums, r, j) * inverse);
       }

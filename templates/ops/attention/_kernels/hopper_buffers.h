@@ -53,15 +53,15 @@ struct Buffers {
   FUNCTION void start_barriers() const {
     UNROLL for (int stream = 0; stream < STREAMS; ++stream) {
       UNROLL for (int stage = 0; stage < MAX_STAGES; ++stage) {
-        start_barrier(full(stream, stage), 1);
-        start_barrier(free(stream, stage), (stream == QUERIES ? WARPGROUP : 4) * Tile::GROUPS);
+        mbarrier_init(full(stream, stage), 1);
+        mbarrier_init(free(stream, stage), (stream == QUERIES ? WARPGROUP : 4) * Tile::GROUPS);
       }
     }
     publish_barriers();
   }
 
   FUNCTION void await(Stream stream, Stage stage) const {
-    wait_for_phase(full(stream, stage.index), stage.parity);
+    mbarrier_wait(full(stream, stage.index), stage.parity);
   }
 
   FUNCTION void release(Stream stream, Stage stage) const {

@@ -19,12 +19,12 @@ struct Loader {
     const int head = at.head * array.has_heads, batch = at.batch * array.has_batch;
     arrive_expecting(full, BOXES * rows * 128);
     NO_UNROLL for (int box = 0; box < BOXES; ++box) {
-      load_box(to + box * ROWS * 128, array.map, full, at.column + 64 * box, at.token, head, batch);
+      tma_load(to + box * ROWS * 128, array.map, full, at.column + 64 * box, at.token, head, batch);
     }
   }
 
   FUNCTION void await_room(Stream stream, Stage stage) const {
-    wait_for_phase(buffers.free(stream, stage.index), stage.parity ^ 1);
+    mbarrier_wait(buffers.free(stream, stage.index), stage.parity ^ 1);
   }
 
   FUNCTION void load_owed_values() {

@@ -29,29 +29,29 @@ struct Warpgroup {
   }
 
   FUNCTION void start_scores(Stage q_stage, Stage stage) {
-    const u64 q = factor_along(buffers.at(QUERIES, q_stage.index) + group * 64 * 128);
-    const u64 k = factor_along(buffers.at(KEYS, stage.index));
+    const u64 q = k_major_descriptor(buffers.at(QUERIES, q_stage.index) + group * 64 * 128);
+    const u64 k = k_major_descriptor(buffers.at(KEYS, stage.index));
     UNROLL for (int d = 0; d < Tile::WIDTH / 16; ++d) {
-      const u64 b = k + d / 4 * Tile::KEYS * 8 + d % 4 * ALONG_STEP;
+      const u64 b = k + d / 4 * Tile::KEYS * 8 + d % 4 * K_MAJOR_STEP;
       if constexpr (Tile::HOLDS_Q)
-        multiply_async<0>(scores, queries[d], b, d > 0);
+        wgmma_async<0>(scores, queries[d], b, d > 0);
       else
-        multiply_async<0, 0>(scores, q + d / 4 * Tile::ROWS * 8 + d % 4 * ALONG_STEP, b, d > 0);
+        wgmma_async<0, 0>(scores, q + d / 4 * Tile::ROWS * 8 + d % 4 * K_MAJOR_STEP, b, d > 0);
     }
-    commit_products();
+    wgmma_commit();
   }
 
   FUNCTION void start_sums(Stage stage, bool adds) {
-    const u64 v = factor_across(buffers.at(VALUES, stage.index), Tile::KEYS * 128);
+    const u64 v = mn_major_descriptor(buffers.at(VALUES, stage.index), Tile::KEYS * 128);
     UNROLL for (int j = 0; j < Tile::KEYS / 16; ++j)
-      multiply_async<1>(sums, weights[j], v + j * ACROSS_STEP, adds || j > 0);
-    commit_products();
+      wgmma_async<1>(sums, weights[j], v + j * MN_MAJOR_STEP, adds || j > 0);
+    wgmma_commit();
   }
 
   FUNCTION void add_mask(Stage stage, float scale) {
     buffers.await(MASKS, stage);
     UNROLL for (int j = 0; j < Tile::KEYS / 16; ++j) {
-      Pack<T, 8> terms;
+      Vector<T, 8> terms;
       load_block(terms.word, buffers.at(MASKS, stage.index), j, buffers.mask_has_rows);
       UNROLL for (int i = 0; i < 8; ++i)
         scores[8 * j + i] = fma(scores[8 * j + i], scale, element(terms, i));
@@ -71,7 +71,7 @@ struct Warpgroup {
   }
 
   FUNCTION static u32 narrowed(float low, float high) {
-    Pack<T, 2> pair;
+    Vector<T, 2> pair;
     round_into(pair, Values<float, 2>{{low, high}});
     return pair.word[0];
   }
@@ -160,14 +160,14 @@ FUNCTION void multiply_tiles(const Buffers<Tile>& buffers, int group, T* result,
     NO_UNROLL for (int step = first; step < end; ++step) {
       buffers.await(KEYS, stage);
       named_barrier(own_turn, 2 * WARPGROUP);
-      start_products();
+      wgmma_fence();
       own.start_scores(q_stage, stage);
       if (has_weights) buffers.await(VALUES, v_stage);
-      start_products();
+      wgmma_fence();
       own.start_sums(v_stage, adds);  // in the very first round these mean nothing, and are dropped
       arrive_at_named_barrier(next_turn, 2 * WARPGROUP);
 
-      wait_for_products<1>();
+      wgmma_wait<1>();
       pin(own.scores);
       buffers.release(KEYS, stage);
       if (step == (Tile::HOLDS_Q ? first : end - 1)) buffers.release(QUERIES, q_stage);
@@ -178,7 +178,7 @@ FUNCTION void multiply_tiles(const Buffers<Tile>& buffers, int group, T* result,
       Fades fades = {};
       if (!adds || softmax.needs_care(own.scores)) {
         if (!adds) {
-          wait_for_products<0>();
+          wgmma_wait<0>();
           pin(own.sums);
           if (has_weights)
             own.store(buffers.board.pieces[(taken - 1) % POSTED], softmax, unit, result, partials);
@@ -187,7 +187,7 @@ FUNCTION void multiply_tiles(const Buffers<Tile>& buffers, int group, T* result,
         fades = softmax.follow(own.scores, adds);
       }
 
-      wait_for_products<0>();
+      wgmma_wait<0>();
       pin(own.sums);
       if (has_weights) buffers.release(VALUES, v_stage);
       softmax.raise(own.scores);
@@ -202,9 +202,9 @@ FUNCTION void multiply_tiles(const Buffers<Tile>& buffers, int group, T* result,
     }
   }
   buffers.await(VALUES, v_stage);
-  start_products();
+  wgmma_fence();
   own.start_sums(v_stage, adds);
-  wait_for_products<0>();
+  wgmma_wait<0>();
   pin(own.sums);
   own.store(buffers.board.pieces[(taken - 1) % POSTED], softmax, unit, result, partials);
 }

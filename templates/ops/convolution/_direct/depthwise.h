@@ -19,12 +19,13 @@ struct InputRow {
     TAP_STEP = V == 2 ? 2 * PAIRS_TOGETHER : 1,
     PACKED_ROW = V == 2 || TAPS == 1 ? TAPS * TAP_STEP : (TAPS + 3) / 4 * 4,
   };
-  Pack<T, LENGTH> pack;
+  Vector<T, LENGTH> pack;
 };
 
 template <int N, int LENGTH>
-FUNCTION void read_into(LOCAL Pack<T, LENGTH>& pack, int first, GLOBAL const T* from, bool inside) {
-  Pack<T, N> part = {};
+FUNCTION void read_into(LOCAL Vector<T, LENGTH>& pack, int first, GLOBAL const T* from,
+                        bool inside) {
+  Vector<T, N> part = {};
   if (inside) part = load_aligned<N>(from);
   if (N == 1) {
     place(pack, first, slice(part, 0));
@@ -63,7 +64,7 @@ FUNCTION Values<acc, TAPS * V> read_taps(GLOBAL const acc* from) {
   enum { AT_ONCE = V == 2 ? 2 : TAPS == 1 ? 1 : 4, APART = V == 2 ? PAIRS_TOGETHER : 1 };
   Values<acc, TAPS * V> taps;
   UNROLL for (int k = 0; k < TAPS * V; k += AT_ONCE) {
-    const Pack<acc, AT_ONCE> pack = load_aligned<AT_ONCE>(from + k * APART);
+    const Vector<acc, AT_ONCE> pack = load_aligned<AT_ONCE>(from + k * APART);
     UNROLL for (int j = 0; j < AT_ONCE; ++j)
       if (k + j < TAPS * V) taps.of[k + j] = element(pack, j);
   }
@@ -211,7 +212,7 @@ FUNCTION void finish_patch(LOCAL Patch<V>& patch, Arrays arrays, PARAMETER Scala
       if (V == 1) {
         add_elements<PATCH_COLUMNS>(patch.rows[p], from, steps.along[0], count);
       } else {
-        Pack<T, PATCH_COLUMNS * V> row;
+        Vector<T, PATCH_COLUMNS * V> row;
         UNROLL for (int i = 0; i < PATCH_COLUMNS; ++i)
           read_into<V>(row, i * V, from + i * steps.along[0], i < count);
         UNROLL for (int j = 0; j < PATCH_COLUMNS * V; ++j)

@@ -49,11 +49,11 @@ FUNCTION Item item_of(SHARED T* halo, GLOBAL const T* x, PARAMETER HaloLayout& l
 }
 
 // How far one of the halo's rows is from the first in x, and which of an item's elements it has.
-struct Row {
+struct HaloRow {
   u32 offset, exists;
 };
 
-FUNCTION Row row_of(Item item, PARAMETER HaloLayout& layout, Block block, int row) {
+FUNCTION HaloRow row_of(Item item, PARAMETER HaloLayout& layout, Block block, int row) {
   PARAMETER Geometry& geometry = layout.geometry;
   u32 plane = row;
   const Place place = {{0, take(plane, layout.halo[1]), int(plane)}};
@@ -66,7 +66,7 @@ FUNCTION Row row_of(Item item, PARAMETER HaloLayout& layout, Block block, int ro
 
 FUNCTION void copy_vectors(Item item, PARAMETER HaloLayout& layout, Block block) {
   NO_UNROLL for (int row = item.row; row < layout.rows; row += layout.row_sets) {
-    const Row line = row_of(item, layout, block, row);
+    const HaloRow line = row_of(item, layout, block, row);
     GLOBAL const T* const from = item.from + int(line.offset);
     SHARED T* const to = item.to + row * layout.row_pitch;
     if (layout.vector == 8) {
@@ -84,9 +84,9 @@ FUNCTION void gather_elements(Item item, PARAMETER HaloLayout& layout, Block blo
   UNROLL for (int j = 0; j < 8; ++j)
     own_offsets[j] = offsets[j];
   NO_UNROLL for (int row = item.row; row < layout.rows; row += ROWS_TOGETHER * layout.row_sets) {
-    Pack<T, 1> elements[ROWS_TOGETHER][8] = {};
+    Vector<T, 1> elements[ROWS_TOGETHER][8] = {};
     UNROLL for (int i = 0; i < ROWS_TOGETHER; ++i) {
-      const Row line = row_of(item, layout, block, row + i * layout.row_sets);
+      const HaloRow line = row_of(item, layout, block, row + i * layout.row_sets);
       GLOBAL const T* const from = settled(item.from + int(line.offset));
       UNROLL for (int j = 0; j < 8; ++j)
         if (line.exists >> j & 1) elements[i][j] = load_aligned<1>(from + own_offsets[j]);
@@ -152,7 +152,7 @@ struct FilterTile {
 
 // Only the first WIDTH columns of each tile count.
 template <int WIDTH>
-struct Sums {
+struct HaloAccumulators {
   enum { COLUMN_TILES = WARP_COLUMNS / WIDTH };
   MatrixC<T> tiles[ROW_TILES][COLUMN_TILES];
 };
@@ -200,22 +200,22 @@ FUNCTION int slot_of(int position, int column) {
 }
 
 template <bool CHANNELS_FASTEST>
-FUNCTION Neighbours<acc, 4> run_at(SHARED const acc* slots, int fast, int slow) {
-  return *(SHARED const Neighbours<acc, 4>*)(slots + (CHANNELS_FASTEST
-                                                          ? slot_of<true>(slow, fast)
-                                                          : slot_of<false>(fast, slow)));
+FUNCTION AlignedArray<acc, 4> run_at(SHARED const acc* slots, int fast, int slow) {
+  return *(SHARED const AlignedArray<acc, 4>*)(slots + (CHANNELS_FASTEST
+                                                            ? slot_of<true>(slow, fast)
+                                                            : slot_of<false>(fast, slow)));
 }
 
 template <bool CHANNELS_FASTEST, int WIDTH>
-FUNCTION void keep_sums(LOCAL const Sums<WIDTH>& sums, SHARED acc* slots, int lane) {
+FUNCTION void keep_sums(LOCAL const HaloAccumulators<WIDTH>& sums, SHARED acc* slots, int lane) {
   enum { N = CHANNELS_FASTEST && X::RUN > 1 ? 2 : 1 };
   UNROLL for (int i = 0; i < ROW_TILES * X::ROWS; ++i) {
-    UNROLL for (int t = 0; t < Sums<WIDTH>::COLUMN_TILES; ++t) {
+    UNROLL for (int t = 0; t < HaloAccumulators<WIDTH>::COLUMN_TILES; ++t) {
       UNROLL for (int j = 0; j < X::COLUMNS; j += N) {
         const int m = i / X::ROWS, r = i % X::ROWS, row = X::row(lane, r),
                   column = X::column(lane, j);
         if (X::column(0, j) >= WIDTH || column >= WIDTH) continue;
-        Neighbours<acc, N> run;
+        AlignedArray<acc, N> run;
         UNROLL for (int e = 0; e < N; ++e)
           run.of[e] = sums.tiles[m][t].of[r][j + e];
         // The pattern of slots repeats, so most of each address is a constant.
@@ -224,19 +224,19 @@ FUNCTION void keep_sums(LOCAL const Sums<WIDTH>& sums, SHARED acc* slots, int la
         SHARED acc* const own =
             slots + slot_of<CHANNELS_FASTEST>(m * X::M - whole_rows + row,
                                               t * WIDTH - whole_columns + column);
-        *(SHARED Neighbours<acc, N>*)(own + slot_of<CHANNELS_FASTEST>(whole_rows, whole_columns)) =
-            run;
+        *(SHARED AlignedArray<acc, N>*)(own +
+                                        slot_of<CHANNELS_FASTEST>(whole_rows, whole_columns)) = run;
       }
     }
   }
 }
 
 template <int WIDTH>
-FUNCTION bool is_doubtful(LOCAL const Sums<WIDTH>& sums) {
+FUNCTION bool is_doubtful(LOCAL const HaloAccumulators<WIDTH>& sums) {
   kw_careful::Doubts doubts = {};
   UNROLL for (int i = 0; i < ROW_TILES * X::ROWS * X::COLUMNS; i += 2) {
     const int m = i % ROW_TILES, r = i / ROW_TILES % X::ROWS, j = i / ROW_TILES / X::ROWS;
-    UNROLL for (int t = 0; t < Sums<WIDTH>::COLUMN_TILES; ++t)
+    UNROLL for (int t = 0; t < HaloAccumulators<WIDTH>::COLUMN_TILES; ++t)
       if (X::column(0, j) < WIDTH)
         doubts.add(i / 2, sums.tiles[m][t].of[r][j], sums.tiles[m + 1][t].of[r][j]);
   }
@@ -250,7 +250,9 @@ FUNCTION void mend_sums(SHARED acc* slots, Arrays arrays, PARAMETER Scalars& sca
                         PARAMETER HaloLayout& layout, Block block, int first_position,
                         int first_column, int lane) {
   PARAMETER Geometry& geometry = layout.geometry;
-  NO_UNROLL for (int i = 0; i < ROW_TILES * X::ROWS * Sums<WIDTH>::COLUMN_TILES * X::COLUMNS; ++i) {
+  NO_UNROLL for (int i = 0;
+                 i < ROW_TILES * X::ROWS * HaloAccumulators<WIDTH>::COLUMN_TILES * X::COLUMNS;
+                 ++i) {
     const int r = i % (ROW_TILES * X::ROWS), j = i / (ROW_TILES * X::ROWS);
     if (X::column(lane, j % X::COLUMNS) >= WIDTH) continue;
     const int position = r / X::ROWS * X::M + X::row(lane, r % X::ROWS);
@@ -271,9 +273,9 @@ FUNCTION void mend_sums(SHARED acc* slots, Arrays arrays, PARAMETER Scalars& sca
 // The sums pass through shared memory, so that each lane gets runs of four that are neighbours in
 // the result.
 template <bool CHANNELS_FASTEST, int WIDTH>
-FUNCTION void finish_tiles(LOCAL const Sums<WIDTH>& sums, SHARED acc* slots, Arrays arrays,
-                           PARAMETER Scalars& scalars, PARAMETER HaloLayout& layout, Block block,
-                           int first_position, int first_column, int lane) {
+FUNCTION void finish_tiles(LOCAL const HaloAccumulators<WIDTH>& sums, SHARED acc* slots,
+                           Arrays arrays, PARAMETER Scalars& scalars, PARAMETER HaloLayout& layout,
+                           Block block, int first_position, int first_column, int lane) {
   keep_sums<CHANNELS_FASTEST>(sums, slots, lane);
   if ((kw_careful::MAY_LEAVE_RANGE || layout.joined > 1) && is_doubtful(sums))
     mend_sums<CHANNELS_FASTEST, WIDTH>(slots, arrays, scalars, layout, block, first_position,
@@ -306,7 +308,7 @@ FUNCTION void finish_tiles(LOCAL const Sums<WIDTH>& sums, SHARED acc* slots, Arr
       const acc least = is_relu ? 0 : -infinity();
       UNROLL for (int done = 0; done < FOUND; done += AT_ONCE) {
         const int holder = done + lane * 4 / FAST, offset = shuffle(offer, holder);
-        Neighbours<acc, 4> run = run_at<CHANNELS_FASTEST>(slots, fast, first + holder);
+        AlignedArray<acc, 4> run = run_at<CHANNELS_FASTEST>(slots, fast, first + holder);
         UNROLL for (int j = 0; j < 4; ++j)
           run.of[j] = max(run.of[j], least);
         if (offset != NOWHERE && own.count > 0) store_together<4>(run.of, to + offset);
@@ -317,7 +319,7 @@ FUNCTION void finish_tiles(LOCAL const Sums<WIDTH>& sums, SHARED acc* slots, Arr
       const int holder = done + lane * 4 / FAST, offset = shuffle(offer, holder);
       const int position = CHANNELS_FASTEST ? first + holder : fast,
                 column = CHANNELS_FASTEST ? fast : first + holder;
-      Neighbours<acc, 4> run = run_at<CHANNELS_FASTEST>(slots, fast, first + holder);
+      AlignedArray<acc, 4> run = run_at<CHANNELS_FASTEST>(slots, fast, first + holder);
       const int count = offset == NOWHERE ? 0 : own.count;
       if (has_residual(scalars)) {
         const int filter = filters_at(layout, first_column + column).first;
@@ -336,9 +338,9 @@ FUNCTION void finish_tiles(LOCAL const Sums<WIDTH>& sums, SHARED acc* slots, Arr
 // Adds what the halo holds to the first TILES tiles of columns, which are those of GROUPS_USED
 // groups. Weights are read a step early, so the last step reads some spare ones.
 template <int TILES, int GROUPS_USED, int WIDTH>
-FUNCTION void add_steps(LOCAL Sums<WIDTH>& sums, SHARED const char* halo, GLOBAL const T* packed,
-                        PARAMETER HaloLayout& layout, int first_position, LOCAL const int* starts,
-                        int lane) {
+FUNCTION void add_steps(LOCAL HaloAccumulators<WIDTH>& sums, SHARED const char* halo,
+                        GLOBAL const T* packed, PARAMETER HaloLayout& layout, int first_position,
+                        LOCAL const int* starts, int lane) {
   const int group_bytes = int(layout.group_octets.size) * 16,
             last_group = int(layout.line_octets.size) * 16 - group_bytes;
   MatrixB<T> weights[TILES];
@@ -367,9 +369,10 @@ FUNCTION void add_steps(LOCAL Sums<WIDTH>& sums, SHARED const char* halo, GLOBAL
 }
 
 template <int WIDTH>
-FUNCTION void add_chunk(LOCAL Sums<WIDTH>& sums, SHARED const char* halo, GLOBAL const T* packed,
-                        PARAMETER HaloLayout& layout, int first_position, int lane) {
-  enum { TILES = Sums<WIDTH>::COLUMN_TILES };
+FUNCTION void add_chunk(LOCAL HaloAccumulators<WIDTH>& sums, SHARED const char* halo,
+                        GLOBAL const T* packed, PARAMETER HaloLayout& layout, int first_position,
+                        int lane) {
+  enum { TILES = HaloAccumulators<WIDTH>::COLUMN_TILES };
   int starts[ROW_TILES];
   UNROLL for (int m = 0; m < ROW_TILES; ++m)
     starts[m] = window_start(layout, first_position + m * X::M + lane % X::M);
@@ -397,9 +400,9 @@ FUNCTION void convolve_box(Arrays arrays, PARAMETER Scalars& scalars, PARAMETER 
   const int warp = u32(thread_index) / WARP, lane = u32(thread_index) % WARP;
   const int first_position = (warp >> (layout.warps_across - 1)) * WARP_POSITIONS;
   const int first_column = block.first_column + (warp & (layout.warps_across - 1)) * WARP_COLUMNS;
-  Sums<WIDTH> sums = {};
+  HaloAccumulators<WIDTH> sums = {};
   if (has_bias(scalars)) {
-    UNROLL for (int t = 0; t < Sums<WIDTH>::COLUMN_TILES; ++t) {
+    UNROLL for (int t = 0; t < HaloAccumulators<WIDTH>::COLUMN_TILES; ++t) {
       const Filters filters = filters_at(layout, first_column + t * WIDTH);
       UNROLL for (int j = 0; j < X::COLUMNS; ++j) {
         const int column = X::column(lane, j);
@@ -448,7 +451,7 @@ FUNCTION void pack_filters(GLOBAL const T* weight, GLOBAL T* packed, PARAMETER H
   const int channel = take(member, layout.own_channels);
   const bool is_own = member == divide_narrow(filters.first, layout.own_filters) % layout.joined;
   const Place place = place_in(layout.taps, tap * layout.folded + folded_tap);
-  Pack<T, 1> value = {};
+  Vector<T, 1> value = {};
   if (filters.count > 0 && is_own && is_in_window && folded_tap < u32(layout.folded))
     value = load_aligned<1>(weight + offset_of(geometry.weight, filters.first, channel, place));
   store_aligned<1>(packed + index, value);

@@ -1,7 +1,7 @@
 // Exact sums of finite f32, by binning: each row takes the significands of 16 exponents, which
 // leaves 24 bits for carries, or else of 8. A term costs one atomic.
 
-struct Sums {
+struct ExactSums {
   GLOBAL i64* words;
   i64 columns;
   int rows;

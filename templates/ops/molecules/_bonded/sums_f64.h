@@ -2,7 +2,7 @@
 // over the terms finds each sum's scale: its row 0 gets a bit for each 32 exponents that occur. The
 // other rows are three 32-bit digits, from the highest of those down.
 
-struct Sums {
+struct ExactSums {
   GLOBAL i64* words;
   i64 columns;
   int rows;

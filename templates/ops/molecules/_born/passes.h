@@ -67,8 +67,8 @@ struct Pass0 {
   }
 
   static FUNCTION Sums retry(LOCAL const Job&, Atom a, Atom b, kw_Direction d) {
-    const Sums share = {{careful_screening(a, b, d).integral}};
-    return share;
+    const Sums contribution = {{careful_screening(a, b, d).integral}};
+    return contribution;
   }
 
   // The second model of Onufriev, Bashford and Case.
@@ -112,7 +112,7 @@ struct Pass1 {
   static FUNCTION Sums retry(LOCAL const Job& job, Atom a, Atom b, kw_Direction d) {
     const acc energy = a.of[CHARGE] * b.of[CHARGE] * d.inverse_r;
     const Sums none = {};
-    return is_remote(d) ? kw_share(d, energy, energy * d.inverse_r)
+    return is_remote(d) ? kw_contribution(d, energy, energy * d.inverse_r)
                         : add<false>(job, {none, none}, a, b, separation(a, b)).first;
   }
 
@@ -163,9 +163,9 @@ struct Pass2 {
   }
 
   static FUNCTION Sums retry(LOCAL const Job&, Atom a, Atom b, kw_Direction d) {
-    return kw_share(d, 0,
-                    -a.of[SLOPE] * careful_screening(a, b, d).slope -
-                        b.of[SLOPE] * careful_screening(b, a, d).slope);
+    return kw_contribution(d, 0,
+                           -a.of[SLOPE] * careful_screening(a, b, d).slope -
+                               b.of[SLOPE] * careful_screening(b, a, d).slope);
   }
 
   static FUNCTION bool finish(LOCAL const Job& job, int i, Sums sums) {

@@ -86,7 +86,7 @@ class NormPlan {
            has_aligned_lines(call_, call_.array("y"), Y, line, others, vector());
   }
 
-  // What merge_along() can take: a power of two up to a warp, or the block.
+  // What group_reduce() can take: a power of two up to a warp, or the block.
   int team_of(i64 threads) const {
     const int warp = call_.device_info().warp;
     return threads >= NORM_THREADS / 2 ? int(NORM_THREADS) : power_up_to(threads, warp);

@@ -23,7 +23,7 @@ FUNCTION Seat seat_of(int thread_index, Part part, PARAMETER NormLayout& layout)
 // A thread's next runs, which it loads before it uses the first.
 template <int N, int RUNS>
 struct Batch {
-  Pack<T, N> runs[RUNS];
+  Vector<T, N> runs[RUNS];
 };
 
 template <int N, int RUNS>

@@ -4,7 +4,7 @@ template <class Shape>
 FUNCTION void multiply_tiles(const Hopper& layout, Room<Shape> room, float* patch, Arrays arrays,
                              const Scalars& scalars, int group) {
   const u32 clusters = gridDim.x / Shape::CLUSTER;
-  const int grains = IS_LINEAR ? 2 * layout.a_grain.across + layout.b_grain.across : 0;
+  const int orders = IS_LINEAR ? 2 * layout.a_order.mn_major + layout.b_order.mn_major : 0;
   Lap lap = {u32(layout.stages), 0, 0};
   constexpr int TURNS = 2 / Shape::GROUPS;
   lap.skip(group % TURNS * layout.steps);
@@ -12,13 +12,13 @@ FUNCTION void multiply_tiles(const Hopper& layout, Room<Shape> room, float* patc
   for (u32 tile = blockIdx.x / Shape::CLUSTER + group % TURNS * clusters; tile < layout.count;
        tile += TURNS * clusters, turn ^= 1) {
     const Corner corner = corner_of<Shape>(layout, tile);
-    Sums<Shape> sums;
-    if (TURNS == 2) wait_for_phase(room.turn(group), turn);
-    if (grains == 0)
+    Accumulators<Shape> sums;
+    if (TURNS == 2) mbarrier_wait(room.turn(group), turn);
+    if (orders == 0)
       multiply_tile<0, 0>(sums, layout, room, lap, group);
-    else if (grains == 1)
+    else if (orders == 1)
       multiply_tile<0, 1>(sums, layout, room, lap, group);
-    else if (grains == 2)
+    else if (orders == 2)
       multiply_tile<1, 0>(sums, layout, room, lap, group);
     else
       multiply_tile<1, 1>(sums, layout, room, lap, group);
@@ -26,7 +26,7 @@ FUNCTION void multiply_tiles(const Hopper& layout, Room<Shape> room, float* patc
     // A wide tile's epilogue is not hidden, so it is chosen only where boxes can be stored.
     if (has_doubts(sums, scalars, group))
       finish_carefully(sums, patch, layout, arrays, scalars, corner, group);
-    else if (TURNS == 1 || (!Sums<Shape>::TRANSPOSED && layout.stores_boxes))
+    else if (TURNS == 1 || (!Accumulators<Shape>::TRANSPOSED && layout.stores_boxes))
       store_tile(sums, shared_address(patch), layout, arrays, scalars, corner, group);
     else
       finish_tile(sums, patch, layout, arrays, scalars, corner, group);
@@ -40,10 +40,10 @@ FUNCTION void run_block(const Hopper& layout, Arrays arrays, const Scalars& scal
   const Room<Shape> room = {shared_address(kw_room), u32(layout.stage_bytes)};
   if (threadIdx.x == 0) {
     for (int stage = 0; stage < MOST_STAGES; ++stage) {
-      start_barrier(room.full(stage), 1);
-      start_barrier(room.empty(stage), 4 * Shape::GROUPS * Shape::CLUSTER);
+      mbarrier_init(room.full(stage), 1);
+      mbarrier_init(room.empty(stage), 4 * Shape::GROUPS * Shape::CLUSTER);
     }
-    for (int group = 0; group < 2; ++group) start_barrier(room.turn(group), 4);
+    for (int group = 0; group < 2; ++group) mbarrier_init(room.turn(group), 4);
     publish_barriers();
   }
   if (Shape::CLUSTER > 1)

@@ -2,12 +2,12 @@
 // the sums where they lie, and the copy engine stores a box while the next is made.
 
 template <int PATCH = 0, class Shape>
-FUNCTION void take_patch(int index, Values<acc, 32>& to, const Sums<Shape>& sums) {
-  constexpr int LENGTH = Sums<Shape>::LENGTH;
-  if (index == PATCH || PATCH + 1 == Sums<Shape>::PATCHES) {
+FUNCTION void take_patch(int index, Values<acc, 32>& to, const Accumulators<Shape>& sums) {
+  constexpr int LENGTH = Accumulators<Shape>::LENGTH;
+  if (index == PATCH || PATCH + 1 == Accumulators<Shape>::PATCHES) {
     UNROLL for (int i = 0; i < 32; ++i)
       to.of[i] = sums.of[32 * PATCH / LENGTH][32 * PATCH % LENGTH + i];
-  } else if constexpr (PATCH + 1 < Sums<Shape>::PATCHES) {
+  } else if constexpr (PATCH + 1 < Accumulators<Shape>::PATCHES) {
     take_patch<PATCH + 1>(index, to, sums);
   }
 }
@@ -18,7 +18,7 @@ FUNCTION Inputs<32> column_inputs(const Hopper& layout, Arrays arrays, const Sca
   Inputs<2> pairs[BOX / 8] = {};
   UNROLL for (int i = 0; i < BOX / 8; ++i) {
     const int column = min(first_column + 8 * i + int(threadIdx.x % 4 * 2), layout.columns - 2);
-    load(pairs[i], arrays, scalars, aligned_run(batch + column), EPILOGUE_ARRAYS);
+    load(pairs[i], arrays, scalars, kw::aligned_access(batch + column), EPILOGUE_ARRAYS);
   }
   Inputs<32> in = {};
   UNROLL for (int i = 0; i < 32; ++i)
@@ -28,17 +28,17 @@ FUNCTION Inputs<32> column_inputs(const Hopper& layout, Arrays arrays, const Sca
 
 // A warpgroup's room for a patch holds two boxes, which it uses in turn.
 template <class Shape>
-FUNCTION void store_tile(const Sums<Shape>& sums, u32 boxes, const Hopper& layout, Arrays arrays,
-                         const Scalars& scalars, Corner corner, int group) {
+FUNCTION void store_tile(const Accumulators<Shape>& sums, u32 boxes, const Hopper& layout,
+                         Arrays arrays, const Scalars& scalars, Corner corner, int group) {
   constexpr int ACROSS = Shape::COLUMNS / BOX;
   const int thread = threadIdx.x % WARPGROUP, lane = thread % WARP;
-  NO_UNROLL for (int index = 0; index < Sums<Shape>::PATCHES; ++index) {
+  NO_UNROLL for (int index = 0; index < Accumulators<Shape>::PATCHES; ++index) {
     const int row = corner.row + first_row_of<Shape>(group) + index / ACROSS * BOX;
     const int column = corner.column + index % ACROSS * BOX;
     Inputs<32> in = column_inputs(layout, arrays, scalars, batch_offsets(layout, corner), column);
     Values<acc, 32> held;
     take_patch(index, held, sums);
-    Pack<T, 32> pack;
+    kw::Vector<T, 32> pack;
     round_into(pack, only_result(finished(kw_careful::times(held, kw_careful::scale_of(scalars)),
                                           in, scalars)));
 
@@ -53,7 +53,7 @@ FUNCTION void store_tile(const Sums<Shape>& sums, u32 boxes, const Hopper& layou
     publish_shared();
     named_barrier(1 + group, WARPGROUP);
     if (thread == 0) {
-      store_box(box, layout.result, column, row, corner.batch[0], corner.batch[1]);
+      tma_store(box, layout.result, column, row, corner.batch[0], corner.batch[1]);
       commit_stores();
     }
   }

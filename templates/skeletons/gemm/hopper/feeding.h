@@ -2,7 +2,7 @@
 
 template <class Shape>
 FUNCTION void claim_stage(Room<Shape> room, Lap lap) {
-  wait_for_phase(room.empty(lap.stage), lap.parity ^ 1);
+  mbarrier_wait(room.empty(lap.stage), lap.parity ^ 1);
   arrive_expecting(room.full(lap.stage), room.stage_bytes);
 }
 
@@ -15,9 +15,9 @@ FUNCTION void load_columns(u32 to, const TensorMap& map, u32 full, bool across, 
     const int box = first + blockIdx.x % Shape::CLUSTER, column = first_column + box * BOX;
     const int i = across ? column : depth, j = across ? depth : column;
     if (Shape::CLUSTER == 1)
-      load_box(to + box * BOX_BYTES, map, full, i, j, k, l);
+      tma_load(to + box * BOX_BYTES, map, full, i, j, k, l);
     else
-      load_box_for_both(to + box * BOX_BYTES, map, full, i, j, k, l);
+      tma_load_multicast(to + box * BOX_BYTES, map, full, i, j, k, l);
   }
 }
 
@@ -28,16 +28,16 @@ FUNCTION void feed_tile(const HopperProduct<ARRAYS, Matrices>& layout, Room<Shap
   const auto batch = [&](int factor, int axis) {
     return layout.batch_steps[axis].of[factor] ? corner.batch[axis] : 0;
   };
-  const bool across = layout.a_grain.across;
+  const bool across = layout.a_order.mn_major;
   NO_UNROLL for (int depth = 0; depth < layout.steps * BOX; depth += BOX, lap.advance()) {
     const u32 full = room.full(lap.stage);
     claim_stage(room, lap);
     UNROLL for (int box = 0; box < Shape::ROWS / BOX; ++box) {
       const int row = corner.row + box * BOX;
-      load_box(room.a(lap.stage) + box * BOX_BYTES, layout.a, full, across ? row : depth,
+      tma_load(room.a(lap.stage) + box * BOX_BYTES, layout.a, full, across ? row : depth,
                across ? depth : row, batch(0, 0), batch(0, 1));
     }
-    load_columns<Shape>(room.b(lap.stage, 0), layout.b, full, layout.b_grain.across, depth,
+    load_columns<Shape>(room.b(lap.stage, 0), layout.b, full, layout.b_order.mn_major, depth,
                         corner.column, batch(1, 0), batch(1, 1));
   }
 }
@@ -47,7 +47,7 @@ FUNCTION void feed_tile(const HopperProduct<ARRAYS, Matrices>& layout, Room<Shap
 template <class Shape>
 FUNCTION void feed_tile(const HopperProduct<ARRAYS, Windows>& layout, Room<Shape> room, Lap& lap,
                         Corner corner) {
-  const Windows& windows = layout.factors;
+  const Windows& windows = layout.operands;
   const int channels = int(windows.channels.size), group = corner.batch[0];
   int start[3], image = corner.row;
   UNROLL for (int i = 0; i < 3; ++i) {
@@ -68,8 +68,8 @@ FUNCTION void feed_tile(const HopperProduct<ARRAYS, Windows>& layout, Room<Shape
     NO_UNROLL for (int channel = 0; channel < channels; channel += BOX, ++step, lap.advance()) {
       const u32 full = room.full(lap.stage);
       claim_stage(room, lap);
-      load_windows(room.a(lap.stage), layout.a, full, windows.rank, group * channels + channel,
-                   start, image, shift);
+      tma_load_im2col(room.a(lap.stage), layout.a, full, windows.rank, group * channels + channel,
+                      start, image, shift);
       NO_UNROLL for (int i = 0; i < layout.sharing.taps; ++i)
         load_columns<Shape>(room.b(lap.stage, i), layout.b, full, false, channel, corner.column,
                             tap + i, group);
@@ -85,5 +85,5 @@ FUNCTION void feed_tiles(const Hopper& layout, Room<Shape> room) {
     feed_tile(layout, room, lap, corner_of<Shape>(layout, tile));
   // The block has to stay while its neighbour still arrives at its barriers.
   for (int i = 0; Shape::CLUSTER > 1 && i < layout.stages; ++i, lap.advance())
-    wait_for_phase(room.empty(lap.stage), lap.parity ^ 1);
+    mbarrier_wait(room.empty(lap.stage), lap.parity ^ 1);
 }

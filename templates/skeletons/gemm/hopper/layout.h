@@ -48,23 +48,23 @@ struct Placing {
   i32 of_place[ARRAYS], of_line[ARRAYS], of_column[ARRAYS];
 };
 
-template <int ARRAYS, class Factors>
+template <int ARRAYS, class Operands>
 struct HopperProduct {
   TensorMap a, b, result;
   i32 stores_boxes;  // so `result` is used
-  Factors factors;
+  Operands operands;
   Sharing sharing;
   i32 stages, stage_bytes;
   i32 steps;                // stages for each tile
   i32 tile_rows;            // from one tile to the next
   i32 down, across, count;  // clusters' tiles: in a batch along each side, and in all
   i32 columns;
-  Grain a_grain, b_grain, grain;
+  kw::MajorOrder a_order, b_order, order;
   u32 repeats;  // a bit for each input of the epilogue that is broadcast along its grain
   Placing<ARRAYS> placing;
   Extent inner_batches;  // there are two axes of batches
   Offsets<ARRAYS> batch_steps[2];
-  i64 depth, a_row_step, b_column_step;  // for the second path, which reads the factors as given
+  i64 size_k, a_row_step, b_column_step;  // for the second path, which reads the factors as given
 };
 
 // Copies a factor to where the copy engine can read it. Array 0 is the factor, and 1 its copy.
@@ -74,5 +74,5 @@ struct Staging {
   i64 width, step;  // of a line, which is contiguous in the copy
   Extent patches;   // of 64 along a line
   i32 factor;
-  Grain grain;  // across, if the factor's elements are nearest from line to line
+  kw::MajorOrder order;  // across, if the factor's elements are nearest from line to line
 };

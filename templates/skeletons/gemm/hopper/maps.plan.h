@@ -52,7 +52,7 @@ inline Buffer stage(Call& call, Source& source) {
   const auto& nearest = lines.axes[0];
   VectorLength vector(call, source.factor);
   vector.divides(layout.lines, 0, 1).divides(line.step);
-  layout.grain = {is_nearer(nearest.step.of[0], line.step),
+  layout.order = {is_nearer(nearest.step.of[0], line.step),
                   vector.along(nearest.size, nearest.step.of[0])};
   const Buffer copy = call.workspace(sizes::multiply(2, elements));
   call.launch_blocks("hopper_staging", layout.patches.size * divide_up(layout.lines.count, BOX),
@@ -78,8 +78,8 @@ inline Buffer readable_data(Call& call, Source& source, u32 changed) {
 
 // The result.
 
-template <int ARRAYS, class Factors>
-Source result_of(const Product<ARRAYS, Factors>& product) {
+template <int ARRAYS, class Operands>
+Source result_of(const Product<ARRAYS, Operands>& product) {
   constexpr int k = ARRAYS - 1;
   Source source = {k,
                    4,
@@ -93,19 +93,19 @@ Source result_of(const Product<ARRAYS, Factors>& product) {
 }
 
 // Whether the epilogue can be that of boxes.h.
-template <int ARRAYS, class Factors>
-bool is_storable(const Call& call, const Product<ARRAYS, Factors>& product) {
+template <int ARRAYS, class Operands>
+bool is_storable(const Call& call, const Product<ARRAYS, Operands>& product) {
   bool storable = first_output(call) == ARRAYS - 1 && !parameter_of(call, ARRAYS - 1).read &&
                   array_of(call, ARRAYS - 1).view.dtype == call.dtype;
-  storable &= product.rows.rank == 1 && !product.epilogue.across && product.epilogue.vector == 8;
+  storable &= product.rows.rank == 1 && !product.epilogue.mn_major && product.epilogue.vector == 8;
   for (int k = 2; k < ARRAYS - 1; ++k)
     storable &= !array_of(call, k).given ||
                 (product.rows.strides[0].of[k] == 0 && product.column_step.of[k] == 1);
   return storable && is_readable(call, result_of(product));
 }
 
-template <int ARRAYS, class Factors>
-TensorMap map_result(const Call& call, const Product<ARRAYS, Factors>& product) {
+template <int ARRAYS, class Operands>
+TensorMap map_result(const Call& call, const Product<ARRAYS, Operands>& product) {
   return call.tensor_map(boxes_in(array_of(call, ARRAYS - 1).view.data, result_of(product)));
 }
 
@@ -128,7 +128,7 @@ bool fit_to_maps(Product<ARRAYS, Matrices>& product) {
 
 template <int ARRAYS>
 i64 count_steps(const Product<ARRAYS, Matrices>& product) {
-  return divide_up(product.depth, BOX);
+  return divide_up(product.size_k, BOX);
 }
 
 template <int ARRAYS>
@@ -140,10 +140,10 @@ template <int ARRAYS>
 void map_factors(Call& call, HopperProduct<ARRAYS, Matrices>& layout,
                  const Product<ARRAYS, Matrices>& product, int /*box_rows*/, u32 changed) {
   for (int k : {0, 1}) {
-    const Side depth = {product.depth, k == 0 ? product.factors.a_step : product.factors.b_step};
+    const Side depth = {product.size_k, k == 0 ? product.operands.a_step : product.operands.b_step};
     const Side lines = k == 0 ? Side{product.rows.count, product.rows.strides[0].of[0]}
                               : Side{product.columns, product.column_step.of[1]};
-    const bool across = (k == 0 ? product.a : product.b).across;
+    const bool across = (k == 0 ? product.a : product.b).mn_major;
     Source source = {k, 4, {across ? lines : depth, across ? depth : lines, {1, 0}, {1, 0}}};
     for (int i = 0; i < product.batches.rank; ++i) {
       const i64 step = product.batches.strides[i].of[k];
@@ -166,7 +166,7 @@ inline i64 overhang(const WindowAxis& axis) {
 
 template <int ARRAYS>
 bool fit_to_maps(Product<ARRAYS, Windows>& product) {
-  const Windows& windows = product.factors;
+  const Windows& windows = product.operands;
   if (windows.rank > 3) return false;
   // A box of a group's last channels would reach into the next group, where 0 times it may be NaN.
   bool fits = product.batches.count == 1 || windows.channels.size % BOX == 0;
@@ -176,24 +176,24 @@ bool fit_to_maps(Product<ARRAYS, Windows>& product) {
             (axis.taps.size - 1) * axis.dilation < reach;
     fits &= axis.before <= reach / 2 && -reach / 2 <= overhang(axis) && overhang(axis) < reach / 2;
   }
-  product.a.across = product.b.across = false;
+  product.a.mn_major = product.b.mn_major = false;
   return fits && product.rows.rank <= 2;
 }
 
 template <int ARRAYS>
 i64 count_steps(const Product<ARRAYS, Windows>& product) {
-  return count_taps(product.factors) * divide_up(product.factors.channels.size, BOX);
+  return count_taps(product.operands) * divide_up(product.operands.channels.size, BOX);
 }
 
 // The rows that are dropped would cut through a vector that runs down the rows.
 template <int ARRAYS>
 Sharing possible_sharing(const Product<ARRAYS, Windows>& product) {
-  const WindowAxis& axis = product.factors.axes[0];
+  const WindowAxis& axis = product.operands.axes[0];
   const i64 halo = (axis.taps.size - 1) * axis.dilation, line = product.rows.extents[0].size;
   const bool has_lines = product.rows.rank == 1 || line == axis.windows.size;
   const bool can_share = axis.stride == 1 && halo < BOX &&
-                         overhang(axis) + halo < reach_of(product.factors) / 2 && has_lines &&
-                         !product.epilogue.across;
+                         overhang(axis) + halo < reach_of(product.operands) / 2 && has_lines &&
+                         !product.epilogue.mn_major;
   return can_share ? Sharing{i32(axis.taps.size), i32(axis.dilation)} : Sharing{1, 0};
 }
 
@@ -217,7 +217,7 @@ inline TensorMap map_input(Call& call, const Windows& windows, i64 groups, int b
 
 template <int ARRAYS>
 TensorMap map_weight(Call& call, const Product<ARRAYS, Windows>& product, u32 changed) {
-  const Windows& windows = product.factors;
+  const Windows& windows = product.operands;
   const Side channels = {windows.channels.size, windows.weight_channel_step};
   const i64 filters = product.columns * product.batches.count;
   Source source = {1, windows.rank + 2, {channels}};
@@ -241,9 +241,9 @@ TensorMap map_weight(Call& call, const Product<ARRAYS, Windows>& product, u32 ch
 template <int ARRAYS>
 void map_factors(Call& call, HopperProduct<ARRAYS, Windows>& layout,
                  const Product<ARRAYS, Windows>& product, int box_rows, u32 changed) {
-  if (layout.sharing.taps > 1) layout.factors.axes[0].windows = layout.placing.line;
+  if (layout.sharing.taps > 1) layout.operands.axes[0].windows = layout.placing.line;
   layout.b = map_weight(call, product, changed);
-  layout.a = map_input(call, layout.factors, product.batches.count, box_rows, changed);
+  layout.a = map_input(call, layout.operands, product.batches.count, box_rows, changed);
 }
 
 }  // namespace kw::hopper

@@ -8,8 +8,9 @@ FUNCTION int in_patch(int line, int place) {
 }
 
 template <int PATCH, class Shape>
-FUNCTION void write_patch(float* patch, const Sums<Shape>& sums, bool transposes, int thread) {
-  constexpr int LENGTH = Sums<Shape>::LENGTH;
+FUNCTION void write_patch(float* patch, const Accumulators<Shape>& sums, bool transposes,
+                          int thread) {
+  constexpr int LENGTH = Accumulators<Shape>::LENGTH;
   const float* held = sums.of[32 * PATCH / LENGTH] + 32 * PATCH % LENGTH;
   const int row = thread / WARP * 16 + thread % WARP / 4, column = thread % 4 * 2;
   if (transposes) {
@@ -24,11 +25,11 @@ FUNCTION void write_patch(float* patch, const Sums<Shape>& sums, bool transposes
 
 // The sums are registers, so which of them are written cannot be a variable.
 template <int PATCH = 0, class Shape>
-FUNCTION void write_patch(int index, float* patch, const Sums<Shape>& sums, bool transposes,
+FUNCTION void write_patch(int index, float* patch, const Accumulators<Shape>& sums, bool transposes,
                           int thread) {
   if (index == PATCH)
     write_patch<PATCH>(patch, sums, transposes, thread);
-  else if constexpr (PATCH + 1 < Sums<Shape>::PATCHES)
+  else if constexpr (PATCH + 1 < Accumulators<Shape>::PATCHES)
     write_patch<PATCH + 1>(index, patch, sums, transposes, thread);
 }
 
@@ -60,9 +61,9 @@ FUNCTION Spot spot_at(const Hopper& layout, Corner corner, int rows, int down, i
       bool(down < rows & line < placing.lines & along < placing.used & column < layout.columns)};
 }
 
-FUNCTION AlignedRun<ARRAYS> run_at(const Placing<ARRAYS>& placing, Offsets<ARRAYS> batch,
-                                   Spot spot) {
-  AlignedRun<ARRAYS> run;
+FUNCTION kw::AlignedAccess<ARRAYS> run_at(const Placing<ARRAYS>& placing, Offsets<ARRAYS> batch,
+                                          Spot spot) {
+  kw::AlignedAccess<ARRAYS> run;
   UNROLL for (int k = 2; k < ARRAYS; ++k)
     run.at.of[k] = batch.of[k] + i64(spot.along) * placing.of_place[k] +
                    i64(spot.line) * placing.of_line[k] + i64(spot.column) * placing.of_column[k];
@@ -78,12 +79,12 @@ FUNCTION void finish_patch(Fill fill, const float* patch, const Hopper& layout, 
                            int thread) {
   constexpr int SPACING = 2 * N, AT_ONCE = 4;
   const Placing<ARRAYS>& placing = layout.placing;
-  const bool across = layout.grain.across;
+  const bool across = layout.order.mn_major;
   const u32 repeats = N == 1 ? 0 : layout.repeats;
   const int place = thread % (BOX / N) * N;
   NO_UNROLL for (int pass = 0; pass < BOX / SPACING / AT_ONCE; ++pass) {
     const int first = thread / (BOX / N) + pass * AT_ONCE * SPACING;
-    AlignedRun<ARRAYS> runs[AT_ONCE];
+    kw::AlignedAccess<ARRAYS> runs[AT_ONCE];
     bool exists[AT_ONCE];
     Inputs<N> whole[AT_ONCE];
     Inputs<1> repeated[AT_ONCE];
@@ -111,13 +112,13 @@ FUNCTION void finish_patch(Fill fill, const float* patch, const Hopper& layout, 
 }
 
 template <class Shape>
-FUNCTION void finish_tile(const Sums<Shape>& sums, float* patch, const Hopper& layout,
+FUNCTION void finish_tile(const Accumulators<Shape>& sums, float* patch, const Hopper& layout,
                           Arrays arrays, const Scalars& scalars, Corner corner, int group) {
   constexpr int ACROSS = Shape::COLUMNS / BOX;
   const int thread = threadIdx.x % WARPGROUP;
-  const bool transposes = layout.grain.across != Sums<Shape>::TRANSPOSED;
+  const bool transposes = layout.order.mn_major != Accumulators<Shape>::TRANSPOSED;
   const Offsets<ARRAYS> batch = batch_offsets(layout, corner);
-  NO_UNROLL for (int index = 0; index < Sums<Shape>::PATCHES; ++index) {
+  NO_UNROLL for (int index = 0; index < Accumulators<Shape>::PATCHES; ++index) {
     const int down = index / ACROSS * BOX;
     const Corner part = {{}, corner.row + down, corner.column + index % ACROSS * BOX};
     if (part.column >= layout.columns) continue;
@@ -126,7 +127,7 @@ FUNCTION void finish_tile(const Sums<Shape>& sums, float* patch, const Hopper& l
       write_patch(index, patch, sums, transposes, thread);
       named_barrier(1 + group, WARPGROUP);
     };
-    if (layout.grain.vector == VECTOR)
+    if (layout.order.vector == VECTOR)
       finish_patch<VECTOR>(fill, patch, layout, arrays, scalars, batch, part,
                            layout.tile_rows - down, thread);
     else

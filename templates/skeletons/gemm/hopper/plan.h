@@ -43,13 +43,13 @@ struct Tiling {
   i64 stage_bytes;
   bool stores_boxes;
 
-  template <int ARRAYS, class Factors>
-  Tiling(const Product<ARRAYS, Factors>& product, const Tile& tile, Sharing sharing,
+  template <int ARRAYS, class Operands>
+  Tiling(const Product<ARRAYS, Operands>& product, const Tile& tile, Sharing sharing,
          bool may_store_boxes)
       : tile(&tile),
         sharing(sharing),
         halo((sharing.taps - 1) * sharing.shift),
-        line(halo ? line_of_windows(product.factors) : product.rows.extents[0].size),
+        line(halo ? line_of_windows(product.operands) : product.rows.extents[0].size),
         lines(product.rows.count / line),
         down(divide_up(lines * (line + halo), (tile.rows - halo) * tile.cluster)),
         across(divide_up(product.columns, tile.columns)),
@@ -77,8 +77,8 @@ struct Tiling {
 };
 
 // Says whether the epilogue's steps fit in 32 bits.
-template <int ARRAYS, class Factors>
-bool place_rows(Placing<ARRAYS>& placing, const Product<ARRAYS, Factors>& product,
+template <int ARRAYS, class Operands>
+bool place_rows(Placing<ARRAYS>& placing, const Product<ARRAYS, Operands>& product,
                 const Tiling& tiling) {
   const Walk<ARRAYS>& rows = product.rows;
   placing.line = extent_of(tiling.line + tiling.halo);
@@ -96,12 +96,12 @@ bool place_rows(Placing<ARRAYS>& placing, const Product<ARRAYS, Factors>& produc
   return bits >> 31 == 0;
 }
 
-template <int ARRAYS, class Factors>
-bool launch(Call& call, const Product<ARRAYS, Factors>& product, const Tiling& tiling,
+template <int ARRAYS, class Operands>
+bool launch(Call& call, const Product<ARRAYS, Operands>& product, const Tiling& tiling,
             u32 changed) {
-  HopperProduct<ARRAYS, Factors> layout;
+  HopperProduct<ARRAYS, Operands> layout;
   if (!place_rows(layout.placing, product, tiling)) return false;
-  layout.factors = product.factors;
+  layout.operands = product.operands;
   layout.sharing = tiling.sharing;
   layout.stage_bytes = i32(tiling.stage_bytes);
   layout.stages = RING_BYTES / layout.stage_bytes;
@@ -111,19 +111,19 @@ bool launch(Call& call, const Product<ARRAYS, Factors>& product, const Tiling& t
   layout.across = i32(tiling.across);
   layout.count = i32(tiling.count);
   layout.columns = i32(product.columns);
-  layout.a_grain = product.a;
-  layout.b_grain = product.b;
-  layout.grain = product.epilogue;
+  layout.a_order = product.a;
+  layout.b_order = product.b;
+  layout.order = product.epilogue;
   layout.repeats = 0;
   for (int k = 2; k < ARRAYS; ++k)
     layout.repeats |=
-        u32((layout.grain.across ? layout.placing.of_place : layout.placing.of_column)[k] == 0)
+        u32((layout.order.mn_major ? layout.placing.of_place : layout.placing.of_column)[k] == 0)
         << k;
   layout.inner_batches = product.batches.extents[0];
   for (int i : {0, 1})
     layout.batch_steps[i] =
         i < product.batches.rank ? product.batches.strides[i] : Offsets<ARRAYS>{};
-  layout.depth = product.depth;
+  layout.size_k = product.size_k;
   layout.a_row_step = product.rows.strides[0].of[0];
   layout.b_column_step = product.column_step.of[1];
   layout.stores_boxes = tiling.stores_boxes;
@@ -141,21 +141,21 @@ bool launch(Call& call, const Product<ARRAYS, Factors>& product, const Tiling& t
 }
 
 // Launches the product, unless the device, the dtype or the shape calls for other kernels.
-template <int ARRAYS, class Factors>
-bool multiply(Call& call, const Product<ARRAYS, Factors>& given, u32 changed,
+template <int ARRAYS, class Operands>
+bool multiply(Call& call, const Product<ARRAYS, Operands>& given, u32 changed,
               bool has_slow_epilogue) {
   constexpr i64 kFewLines = 16;
   if (size_of(call.dtype) != 2 || std::min(given.rows.count, given.columns) <= kFewLines ||
-      given.depth == 0 || given.depth > longest_sum(call) ||
+      given.size_k == 0 || given.size_k > longest_sum(call) ||
       !call.hopper_kernel("hopper_staging").handle)
     return false;
-  Product<ARRAYS, Factors> product = given;
+  Product<ARRAYS, Operands> product = given;
   if (!fit_to_maps(product)) return false;
 
   const int processors = call.device_info().processors;
   const double work =
-      double(given.batches.count * given.rows.count * given.columns) * double(given.depth);
-  double least = portable_start(given.factors) + work / (kPortableRate * processors);
+      double(given.batches.count * given.rows.count * given.columns) * double(given.size_k);
+  double least = portable_start(given.operands) + work / (kPortableRate * processors);
   const bool may_store_boxes = is_storable(call, product);
   std::optional<Tiling> best;
   for (Sharing sharing : {Sharing{1, 0}, possible_sharing(product)}) {

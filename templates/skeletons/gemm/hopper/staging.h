@@ -9,7 +9,7 @@ FUNCTION void transpose_into(StagedPatch patch, const Staging& layout, const T* 
   if (top + line >= layout.lines.count) return;
   from += locate(layout.lines, top + line).of[0] + (left + first) * layout.step;
   const int places = int(min(layout.width - left, i64(BOX)));
-  Pack<T, N> packs[RUNS] = {};
+  kw::Vector<T, N> packs[RUNS] = {};
   UNROLL for (int r = 0; r < RUNS; ++r, from += SPACING * layout.step)
     if (first + r * SPACING < places) packs[r] = load_aligned<N>(from);
   UNROLL for (int r = 0; r < RUNS; ++r) {
@@ -28,9 +28,9 @@ FUNCTION void stage_patch(const Staging& layout, const T* from, T* to, const Sca
   const int slow = threadIdx.x / (BOX / N), fast = threadIdx.x % (BOX / N) * N;
   const Places<2, RUNS> lines = locate_several<RUNS>(layout.lines, top + slow, SPACING);
 
-  Pack<T, N> packs[RUNS];
-  if (layout.grain.across) {
-    if (layout.grain.vector == N)
+  kw::Vector<T, N> packs[RUNS];
+  if (layout.order.mn_major) {
+    if (layout.order.vector == N)
       transpose_into<N>(patch, layout, from, top, left);
     else
       transpose_into<1>(patch, layout, from, top, left);
@@ -44,9 +44,9 @@ FUNCTION void stage_patch(const Staging& layout, const T* from, T* to, const Sca
       const u32 valid = top + slow + r * SPACING < layout.lines.count
                             ? valid_bits<N>(left + fast, layout.width)
                             : 0;
-      const Run<1> run = {
+      const kw::StridedAccess<1> run = {
           {lines.of[r].of[0] + (left + fast) * layout.step}, {layout.step}, valid, 0, {}};
-      packs[r] = read_run<N>(from, run, 0);
+      packs[r] = kw::load_vector<N>(from, run, 0);
     }
   }
 
@@ -56,7 +56,7 @@ FUNCTION void stage_patch(const Staging& layout, const T* from, T* to, const Sca
     if (CHANGED >> layout.factor & 1) {
       Values<acc, N> values;
       UNROLL for (int j = 0; j < N; ++j)
-        values.of[j] = load_factor(layout.factor, element(packs[r], j), scalars);
+        values.of[j] = kw_load_operand(layout.factor, element(packs[r], j), scalars);
       round_into(packs[r], values);
     }
     store_aligned<N>(to + lines.of[r].of[1] + left + fast, packs[r]);

@@ -1,6 +1,6 @@
 // Which tile a block takes, and where it keeps things in shared memory.
 
-typedef HopperProduct<ARRAYS, Factors> Hopper;
+typedef HopperProduct<ARRAYS, kw_Operands> Hopper;
 
 struct Corner {
   int batch[2], row, column;
@@ -25,13 +25,13 @@ FUNCTION Offsets<ARRAYS> batch_offsets(const Hopper& layout, Corner corner) {
                  corner.batch[1]);
 }
 
-// A convolution's `factors` count rows as its tiles do.
+// A convolution's `operands` count rows as its tiles do.
 template <class Layout>
-FUNCTION Row row_in(const Layout& layout, int row) {
+FUNCTION kw_RowOffset row_in(const Layout& layout, int row) {
   if constexpr (IS_LINEAR)
     return {row * layout.a_row_step};
   else
-    return row_at(layout, row);
+    return kw_row_offset(layout, row);
 }
 
 template <class Shape>

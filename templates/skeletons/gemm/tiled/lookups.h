@@ -9,7 +9,7 @@ FUNCTION void find_lines(SHARED Tables<S>& tables, PARAMETER Problem& product, T
     const i64 index = (side ? task.first[1] : task.first[0]) + line;
     i64 offset = task.batch.of[1] + index * product.column_step.of[1];
     if (side == task.swapped) {
-      const Row row = row_at(product, index);
+      const kw_RowOffset row = kw_row_offset(product, index);
       offset = task.batch.of[0] + row.offset;
       if (!IS_LINEAR) tables.rows[line] = row;
     }
@@ -21,7 +21,7 @@ template <class S>
 FUNCTION void find_depths(SHARED Tables<S>& tables, PARAMETER Problem& product, Task task,
                           int parity, i64 first, int thread_index) {
   NO_UNROLL for (int k = thread_index; k < S::K; k += S::THREADS) {
-    const Depth depth = depth_at(product, first + k);
+    const kw_KOffset depth = kw_k_offset(product, first + k);
     tables.depths[parity][task.swapped][k] = depth.a * i64(sizeof(T));
     tables.depths[parity][!task.swapped][k] = depth.b * i64(sizeof(T));
     if (!IS_LINEAR) tables.taps[parity][k] = depth;
@@ -54,7 +54,7 @@ FUNCTION bool look_up(Source<S> source, PARAMETER Problem& product, int i, LOCAL
 // Pieces on their way through registers.
 template <int N, int COUNT>
 struct Carried {
-  Pack<T, N> of[COUNT];
+  kw::Vector<T, N> of[COUNT];
   u32 inside;  // a bit for each
 };
 
@@ -75,11 +75,11 @@ template <class P, int N, int COUNT>
 FUNCTION void put_down(LOCAL Carried<N, COUNT>& carried, Stage stage, u32 thread_index, int first,
                        int factor, PARAMETER Scalars& scalars) {
   UNROLL for (int i = 0; i < COUNT; ++i) {
-    Pack<T, N> pack = carried.of[i];
+    kw::Vector<T, N> pack = carried.of[i];
     if (CHANGED >> factor & carried.inside >> i & 1) {
       Values<acc, N> values;
       UNROLL for (int j = 0; j < N; ++j)
-        values.of[j] = load_factor(factor, element(pack, j), scalars);
+        values.of[j] = kw_load_operand(factor, element(pack, j), scalars);
       round_into(pack, values);
     }
     store_piece<P>(stage, P::own(thread_index), first + i, pack);
@@ -131,11 +131,11 @@ struct Feeder {
 
   static FUNCTION void start(LOCAL Held& carried, Source<S> source, Stage stage,
                              PARAMETER Problem& product, PARAMETER Scalars& scalars) {
-    PARAMETER Grain& grain = grain_of(product, source.factor);
-    if (grain.across) {
-      start_in<true, CARRIES_ACROSS>(carried, source, grain.vector, stage, product, scalars);
+    PARAMETER kw::MajorOrder& order = order_of(product, source.factor);
+    if (order.mn_major) {
+      start_in<true, CARRIES_ACROSS>(carried, source, order.vector, stage, product, scalars);
     } else {
-      start_in<false, CARRIES_ALONG>(carried, source, grain.vector, stage, product, scalars);
+      start_in<false, CARRIES_ALONG>(carried, source, order.vector, stage, product, scalars);
     }
   }
 
@@ -155,11 +155,11 @@ struct Feeder {
 
   static FUNCTION void finish(LOCAL Held& carried, Stage stage, u32 thread_index, int factor,
                               PARAMETER Problem& product, PARAMETER Scalars& scalars) {
-    PARAMETER Grain& grain = grain_of(product, factor);
-    if (grain.vector < WHOLE || !Along::exists(thread_index)) return;
-    if (CARRIES_ACROSS && grain.across)
+    PARAMETER kw::MajorOrder& order = order_of(product, factor);
+    if (order.vector < WHOLE || !Along::exists(thread_index)) return;
+    if (CARRIES_ACROSS && order.mn_major)
       put_down<Across>(carried, stage, thread_index, 0, factor, scalars);
-    if (CARRIES_ALONG && !grain.across)
+    if (CARRIES_ALONG && !order.mn_major)
       put_down<Along>(carried, stage, thread_index, 0, factor, scalars);
   }
 };
@@ -170,8 +170,8 @@ FUNCTION void look_up_steps(LOCAL Part<S>& part, Task task, Arrays arrays,
                             SHARED Tables<S>& tables, SHARED char* memory, u32 thread_index) {
   PARAMETER Problem& product = layout.product;
   const int stages = count_stages<S>(layout);
-  Multiplier<S> multiplier = Multiplier<S>::of(part, grain_of(product, task.swapped).across,
-                                               grain_of(product, !task.swapped).across);
+  Multiplier<S> multiplier = Multiplier<S>::of(part, order_of(product, task.swapped).mn_major,
+                                               order_of(product, !task.swapped).mn_major);
   find_lines(tables, product, task, thread_index);
 
   typename Feeder<S, 0>::Held held_m;

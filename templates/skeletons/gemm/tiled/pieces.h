@@ -40,7 +40,7 @@ struct Pieces {
 };
 
 template <int N>
-FUNCTION void store_shared(SHARED T* to, Pack<T, N> pack) {
+FUNCTION void store_shared(SHARED T* to, kw::Vector<T, N> pack) {
   if (N * sizeof(T) == 2) {
     *(SHARED u16*)to = u16(pack.word[0]);
     return;
@@ -52,7 +52,7 @@ FUNCTION void store_shared(SHARED T* to, Pack<T, N> pack) {
 }
 
 template <class P, int N>
-FUNCTION void store_piece(Stage stage, u32 own, int i, Pack<T, N> pack) {
+FUNCTION void store_piece(Stage stage, u32 own, int i, kw::Vector<T, N> pack) {
   if (!P::TURNS) return store_shared(P::target(stage, own, i), pack);
   UNROLL for (int j = 0; j < N; ++j)
     store_shared(P::target(stage, own, i, j), slice(pack, j));

@@ -1,6 +1,6 @@
 // A tile's constants, its place in the product, and its shared memory.
 
-typedef TiledProduct<ARRAYS, Factors> Tiled;
+typedef TiledProduct<ARRAYS, kw_Operands> Tiled;
 
 enum { MAY_STREAM = bool(HAS_ASYNC_COPY) && bool(IS_LINEAR) && !CHANGED };
 
@@ -47,15 +47,15 @@ struct Tables {
   i64 lines[S::M + S::N];  // in bytes, by side
   i64 depths[2][2][S::K];  // for an even and an odd step, and by side
   // What `is_inside` needs.
-  Row rows[IS_LINEAR ? 1 : int(S::M) > S::N ? int(S::M) : int(S::N)];
-  Depth taps[2][IS_LINEAR ? 1 : int(S::K)];
+  kw_RowOffset rows[IS_LINEAR ? 1 : int(S::M) > S::N ? int(S::M) : int(S::N)];
+  kw_KOffset taps[2][IS_LINEAR ? 1 : int(S::K)];
 };
 
 FUNCTION i64 count_lines(PARAMETER Problem& product, int factor) {
   return factor == 0 ? product.rows.count : product.columns;
 }
 
-FUNCTION PARAMETER Grain& grain_of(PARAMETER Problem& product, int factor) {
+FUNCTION PARAMETER kw::MajorOrder& order_of(PARAMETER Problem& product, int factor) {
   return factor == 0 ? product.a : product.b;
 }
 
@@ -71,7 +71,7 @@ FUNCTION Task task_of(PARAMETER Tiled& layout, i64 block) {
   task.count[0] = int(min(count_lines(layout.product, task.swapped) - task.first[0], i64(S::M)));
   task.count[1] = int(min(count_lines(layout.product, !task.swapped) - task.first[1], i64(S::N)));
   task.first_k = at.of[SPLIT] * layout.steps * S::K;
-  task.end_k = min(task.first_k + i64(layout.steps) * S::K, layout.product.depth);
+  task.end_k = min(task.first_k + i64(layout.steps) * S::K, layout.product.size_k);
   task.steps = int(u64(task.end_k - task.first_k + S::K - 1) / S::K);
   return task;
 }

@@ -16,14 +16,14 @@ struct Stream {
   bool across;
   bool is_whole;  // its vectors are aligned, and none is cut by an edge; 16-bit factors have to be
   u32 own;
-  int lines, depth;            // how many of each exist from its next vector on
-  Pack<T, WHOLE> held[COUNT];  // a padded stage is filled through registers
+  int lines, depth;                  // how many of each exist from its next vector on
+  kw::Vector<T, WHOLE> held[COUNT];  // a padded stage is filled through registers
 
   FUNCTION Stream(bool across, bool is_whole, Task task, Arrays arrays, const Problem& product,
                   u32 thread_index)
       : across(across), is_whole(is_whole) {
     const int factor = SIDE != task.swapped;
-    const Depth unit = depth_at(product, 1);
+    const kw_KOffset unit = kw_k_offset(product, 1);
     const i64 k_step = i64(sizeof(T)) * (!across ? 1 : factor ? unit.b : unit.a);
     const i64 line_step = i64(sizeof(T)) * (across   ? 1
                                             : factor ? product.column_step.of[1]
@@ -135,19 +135,19 @@ FUNCTION void stream_steps_as(Way way, Part<S>& part, Task task, Arrays arrays, 
 template <class S>
 FUNCTION void stream_steps(Part<S>& part, Task task, Arrays arrays, const Tiled& layout,
                            char* memory, u32 thread_index) {
-  const Grain &m = grain_of(layout.product, task.swapped),
-              &n = grain_of(layout.product, !task.swapped);
+  const kw::MajorOrder &m = order_of(layout.product, task.swapped),
+                       &n = order_of(layout.product, !task.swapped);
   const bool is_whole = sizeof(T) == 2 || min(m.vector, n.vector) * sizeof(T) == 16;
 #define KW_STREAM(...) \
   stream_steps_as({__VA_ARGS__}, part, task, arrays, layout, memory, thread_index)
   if constexpr (S::PAD > 0) {
     // Factors are turned as they load, so the products are the same however they lie.
-    is_whole ? KW_STREAM(m.across != 0, n.across != 0, true)
-             : KW_STREAM(m.across != 0, n.across != 0, false);
-  } else if (m.across) {
-    n.across ? KW_STREAM(true, true, is_whole) : KW_STREAM(true, false, is_whole);
+    is_whole ? KW_STREAM(m.mn_major != 0, n.mn_major != 0, true)
+             : KW_STREAM(m.mn_major != 0, n.mn_major != 0, false);
+  } else if (m.mn_major) {
+    n.mn_major ? KW_STREAM(true, true, is_whole) : KW_STREAM(true, false, is_whole);
   } else {
-    n.across ? KW_STREAM(false, true, is_whole) : KW_STREAM(false, false, is_whole);
+    n.mn_major ? KW_STREAM(false, true, is_whole) : KW_STREAM(false, false, is_whole);
   }
 #undef KW_STREAM
 }

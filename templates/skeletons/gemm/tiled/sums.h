@@ -18,10 +18,10 @@ FUNCTION void write_runs(SHARED acc* band, LOCAL const Part<S>& part, int m_step
     UNROLL for (int j = 0; j < Part<S>::N * X::COLUMNS; j += RUN) {
       const int m = i / X::ROWS * 16 + X::row(0, i % X::ROWS),
                 n = j / X::COLUMNS * 16 + X::column(0, j % X::COLUMNS);
-      Neighbours<acc, RUN> run;
+      kw::AlignedArray<acc, RUN> run;
       UNROLL for (int e = 0; e < RUN; ++e)
         run.of[e] = part.sums[i / X::ROWS][j / X::COLUMNS].of[i % X::ROWS][j % X::COLUMNS + e];
-      *(SHARED Neighbours<acc, RUN>*)(band + m * m_step + n * n_step) = run;
+      *(SHARED kw::AlignedArray<acc, RUN>*)(band + m * m_step + n * n_step) = run;
     }
   }
 }
@@ -51,7 +51,8 @@ template <class S, int N>
 FUNCTION Values<acc, N> read_band(SHARED const acc* from) {
   Values<acc, N> sums = {};
   UNROLL for (int k = 0; k < S::WARPS_K; ++k) {
-    const Neighbours<acc, N> run = *(SHARED const Neighbours<acc, N>*)(from + k * S::BAND_ELEMENTS);
+    const kw::AlignedArray<acc, N> run =
+        *(SHARED const kw::AlignedArray<acc, N>*)(from + k * S::BAND_ELEMENTS);
     UNROLL for (int j = 0; j < N; ++j)
       sums.of[j] = k ? sums.of[j] + run.of[j] : run.of[j];
   }
@@ -105,7 +106,7 @@ FUNCTION void finish_band(SHARED const acc* band, acc scale, int first_m, bool a
     TURNS = S::N / N / TEAM_N,  // along a line; a band is never higher than it is wide
   };
   PARAMETER Problem& product = layout.product;
-  const bool across = product.epilogue.across;
+  const bool across = product.epilogue.mn_major;
   const int count_m = min(task.count[0] - first_m, int(Band<S>::M));
   const int lines = along_n ? count_m : task.count[1], places = along_n ? task.count[1] : count_m;
   const i64 first_line = along_n ? task.first[0] + first_m : task.first[1];
@@ -118,7 +119,7 @@ FUNCTION void finish_band(SHARED const acc* band, acc scale, int first_m, bool a
   const Offsets<ARRAYS> none = {};
   const Offsets<ARRAYS> step =
       advance(none, across ? product.column_step : product.rows.strides[0], teams);
-  SpreadRun<ARRAYS> run = run_along_grain(product, none);
+  kw::BroadcastAccess<ARRAYS> run = kw_epilogue_access(product, none);
 
   NO_UNROLL for (int turn = 0; turn < TURNS; ++turn) {
     const int place = ((thread_index & (team - 1)) + turn * team) * N;
@@ -147,22 +148,22 @@ template <class S>
 FUNCTION void finish_tile(LOCAL const Part<S>& part, Arrays arrays, GLOBAL acc* partials,
                           PARAMETER Scalars& scalars, PARAMETER Tiled& layout,
                           SHARED Tables<S>& tables, SHARED acc* band, u32 thread_index) {
-  PARAMETER Grain& grain = layout.product.epilogue;
-  if (kw_careful::MAY_LEAVE_RANGE) arrays = kw_careful::with_factors_per_lane(arrays);
+  PARAMETER kw::MajorOrder& order = layout.product.epilogue;
+  if (kw_careful::MAY_LEAVE_RANGE) arrays = kw_careful::with_operands_per_lane(arrays);
   if (kw_careful::MAY_LEAVE_RANGE && has_doubts(part)) atomic_or(&tables.has_doubts, 1u);
   barrier();
   const bool mends = kw_careful::MAY_LEAVE_RANGE && layout.splits == 1 &&
                      (tables.has_doubts || kw_careful::may_underflow(scalars));
   const acc scale = mends ? 1 : kw_careful::scale_of(scalars);
   const Task task = tables.task;
-  const bool along_n = bool(grain.across) == (bool(S::MAY_SWAP) && layout.swapped);
+  const bool along_n = bool(order.mn_major) == (bool(S::MAY_SWAP) && layout.swapped);
   NO_UNROLL for (int first_m = 0; first_m < task.count[0]; first_m += Band<S>::M) {
     if (first_m > 0) barrier();
     if (first_m == part.m * Band<S>::M) write_band(band + part.k * S::BAND_ELEMENTS, part, along_n);
     barrier();
     if (mends)
       mend_band<S>(band, first_m, along_n, tables.task, arrays, scalars, layout, thread_index);
-    if (SUMS_AT_ONCE > 1 && grain.vector >= SUMS_AT_ONCE) {
+    if (SUMS_AT_ONCE > 1 && order.vector >= SUMS_AT_ONCE) {
       finish_band<S, SUMS_AT_ONCE>(band, scale, first_m, along_n, task, arrays, partials, scalars,
                                    layout, thread_index);
     } else {
@@ -190,12 +191,12 @@ FUNCTION void finish_splits(i64 index, Arrays arrays, GLOBAL const acc* partials
   const i64 batch = divide(index, layout.batch);
   index -= batch * layout.batch.size;
   const i64 slow = divide(index, layout.line), fast = index - slow * layout.line.size;
-  const bool across = product.epilogue.across;
+  const bool across = product.epilogue.mn_major;
   const i64 row = across ? fast : slow, column = across ? slow : fast;
   const Offsets<ARRAYS> origin = locate(product.batches, batch);
   if (kw_careful::is_doubtful(sum.of[0], scalars))
     sum.of[0] = kw_careful::element(sum.of[0], arrays, scalars, product, origin, row, column);
   else
     sum.of[0] *= kw_careful::scale_of(scalars);
-  finish(sum, arrays, scalars, aligned_run(result_at(product, origin, row, column)));
+  finish(sum, arrays, scalars, kw::aligned_access(result_at(product, origin, row, column)));
 }
