@@ -160,17 +160,20 @@ FUNCTION void a_from_c(LOCAL Fragment<E, false, BYTES>& a, LOCAL const MatrixC<E
   }
 }
 
-// Over the lanes that share a row of C. Each of them gets the result.
-template <class E, class V>
-FUNCTION V matrix_row_sum(V value) {
+// Reduces over the lanes that share a row of C, which need not be adjacent. Each gets the result.
+template <class R, class E, class V>
+FUNCTION V matrix_row_reduce(V value) {
   UNROLL for (int m = 1; m < MEMBERS; m *= 2)
-    value += shuffle_xor(value, Matrix<E>::map_lane(lane_of(0, m)));
+    value = R::merge(value, shuffle_xor(value, Matrix<E>::map_lane(lane_of(0, m))));
   return value;
 }
 
 template <class E, class V>
+FUNCTION V matrix_row_sum(V value) {
+  return matrix_row_reduce<SumOperator, E>(value);
+}
+
+template <class E, class V>
 FUNCTION V matrix_row_max(V value) {
-  UNROLL for (int m = 1; m < MEMBERS; m *= 2)
-    value = max(value, shuffle_xor(value, Matrix<E>::map_lane(lane_of(0, m))));
-  return value;
+  return matrix_row_reduce<MaxOperator, E>(value);
 }

@@ -3,25 +3,11 @@
 
 enum { MOST_WARPS = 512 / WARP };  // in a team
 
-template <class A>
-FUNCTION A of_partner(A value, int mask) {
-  return shuffle_xor(value, mask);
-}
-
 template <class A, int N>
 FUNCTION Total<A, N> of_partner(Total<A, N> total, int mask) {
   UNROLL for (int c = 0; c < N; ++c)
     total.of[c] = shuffle_xor(total.of[c], mask);
   return total;
-}
-
-// A team of neighbouring lanes, whose number is a power of two up to a warp.
-template <class R, class A>
-FUNCTION A shuffle_reduce(A value, int group_size) {
-  UNROLL for (int mask = WARP / 2; mask > 0; mask /= 2) {
-    if (mask < group_size) value = R::merge(value, of_partner(value, mask));
-  }
-  return value;
 }
 
 // The same, or a team that is the whole block in whole warps.
@@ -48,9 +34,7 @@ FUNCTION A group_reduce(A value, int group_size, int thread_index, SHARED A* scr
   }
   value = R::identity();
   if (thread_index % MOST_WARPS < warps) value = scratch[thread_index % MOST_WARPS];
-  UNROLL for (int mask = MOST_WARPS / 2; mask > 0; mask /= 2)
-    value = R::merge(value, of_partner(value, mask));
-  return value;
+  return shuffle_reduce<R>(value, MOST_WARPS);
 }
 
 // A team of threads that are `groups` apart, in a block of `threads`; both are powers of two.
