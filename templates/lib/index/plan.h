@@ -164,32 +164,4 @@ inline const Argument* axis_argument(const Call& call) {
   return nullptr;
 }
 
-// A GPU kernel's VECTOR (lib/operands/gpu.j2).
-inline int vector_length(const Call& call) {
-  int widest = 2;
-  for (int index : call.op.arrays)
-    widest = std::max(widest, size_of(call.declared_dtype(call.op.parameters[index])));
-  return 16 / widest;
-}
-
-// Whether a view, which is array k of a loop, is contiguous along `line`, and each line of it in
-// `outer` starts on a vector.
-template <int ARRAYS>
-bool has_aligned_lines(const Call& call, const View& view, int k,
-                       const typename Loop<ARRAYS>::Axis& line, const Loop<ARRAYS>& outer,
-                       int vector) {
-  const int bytes = std::min(16, vector * size_of(view.dtype));
-  u64 low_bits = call.address(view);
-  for (int i = 0; i < outer.rank; ++i) low_bits |= outer.axes[i].step.of[k] * size_of(view.dtype);
-  return (line.step.of[k] == 1 || line.size == 1) && (low_bits & (bytes - 1)) == 0;
-}
-
-// The same for the call's array k, which may be absent.
-template <int ARRAYS>
-bool has_aligned_lines(const Call& call, int k, const typename Loop<ARRAYS>::Axis& line,
-                       const Loop<ARRAYS>& outer, int vector) {
-  const Argument& array = array_of(call, k);
-  return !array.given || has_aligned_lines(call, array.view, k, line, outer, vector);
-}
-
 }  // namespace kw

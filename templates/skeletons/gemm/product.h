@@ -1,7 +1,7 @@
 // What the plans of all products share: finding each array's grain.
 #pragma once
 
-#include "lib/index/plan.h"
+#include "lib/vector/plan.h"
 
 namespace kw {
 
@@ -13,36 +13,6 @@ namespace kw {
 inline i64 longest_sum(const Call& call) {
   return call.dtype == DType::f64 ? 1 << 30 : call.dtype == DType::f32 ? 1 << 14 : 1 << 16;
 }
-
-// Gathers what an aligned vector of array k has to divide.
-class VectorLength {
- public:
-  VectorLength(const Call& call, int k) {
-    const View& view = array_of(call, k).view;
-    bits_ = (call.address(view) | 16) / size_of(view.dtype);
-  }
-
-  VectorLength& divides(i64 count) {
-    bits_ |= u64(count);
-    return *this;
-  }
-
-  // The array's steps along a walk's axes, from `first` on.
-  template <int ARRAYS>
-  VectorLength& divides(const Walk<ARRAYS>& walk, int k, int first = 0) {
-    for (int axis = first; axis < walk.rank; ++axis) divides(walk.strides[axis].of[k]);
-    return *this;
-  }
-
-  // For vectors along an axis of this size and step.
-  i32 along(i64 size, i64 step) {
-    divides(step == 1 ? size : 1);
-    return i32(bits_ & -bits_);
-  }
-
- private:
-  u64 bits_;
-};
 
 // Whether an array's elements are nearer along the first of two axes. One of size 1 has step 0.
 inline bool is_nearer(i64 step, i64 other) {

@@ -4,7 +4,7 @@
 
 #include <iterator>
 
-#include "lib/index/plan.h"
+#include "lib/vector/plan.h"
 
 namespace kw {
 

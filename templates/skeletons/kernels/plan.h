@@ -1,4 +1,4 @@
 // What the plan of an op on kernels.j2 can use.
 #pragma once
 
-#include "lib/index/plan.h"
+#include "lib/vector/plan.h"

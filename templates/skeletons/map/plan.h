@@ -1,7 +1,7 @@
 // Chooses a map's kernel from the layout of its arrays.
 #pragma once
 
-#include "lib/index/plan.h"
+#include "lib/vector/plan.h"
 
 namespace kw {
 

@@ -3,7 +3,7 @@
 
 #include <numeric>
 
-#include "lib/index/plan.h"
+#include "lib/vector/plan.h"
 
 namespace kw {
 

@@ -1,7 +1,7 @@
 // Chooses how threads share the rows, from their width and layout.
 #pragma once
 
-#include "lib/index/plan.h"
+#include "lib/vector/plan.h"
 
 namespace kw {
 

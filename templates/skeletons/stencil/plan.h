@@ -1,7 +1,7 @@
 // Chooses a stencil's kernel, the shape of its tiles, and how far each block marches.
 #pragma once
 
-#include "lib/index/plan.h"
+#include "lib/vector/plan.h"
 
 namespace kw {
 
@@ -80,10 +80,8 @@ inline bool is_plain(const StencilField& field, int radius) {
 }
 
 inline bool has_whole_vectors(const Call& call, int k, const StencilField& field, int vector) {
-  const View& view = array_of(call, k).view;
   const auto& [planes, rows, columns] = field.axes;
-  return (planes.stride | rows.stride | columns.size) % vector == 0 &&
-         call.address(view) % (vector * size_of(view.dtype)) == 0;
+  return VectorLength(call, k).divides(planes.stride | rows.stride | columns.size).allows(vector);
 }
 
 // The tile that moves the fewest bytes, counting its ring, its idle threads, and a sector at each

@@ -3,7 +3,7 @@
 
 #include <cstring>
 
-#include "lib/index/plan.h"
+#include "lib/vector/plan.h"
 
 namespace kw {
 

@@ -41,8 +41,9 @@ struct Planner {
   }
 
   bool has_aligned_tokens(const View& view, const Strides& strides) const {
-    const i64 steps = (strides.batch | strides.head | strides.token) * size_of(call.dtype);
-    return strides.column == 1 && (call.address(view) | steps) % 16 == 0;
+    const i64 steps = strides.batch | strides.head | strides.token;
+    return strides.column == 1 &&
+           VectorLength(call, view).divides(steps).allows(16 / size_of(call.dtype));
   }
 
   // Makes every tile whole, and returns the steps of one that sees all keys.

@@ -81,7 +81,6 @@ inline bool has_vectors(const Call& call, int k, const Steps& steps, bool of_cha
   const Argument& array = array_of(call, k);
   const i64 others = steps.image | (of_channels ? steps.along[0] : steps.channel) | steps.along[1] |
                      steps.along[2];
-  return !array.given ||
-         ((of_channels ? steps.channel : steps.along[0]) == 1 && others % elements == 0 &&
-          call.address(array.view) % (elements * size_of(call.dtype)) == 0);
+  return !array.given || ((of_channels ? steps.channel : steps.along[0]) == 1 &&
+                          VectorLength(call, array.view).divides(others).allows(elements));
 }
