@@ -1,36 +1,12 @@
 // The CPU's inner loops, on values of an accumulator's type. All dtypes share them.
 
-#if defined(__AVX512F__)
-enum { VECTOR_BYTES = 64, TILE_VECTORS = 4 };  // 24 of 32 registers hold sums
-#elif defined(__AVX__)
-enum { VECTOR_BYTES = 32, TILE_VECTORS = 2 };  // 12 of 16
-#elif defined(__aarch64__)
-enum { VECTOR_BYTES = 16, TILE_VECTORS = 4 };
-#else
-enum { VECTOR_BYTES = 16, TILE_VECTORS = 2 };
-#endif
+// The microkernel's CPU_MR x TILE_VECTORS accumulators take 24 of 32 registers, or 12 of 16.
+enum { TILE_VECTORS = SIMD_REGISTERS / 8 };
+
+template <class A>
+constexpr int CPU_NR = Simd<A>::COUNT * TILE_VECTORS;
 
 #define KW_UNROLL _Pragma("GCC unroll 8")
-
-template <class A, int N = VECTOR_BYTES / sizeof(A)>
-struct Simd {
-  static constexpr int COUNT = N, PANEL = N * TILE_VECTORS;
-  typedef A Vector __attribute__((vector_size(N * sizeof(A))));
-  typedef A Unaligned __attribute__((vector_size(N * sizeof(A)), aligned(sizeof(A))));
-
-  static FUNCTION const Unaligned& at(const A* place) { return *(const Unaligned*)place; }
-  static FUNCTION Unaligned& at(A* place) { return *(Unaligned*)place; }
-
-  static FUNCTION A total(const Vector& v) {
-    if constexpr (N == 2) {
-      return v[0] + v[1];
-    } else {
-      typename Simd<A, N / 2>::Vector halves[2];
-      __builtin_memcpy(halves, &v, sizeof v);
-      return Simd<A, N / 2>::total(halves[0] + halves[1]);
-    }
-  }
-};
 
 // Some lines of a factor, over a chunk of the depth.
 template <class A>
@@ -85,7 +61,7 @@ template <class A>
 __attribute__((noinline)) void pack_panels(const Strip<A> strip, int kc, A* panels) {
   typedef Simd<A> L;
   const auto place = [&](unsigned line, int k) {
-    return panels + (line / L::PANEL * kc + k) * L::PANEL + line % L::PANEL;
+    return panels + (line / CPU_NR<A> * kc + k) * CPU_NR<A> + line % CPU_NR<A>;
   };
   if (strip.lines % L::COUNT)
     for (int k = 0; k < kc; ++k) L::at(place(strip.lines & -L::COUNT, k)) = typename L::Vector{};
@@ -105,7 +81,7 @@ __attribute__((noinline)) void pack_panels(const Strip<A> strip, int kc, A* pane
       int k = 0;
       for (; k + 4 <= kc; k += 4) {
         __builtin_prefetch(from + (4 + k / 4 % 4) * strip.line_step + k);
-        transpose_4x4(from + k, strip.line_step, place(done, k), L::PANEL);
+        transpose_4x4(from + k, strip.line_step, place(done, k), CPU_NR<A>);
       }
       for (; k < kc; ++k)
         for (int i = 0; i < 4; ++i) place(done, k)[i] = from[i * strip.line_step + k];
@@ -124,7 +100,7 @@ FUNCTION void microkernel(const A* tall, const Strip<A>& strip, const A* wide, i
   KW_UNROLL for (int i = 0; i < LINES; ++i) {
     KW_UNROLL for (int j = 0; j < VECTORS; ++j) {
       total[i][j] = typename L::Vector{};
-      if (j * VECTOR_BYTES % 64 == 0) __builtin_prefetch(accum.from(i, j * L::COUNT).data, 1);
+      if (j * SIMD_BYTES % 64 == 0) __builtin_prefetch(accum.from(i, j * L::COUNT).data, 1);
     }
   }
   _Pragma("GCC unroll 2") for (; kc > 0; --kc, tall += strip.k_step, wide += wide_step) {
@@ -150,9 +126,9 @@ __attribute__((noinline)) void outer_row(const Strip<A> strip, int line, const P
   const A *const tall = strip.line(line), *wide = panels.data;
   int done = 0;
   // The next tall lines may be far away, so some of them are fetched beside each panel.
-  constexpr int CACHE_LINE = 64 / sizeof(A), AT_ONCE = (TILE_VECTORS * VECTOR_BYTES + 63) / 64;
+  constexpr int CACHE_LINE = 64 / sizeof(A), AT_ONCE = (TILE_VECTORS * SIMD_BYTES + 63) / 64;
   int fetched = strip.k_step == 1 ? 0 : kc;
-  for (; panels.lines - done > L::PANEL - L::COUNT; done += L::PANEL, wide += panels.panel_step) {
+  for (; panels.lines - done > CPU_NR<A> - L::COUNT; done += CPU_NR<A>, wide += panels.panel_step) {
     for (int n = 0; n < AT_ONCE && fetched < kc; ++n, fetched += CACHE_LINE)
       KW_UNROLL for (int i = 0; i < LINES; ++i)
           __builtin_prefetch(strip.line(line + LINES + i) + fetched, 0, 2);

@@ -1,18 +1,13 @@
 // Both of a tile's products, with a query in each lane. One factor is read a number at a time, so
 // neither k nor v has to be rearranged.
 
-#if defined(__AVX512F__)
-enum { REGISTER_BYTES = 64, HELD_LINES = 8 };
-#elif defined(__AVX__)
-enum { REGISTER_BYTES = 32, HELD_LINES = 4 };
-#elif defined(__aarch64__)
-enum { REGISTER_BYTES = 16, HELD_LINES = 8 };
-#else
-enum { REGISTER_BYTES = 16, HELD_LINES = 4 };
-#endif
-enum { LANES = CPU_TILE_BYTES / sizeof(acc), REGISTER_LANES = REGISTER_BYTES / sizeof(acc) };
+enum {
+  LANES = CPU_TILE_BYTES / sizeof(acc),
+  REGISTER_LANES = Simd<acc>::COUNT,
+  HELD_LINES = SIMD_REGISTERS / 4,
+};
 
-typedef acc Register __attribute__((vector_size(REGISTER_BYTES), may_alias));
+typedef Simd<acc>::Vector Register;
 
 struct alignas(64) Line {
   acc of[LANES];
@@ -64,12 +59,10 @@ __attribute__((noinline)) void multiply(Line* to, const Line* fade, Factor a, co
 }
 
 FUNCTION acc dot(const acc* a, const acc* b, int count) {
-  typedef acc Unaligned
-      __attribute__((vector_size(REGISTER_BYTES), aligned(sizeof(acc)), may_alias));
   Register sums = {};
   int i = 0;
   for (; i + REGISTER_LANES <= count; i += REGISTER_LANES)
-    sums += *(const Unaligned*)(a + i) * *(const Unaligned*)(b + i);
+    sums += Simd<acc>::at(a + i) * Simd<acc>::at(b + i);
   acc sum = 0;
   _Pragma("omp simd reduction(+ : sum)") for (int lane = 0; lane < REGISTER_LANES; ++lane) sum +=
       sums[lane];
