@@ -13,6 +13,13 @@ FUNCTION i64 fast_divmod(LOCAL i64& index, PARAMETER Extent& extent) {
   return whole - index * extent.size;
 }
 
+// The same for an index below 2^31.
+FUNCTION int fast_divmod(LOCAL u32& index, PARAMETER Extent& extent) {
+  const u32 whole = index;
+  index = divide_narrow(whole, extent);
+  return int(whole - index * u32(extent.size));
+}
+
 template <int ARRAYS>
 FUNCTION Offsets<ARRAYS> advance(Offsets<ARRAYS> at, PARAMETER Offsets<ARRAYS>& step, i64 steps) {
   UNROLL for (int k = 0; k < ARRAYS; ++k)
@@ -53,11 +60,9 @@ FUNCTION Places<ARRAYS, COUNT> locate_several(PARAMETER Walk<ARRAYS>& walk, i64 
       rest[c] = u32(first) + c * spacing;
     NO_UNROLL for (int axis = 0; axis < last; ++axis) {
       UNROLL for (int c = 0; c < COUNT; ++c) {
-        const u32 outer = divide_narrow(rest[c], walk.extents[axis]);
-        const u32 position = rest[c] - outer * u32(walk.extents[axis].size);
+        const u32 position = fast_divmod(rest[c], walk.extents[axis]);
         UNROLL for (int k = 0; k < ARRAYS; ++k)
           sums[c][k] += position * u32(walk.strides[axis].of[k]);
-        rest[c] = outer;
       }
     }
     UNROLL for (int c = 0; c < COUNT; ++c) {

@@ -9,8 +9,8 @@ struct Long3 {
 };
 
 FUNCTION Long3 block_in_grid(PARAMETER KernelGrid& grid, i64 block) {
-  const i64 line = divide(block, grid.x), plane = divide(line, grid.y);
-  const Long3 id = {block - line * grid.x.size, line - plane * grid.y.size, plane};
+  const i64 x = fast_divmod(block, grid.x), y = fast_divmod(block, grid.y);
+  const Long3 id = {x, y, block};
   return id;
 }
 
@@ -22,10 +22,7 @@ FUNCTION Index3 thread_in_block(Index3 size, int index) {
 
 FUNCTION i64 run_offset(PARAMETER KernelTerm& term, PARAMETER KernelFold* folds, i64 index) {
   i64 at = 0;
-  NO_UNROLL for (int f = term.first_fold; f < term.first_fold + term.folds; ++f) {
-    const i64 outer = divide(index, folds[f].extent);
-    at += (index - outer * folds[f].extent.size) * folds[f].stride;
-    index = outer;
-  }
+  NO_UNROLL for (int f = term.first_fold; f < term.first_fold + term.folds; ++f)
+    at += fast_divmod(index, folds[f].extent) * folds[f].stride;
   return at + index * term.stride;
 }

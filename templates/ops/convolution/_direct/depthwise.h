@@ -269,15 +269,15 @@ FUNCTION void convolve_patch(Arrays arrays, PARAMETER Scalars& scalars,
                              PARAMETER DepthwiseLayout& layout, GLOBAL const acc* packed, u32 block,
                              int thread_index) {
   PARAMETER Geometry& geometry = layout.geometry;
-  u32 image = block, index = take(image, layout.blocks) * DEPTHWISE_THREADS + thread_index;
+  u32 image = block, index = fast_divmod(image, layout.blocks) * DEPTHWISE_THREADS + thread_index;
   if (index >= u32(layout.threads)) return;
-  const int lane = take(index, layout.lanes);
+  const int lane = fast_divmod(index, layout.lanes);
   Place corner;
-  corner.at[0] = take(index, layout.patches[0]) * PATCH_COLUMNS;
-  corner.at[1] = take(index, layout.patches[1]) * PATCH_ROWS;
+  corner.at[0] = fast_divmod(index, layout.patches[0]) * PATCH_COLUMNS;
+  corner.at[1] = fast_divmod(index, layout.patches[1]) * PATCH_ROWS;
   // Threads that run at about the same time read neighbouring memory.
-  const int slab = V == 2 ? take(index, layout.slabs) : 0;
-  corner.at[2] = take(index, layout.patches[2]);
+  const int slab = V == 2 ? fast_divmod(index, layout.slabs) : 0;
+  corner.at[2] = fast_divmod(index, layout.patches[2]);
   const int filter = ((slab + index) * int(layout.lanes.size) + lane) * V;
   if (filter >= geometry.groups * geometry.filters) return;
 

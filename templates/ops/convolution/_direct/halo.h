@@ -24,13 +24,14 @@ FUNCTION Item item_of(SHARED T* halo, GLOBAL const T* x, PARAMETER HaloLayout& l
                       int chunk, u32 index) {
   PARAMETER Geometry& geometry = layout.geometry;
   // Neighbouring threads read neighbouring memory.
-  u32 octet = layout.x_channels_fastest ? take(index, layout.line_octets) : 0;
-  const int column = take(index, layout.halo[0]);
-  if (!layout.x_channels_fastest) octet = take(index, layout.line_octets);
+  u32 octet = layout.x_channels_fastest ? fast_divmod(index, layout.line_octets) : 0;
+  const int column = fast_divmod(index, layout.halo[0]);
+  if (!layout.x_channels_fastest) octet = fast_divmod(index, layout.line_octets);
   Item item;
   item.to = halo + column * layout.pitch + 8 * (octet + 1);
   item.row = index;
-  item.first = (chunk * int(layout.group_octets.size) + take(octet, layout.group_octets)) * 8;
+  item.first =
+      (chunk * int(layout.group_octets.size) + fast_divmod(octet, layout.group_octets)) * 8;
 
   Place place;
   UNROLL for (int a = 0; a < AXES; ++a)
@@ -56,7 +57,7 @@ struct HaloRow {
 FUNCTION HaloRow row_of(Item item, PARAMETER HaloLayout& layout, Block block, int row) {
   PARAMETER Geometry& geometry = layout.geometry;
   u32 plane = row;
-  const Place place = {{0, take(plane, layout.halo[1]), int(plane)}};
+  const Place place = {{0, fast_divmod(plane, layout.halo[1]), int(plane)}};
   bool exists = row < layout.rows;
   UNROLL for (int a = 1; a < AXES; ++a)
     exists &= is_below(first_input(geometry.axes[a], block.corner.at[a]) + place.at[a],
@@ -164,7 +165,7 @@ struct Filters {
 
 FUNCTION Filters filters_at(PARAMETER HaloLayout& layout, u32 column) {
   PARAMETER Geometry& geometry = layout.geometry;
-  const int filter = take(column, layout.span), group = column;
+  const int filter = fast_divmod(column, layout.span), group = column;
   return {group * geometry.filters + filter,
           group < geometry.groups ? geometry.filters - filter : 0};
 }
@@ -391,10 +392,10 @@ FUNCTION void convolve_box(Arrays arrays, PARAMETER Scalars& scalars, PARAMETER 
                            int thread_index) {
   PARAMETER Geometry& geometry = layout.geometry;
   Block block;
-  block.first_column = take(number, layout.slabs) * layout.warps_across * WARP_COLUMNS;
+  block.first_column = fast_divmod(number, layout.slabs) * layout.warps_across * WARP_COLUMNS;
   block.first_group = divide_narrow(block.first_column, layout.span);
   UNROLL for (int a = 0; a < AXES; ++a)
-    block.corner.at[a] = take(number, layout.boxes[a]) * int(layout.box[a].size);
+    block.corner.at[a] = fast_divmod(number, layout.boxes[a]) * int(layout.box[a].size);
   block.image = number;
 
   const int warp = u32(thread_index) / WARP, lane = u32(thread_index) % WARP;
@@ -444,11 +445,11 @@ FUNCTION void pack_filters(GLOBAL const T* weight, GLOBAL T* packed, PARAMETER H
   u32 tap = rest % octets;
   const bool is_in_window = tap < u32(layout.window_octets);
   u32 folded_tap = (rest / octets % layout.chunks * u32(layout.group_octets.size) +
-                    take(tap, layout.group_octets)) *
+                    fast_divmod(tap, layout.group_octets)) *
                        8 +
                    index % 8;
-  u32 member = take(folded_tap, layout.channels);  // of the groups that are joined
-  const int channel = take(member, layout.own_channels);
+  u32 member = fast_divmod(folded_tap, layout.channels);  // of the groups that are joined
+  const int channel = fast_divmod(member, layout.own_channels);
   const bool is_own = member == divide_narrow(filters.first, layout.own_filters) % layout.joined;
   const Place place = place_in(layout.taps, tap * layout.folded + folded_tap);
   Vector<T, 1> value = {};

@@ -10,18 +10,11 @@ FUNCTION Place operator+(Place a, Place b) {
   return a;
 }
 
-// Removes the fastest part of an index, and gives it.
-FUNCTION int take(LOCAL u32& index, PARAMETER Extent& extent) {
-  const u32 whole = index;
-  index = divide_narrow(whole, extent);
-  return int(whole - index * u32(extent.size));
-}
-
 // The slowest axis takes what is left of the index.
 FUNCTION Place place_in(PARAMETER Extent* extents, u32 index) {
   Place place;
   UNROLL for (int a = 0; a < AXES - 1; ++a)
-    place.at[a] = take(index, extents[a]);
+    place.at[a] = fast_divmod(index, extents[a]);
   place.at[AXES - 1] = int(index);
   return place;
 }
