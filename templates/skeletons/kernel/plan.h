@@ -4,7 +4,7 @@
 
 #include <iterator>
 
-#include "lib/vector/plan.h"
+#include "lib/index/plan.h"
 
 namespace kw {
 
