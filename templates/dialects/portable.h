@@ -41,8 +41,8 @@ FUNCTION A log_normal(A x) {
   return log(x);
 }
 
-// `x`, which is the same in every lane. HIP overloads this to keep it out of the scalar registers,
-// of which deep loops have too few.
+// Returns `x`, a warp-uniform value. HIP's overload forces it into a vector register (VGPR), since
+// deeply nested loops run out of scalar registers (SGPRs).
 template <class V>
 FUNCTION V per_lane(V x) {
   return x;

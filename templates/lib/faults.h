@@ -1,5 +1,6 @@
-// csrc/core/faults.h describes a record. The first fault stays, as later ones may only follow from
-// it. Of faults that race, any one is kept, since a bus to the host may have no atomics.
+// Records a fault for the host to raise, in the format of csrc/core/faults.h, and returns NaN. The
+// first fault is kept, since later ones may only follow from it. If several race, any one wins: the
+// record is in host memory, and the bus may have no atomics.
 template <class A>
 FUNCTION A kw_report_fault(GLOBAL u64* record, u32 code, i64 number = 0) {
   const i64 most = 0x7fffffff;

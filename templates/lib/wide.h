@@ -1,7 +1,8 @@
-// Numbers with the digits of A and an exponent that cannot overflow, for the second paths that run
-// when a fast one's result is not finite. They are slow.
+// Extended-range floats: the significand of A, with an int for the exponent. They are slow, and
+// serve the fallback paths that recompute a result which came out infinite or NaN.
 
-// A normal number's exponent. It is less for 0 and subnormal numbers, and more for the rest.
+// The unbiased exponent field: the least value for 0 and subnormal numbers, and the greatest for
+// infinity and NaN.
 FUNCTION int exponent_of(float x) { return int(as_bits(x) >> 23 & 0xff) - 127; }
 FUNCTION float power_of_two(float, int n) {
   return as_float(u32(min(max(n, -126), 127) + 127) << 23);
@@ -58,7 +59,7 @@ FUNCTION Wide<A> operator-(Wide<A> a, Wide<A> b) {
   return a + b;
 }
 
-// A kernel's argument, for a second path to read from memory as it needs it. AMD's compiler would
+// Makes a fallback path read a kernel's argument from memory at each use. AMD's compiler would
 // otherwise keep its fields in scalar registers, of which the fast path has none to spare.
 template <class S>
 FUNCTION PARAMETER S& in_memory(PARAMETER S& argument) {

@@ -1,5 +1,5 @@
-// Conversions of single 16-bit values, in integer arithmetic that vectorises. Runs of f16 use the
-// processor's own instructions where it has them.
+// Conversions of single 16-bit values, in integer arithmetic that vectorises. Arrays of f16 use
+// F16C or NEON where the CPU has it.
 
 FUNCTION float widen_f16(u32 bits) {
   const u32 magnitude = (bits & 0x7fffu) << 13;
@@ -23,7 +23,8 @@ FUNCTION u32 bf16_bits(float x) {
 FUNCTION u32 narrow_f16(float low, float high) { return f16_bits(low) | f16_bits(high) << 16; }
 FUNCTION u32 narrow_bf16(float low, float high) { return bf16_bits(low) | bf16_bits(high) << 16; }
 
-// These convert the first whole vectors of a run, and say how many elements that was.
+// These convert as many whole SIMD vectors as fit in `count`, and return the number of elements
+// done.
 #if defined(__F16C__)
 #if defined(__AVX512F__)
 constexpr int F16_LANES = 16;

@@ -26,7 +26,7 @@ FUNCTION float exp2_normal(float x) {
   return as_float(as_bits(exp2_fraction(x - (rounded - ROUNDER))) + (as_bits(rounded) << 23));
 }
 
-// Below the range these work on 0 instead, since a product that underflows is slow.
+// For an x whose result is 0, these compute on 0 instead, since a product that underflows is slow.
 FUNCTION float exp2(float x) {
   const float held = x > -151.0f ? (x < 129.0f ? x : 129.0f) : 0.0f;
   const float rounded = held + ROUNDER;

@@ -1,12 +1,13 @@
-// mma.sync's lanes, and its f64. matrix_halves.h has f16 and bf16. The tensor cores have no f32 but
-// TF32, so that gets none.
+// mma.sync's lane mapping, and its f64 form. matrix_halves.h has f16 and bf16. f32 uses plain
+// multiply-adds, since tensor cores would round it to TF32.
 enum { GROUPS = 8, MEMBERS = 4 };
 FUNCTION int group_of(int lane) { return lane >> 2; }
 FUNCTION int member_of(int lane) { return lane & 3; }
 FUNCTION int lane_of(int group, int member) { return group * 4 + member; }
 
-// A wide load from shared memory takes half as long if each lane reads what the lane one away does,
-// or the lane two away. With bits 1 and 3 exchanged, that holds of both A and B.
+// The lane mapping for plain multiply-adds. A vector load from shared memory takes half as long if
+// each lane reads the same address as lane ^ 1, or as lane ^ 2. Exchanging bits 1 and 3 of the
+// lane's number makes that true for both A and B.
 FUNCTION int fma_lane_map(int lane) { return (lane & 21) | (lane >> 2 & 2) | (lane << 2 & 8); }
 
 FUNCTION u32 narrow_pair(f16, const float* pair) { return narrow_f16(pair[0], pair[1]); }
@@ -31,7 +32,7 @@ struct Unit<E, 8> {
   }
 };
 
-// A member has one k of A, and pairs of columns of C.
+// In f64 a lane holds one k of A but pairs of columns of C, so the conversion has to shuffle.
 template <class E>
 FUNCTION void a_from_c(Fragment<E, false, 8>& a, const MatrixC<E>& c, int part, int lane) {
   const int holder = lane_of(group_of(lane), part % 2 * 2 + member_of(lane) / 2);

@@ -1,7 +1,7 @@
 // mma.sync for the 16-bit type KW_HALF.
 
-// Each word is a lane's share of an 8 x 8 quarter. In A the first two words are the first 8 k, and
-// in B the first 8 columns, as the instruction wants them side by side.
+// Each word is a lane's two elements of one 8 x 8 quarter. In A the first two words are the first 8
+// k, and in B the first 8 columns, since mma.sync takes those in adjacent registers.
 template <bool IS_B>
 struct Fragment<KW_HALF, IS_B, 2> {
   u32 word[4];

@@ -56,7 +56,7 @@ FUNCTION void mma_m8n8k4(double* c, double a, double b) {
 
 enum { HAS_ASYNC_COPY = 1 };
 
-// Only a copy of 16 bytes can pass by the first cache.
+// Only a copy of 16 bytes can bypass L1 (.cg).
 template <int BYTES, class E>
 FUNCTION void copy_async(E* to, const E* from, bool inside = true) {
 #define KW_COPY(cache)                                                                  \

@@ -1,6 +1,7 @@
 // MFMA from gfx908 on, and WMMA on gfx11 and gfx12. These give each lane one column of their
-// result, so they get B and A in each other's place, and a lane has one row of C. Where a lane's k
-// are not the ones that AMD names, they are the same in A and B, which makes the same sum.
+// result, and our interface wants one row. So they compute C^T = B^T A^T, with their operands
+// exchanged. A lane may hold other k than AMD's manual says, which is harmless as long as A and B
+// agree.
 enum { GROUPS = 16, MEMBERS = WARP / GROUPS };
 FUNCTION int group_of(int lane) { return lane & 15; }
 FUNCTION int member_of(int lane) { return lane >> 4; }

@@ -1,8 +1,9 @@
-// A loop over several arrays' axes as one index. The plan fills these in, and kernels read them.
+// The N-dimensional index space that several strided arrays share, flattened to one index. The plan
+// fills these structs in on the host, and kernels read them.
 
 enum { MAX_AXES = 16 };
 
-// A size, with the multiplier and shift that divide an index below 2^31 by it.
+// A size, with the magic multiplier and shift for fast division of an index below 2^31 by it.
 struct Extent {
   i64 size;
   u32 magic;

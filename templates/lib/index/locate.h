@@ -1,3 +1,5 @@
+// From a flat index to an offset in each array, by fast divmod.
+
 FUNCTION u32 divide_narrow(u32 index, PARAMETER Extent& extent) {
   return (multiply_high(index, extent.magic) + index) >> extent.shift;
 }
@@ -6,7 +8,8 @@ FUNCTION i64 divide(i64 index, PARAMETER Extent& extent) {
   return (index | extent.size) >> 31 ? index / extent.size : i64(divide_narrow(u32(index), extent));
 }
 
-// Takes the fastest part off an index, and gives it.
+// Divides `index` by the extent, in place, and returns the remainder: its coordinate along that
+// axis.
 FUNCTION i64 fast_divmod(LOCAL i64& index, PARAMETER Extent& extent) {
   const i64 whole = index;
   index = divide(whole, extent);
@@ -47,8 +50,8 @@ struct Places {
   Offsets<ARRAYS> of[COUNT];
 };
 
-// Where each array has COUNT of the walk's elements, `spacing` apart from `first` on. Finding them
-// together reads each axis once. Places past the walk's end mean nothing.
+// Each array's offsets of COUNT elements of the walk, `spacing` apart from `first` on. Finding them
+// together reads each axis's extent and strides once. Offsets past the walk's end are garbage.
 template <int COUNT, int ARRAYS>
 FUNCTION Places<ARRAYS, COUNT> locate_several(PARAMETER Walk<ARRAYS>& walk, i64 first,
                                               int spacing) {
@@ -89,7 +92,7 @@ FUNCTION Offsets<ARRAYS> locate(PARAMETER Walk<ARRAYS>& walk, i64 index) {
   return locate_several<1>(walk, index, 0).of[0];
 }
 
-// How many of the walk's elements from `first` on are on one line, and below `end`.
+// How many elements from `first` on come before `end`, and before the end of the fastest axis.
 template <int ARRAYS>
 FUNCTION i64 line_length(PARAMETER Walk<ARRAYS>& walk, i64 first, i64 end) {
   return min((divide(first, walk.extents[0]) + 1) * walk.extents[0].size, end) - first;

@@ -1,4 +1,5 @@
-// The axes that a skeleton loops over, as a plan rearranges them before it makes a Walk.
+// For plans: the axes that a skeleton loops over, which are sorted and coalesced to make a Walk. A
+// line is the elements along one axis, usually the fastest.
 #pragma once
 
 #include <algorithm>
@@ -24,8 +25,8 @@ inline Extent extent_of(i64 size) {
   return {size, u32((((u64(1) << shift) - size) << 32) / size + 1), u32(shift)};
 }
 
-// How far array k moves along an axis, for ordering axes: one that it is broadcast along is
-// slowest.
+// A key that sorts axes by array k's absolute stride. A stride of 0, a broadcast, wraps round and
+// sorts last.
 template <class Axis>
 u64 pace(const Axis& axis, int k) {
   return u64(std::abs(axis.step.of[k])) - 1;
@@ -55,8 +56,8 @@ struct Loop {
     return elements;
   }
 
-  // Puts array k's fastest axis first, and joins the axes that every array steps through as one.
-  // At least one axis is left.
+  // Sorts the axes by array k's strides, the fastest first, and coalesces those that every array
+  // steps through as one. At least one axis is left.
   void simplify(int k) {
     if (count() == 0) {
       rank = 0;
@@ -75,7 +76,7 @@ struct Loop {
                axes);
   }
 
-  // The same, for axes that are in order already, the fastest first.
+  // Coalesces axes that are sorted already.
   void join() {
     drop_single_axes();
     for (int i = rank - 1; i > 0; --i) {

@@ -1,5 +1,4 @@
-// Copies to shared memory, for a GPU that has no instruction for them: each is done when it
-// returns.
+// cp.async's interface for a GPU that lacks it: each copy is complete when it returns.
 enum { HAS_ASYNC_COPY = 0 };
 
 template <int BYTES, class E>

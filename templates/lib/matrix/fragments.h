@@ -1,4 +1,4 @@
-// The matrices that a warp holds, laid out among its lanes as unit.h describes.
+// The fragments of A, B and C that a warp holds, with the lane mapping that unit.h describes.
 
 template <class E>
 struct Matrix {
@@ -13,12 +13,12 @@ struct Matrix {
     RUN = U::RUN,
     // Without a matrix unit, a lane's rows are neighbours so that it can load them at once.
     ROW_RUN = IS_HARDWARE || ROWS == 1 ? 1 : 2,
-    // Lines that are read together start in different banks if they are this much further apart.
+    // Padding to add to a tile's pitch in shared memory, to avoid bank conflicts.
     PAD_ACROSS_K = IS_HARDWARE && sizeof(E) == 8 ? 4 : 16 / sizeof(E),
     PAD_ALONG_K = PAD_ACROSS_K,
   };
 
-  // Takes a lane's number to its place among the groups, and back.
+  // From a lane's number to the number that `group_of` and `member_of` take. It is its own inverse.
   static FUNCTION int map_lane(int lane) { return IS_HARDWARE ? lane : fma_lane_map(lane); }
 
   static FUNCTION int row(int lane, int r) {
@@ -74,7 +74,7 @@ FUNCTION Lines<E> lines(SHARED const E* corner, int pitch) {
   return {corner, pitch};
 }
 
-// Puts an element, given as its bits or as a sum, into a register of A or B.
+// Puts an element, given as its bits or as an accumulator, into a register of A or B.
 template <class E, class V>
 FUNCTION void hold(LOCAL V& to, V from) {
   to = from;
@@ -92,7 +92,7 @@ FUNCTION void hold(LOCAL u16& to, float sum) {
   to = E(sum).bits;
 }
 
-// A lane loads what lane 0 does, this much further on.
+// The offset of this lane's loads from lane 0's.
 template <bool K_FASTEST, class E, bool IS_B, int BYTES, bool ONE_K>
 FUNCTION Spot first_spot(LOCAL const Fragment<E, IS_B, BYTES, ONE_K>&, int lane) {
   typedef Fragment<E, IS_B, BYTES, ONE_K> F;
@@ -119,7 +119,7 @@ FUNCTION void load_fragment(LOCAL Fragment<E, IS_B, BYTES, ONE_K>& to, Tile tile
   }
 }
 
-// The same from global memory, for a tile whose places are k.
+// The same from global memory, for a K-major tile.
 template <class E, bool IS_B, int BYTES, class Tile>
 FUNCTION void read_fragment(LOCAL Fragment<E, IS_B, BYTES>& to, Tile tile, int lane) {
   typedef Fragment<E, IS_B, BYTES> F;
@@ -148,7 +148,8 @@ FUNCTION void a_from_c(LOCAL Fragment<E, false, BYTES>& a, LOCAL const MatrixC<E
   enum { DEPTH = Unit<E>::A_DEPTH };
   UNROLL for (int r = 0; r < X::ROWS; ++r) {
     UNROLL for (int d = 0; d < DEPTH; ++d) {
-      // A lane that holds a part of each line has just those columns. Any other has to ask.
+      // If a line's k are spread over lanes, this lane has the columns of C that it needs. If each
+      // lane holds all of them, it shuffles for them.
       const int k = part * DEPTH + d, vector = k / X::RUN;
       if (int(DEPTH) < X::K) {
         hold<E>(a.of[r][d], c.of[r][k]);

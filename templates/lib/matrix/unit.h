@@ -1,23 +1,23 @@
-// What a backend says of its matrix unit, and the unit of plain multiply-adds that serves where it
-// says nothing.
+// `Unit` describes a warp's matrix multiply-add instruction, and a backend's matrix.h specialises
+// it for the dtypes that its hardware has. The default here uses plain multiply-adds.
 //
-// A warp's lanes form GROUPS groups of MEMBERS lanes, which a backend's matrix.h defines with
-// `group_of`, `member_of`, `lane_of` and `fma_lane_map`. A group holds whole rows of A and of C,
-// and its members take the columns of C in turn, RUN at a time. A line is a row of A or a column of
-// B.
+// A warp's lanes form GROUPS groups of MEMBERS lanes (8 of 4 for mma.sync). matrix.h defines that
+// mapping with `group_of`, `member_of`, `lane_of` and `fma_lane_map`. A group holds whole rows of A
+// and of C. The columns of C are dealt round its members, RUN adjacent ones at a time. A line is a
+// row of A or a column of B.
 
-// A lane's share of A or B. With ONE_K, which is for the plain unit, it is of one k alone.
+// A lane's registers of A or B. With ONE_K, which is for plain multiply-adds, they hold a single k.
 template <class E, bool IS_B, int BYTES, bool ONE_K = false>
 struct Fragment;
 template <class E>
 struct MatrixC;
 
-// In a tile of shared memory.
+// A position in a tile of shared memory: which line, and how far along it.
 struct Spot {
   int line, place;
 };
 
-// How an element lies in memory, and the type of its sums.
+// An element's type in memory, and its accumulator's type.
 template <class E>
 struct Number {
   typedef u16 Bits;
@@ -44,10 +44,11 @@ struct Unit {
     IS_HARDWARE = 0,
     K = BYTES == 8 ? 2 : 4,
     RUN = 4,
-    // How many neighbouring k of a line one lane holds. If not all, the lanes take them in turn.
+    // How many adjacent k of a line one lane holds. If fewer than K, other lanes have the rest.
     A_DEPTH = K,
     B_DEPTH = K,
-    // Whether a lane holds the lines of B that are its columns of C, rather than its group's.
+    // Whether a lane holds the columns of B that match its columns of C. If not, B's columns are
+    // dealt to the groups as A's rows are.
     B_BY_COLUMN = 1,
   };
   typedef typename Number<E>::Sum Held;  // an element of A or B in a register
@@ -63,7 +64,7 @@ struct Unit {
   }
 };
 
-// COUNT neighbours, moved at once.
+// COUNT adjacent elements, aligned so that they move in one access.
 template <class V, int COUNT>
 struct alignas(COUNT * sizeof(V)) AlignedArray {
   V of[COUNT];

@@ -1,5 +1,5 @@
-// A reduction keeps several vectors of partial results, so that no addition waits for the last.
-// R has identity() and merge().
+// Reduces a span with several SIMD vectors of independent accumulators, which hides the latency of
+// an addition. R has identity() and merge().
 template <class R, class A>
 struct SimdReducer {
   static constexpr int COUNT = 128 / sizeof(A);
@@ -15,7 +15,8 @@ struct SimdReducer {
     add(count, step, [](int) {});
   }
 
-  // Calls step(partial, j) for each j below `count`, and meanwhile(j) for each COUNT of them.
+  // Calls step(partial, j) for each j below `count`. meanwhile(j), for prefetching, is called once
+  // for each COUNT of them.
   template <class Step, class Meanwhile>
   FUNCTION void add(int count, Step step, Meanwhile meanwhile) {
     for (int first = 0; first < count; first += CHAIN * COUNT) {
@@ -35,7 +36,8 @@ struct SimdReducer {
   }
 
  private:
-  // Terms that a lane takes in a row. Like terms all round the same way, so errors add up.
+  // The most terms that a lane adds in sequence. Equal terms all round the same way, so the error
+  // of a chain grows with its length.
   static constexpr int CHAIN = 16;
 #if defined(__AVX512F__)
   static constexpr int VECTOR = COUNT / 2;
@@ -57,7 +59,8 @@ struct SimdReducer {
   }
 };
 
-// Merges any number of values as a balanced tree, so that rounding grows only with its logarithm.
+// Pairwise (cascade) summation of a stream of values: rounding error grows only with the logarithm
+// of their number.
 template <class R, class A>
 struct Cascade {
   A levels[64];
@@ -78,8 +81,8 @@ struct Cascade {
   }
 };
 
-// Has reduce(totals, factor) find `count` plain totals, and then their scaled copies if one of
-// those is not finite. Gives the number of copies that it made. R is a Totals.
+// Calls reduce(totals, factor) to compute `count` plain totals, and again for their scaled copies
+// (total.h) if any is not finite. Returns the number of copies made. R is a Totals.
 template <class R, class A, int LENGTH, class Reduce>
 FUNCTION int sum_copies(A (*totals)[LENGTH], int count, Reduce reduce) {
   for (int copy = 0;; ++copy) {

@@ -1,7 +1,7 @@
-// A team is the threads of a block that work on one row, or on one result of a reduction.
-// Every thread of the block calls these, and gets its team's result. R has identity() and merge().
+// Reductions over a thread group: the threads of a block that work on one row, or on one result.
+// Every thread of the block calls these, and gets its group's result. R has identity() and merge().
 
-enum { MOST_WARPS = 512 / WARP };  // in a team
+enum { MOST_WARPS = 512 / WARP };  // in a group
 
 template <class A, int N>
 FUNCTION Total<A, N> of_partner(Total<A, N> total, int mask) {
@@ -10,8 +10,8 @@ FUNCTION Total<A, N> of_partner(Total<A, N> total, int mask) {
   return total;
 }
 
-// The same, or a team that is the whole block in whole warps.
-// `scratch` has a value for each warp, and is in use until the next barrier.
+// For a group of adjacent threads: either a power of two up to a warp, or the whole block in whole
+// warps. `scratch` has a value for each warp, and is in use until the next barrier.
 template <class R, class A>
 FUNCTION A group_reduce(A value, int group_size, int thread_index, SHARED A* scratch) {
   value = shuffle_reduce<R>(value, group_size);
@@ -37,8 +37,9 @@ FUNCTION A group_reduce(A value, int group_size, int thread_index, SHARED A* scr
   return shuffle_reduce<R>(value, MOST_WARPS);
 }
 
-// A team of threads that are `groups` apart, in a block of `threads`; both are powers of two.
-// Each thread has N values, and `scratch` has room for all of them.
+// For `groups` interleaved groups in a block of `threads`, both powers of two: thread t is in group
+// t % groups. It is a tree in shared memory. Each thread has N values, and `scratch` holds them
+// all.
 template <class R, class A, int N>
 FUNCTION Values<A, N> strided_group_reduce(Values<A, N> values, int groups, int threads,
                                            int thread_index, SHARED A* scratch) {
@@ -67,8 +68,8 @@ FUNCTION A strided_group_reduce(A value, int groups, int threads, int thread_ind
   return strided_group_reduce<R>(values, groups, threads, thread_index, scratch).of[0];
 }
 
-// Merges a thread's own values as a tree, each of whose nodes takes 64, so that rounding grows only
-// with the logarithm of their number.
+// Cascade summation of one thread's values, as a tree with 64 children to a node: rounding error
+// grows only with the logarithm of their number.
 template <class R, class A>
 struct Cascade {
   enum { LEVELS = 4 };

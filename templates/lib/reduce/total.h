@@ -1,6 +1,6 @@
-// The running total of a reduction whose operator is Operator. A sum is GUARDED against overflow on
-// the way: it is taken twice, once with each term scaled down, which serves if the plain one is not
-// finite.
+// The accumulator of a reduction with Operator. A GUARDED sum survives an overflow on the way to a
+// result that fits: it keeps a second copy, with each term scaled by 2^-64, which is used if the
+// plain sum is not finite.
 
 template <class A, int N>
 struct alignas(sizeof(A) * N) Total {

@@ -1,25 +1,28 @@
-// How a thread reads and writes a run: N elements that are neighbours in a loop, in every array.
+// How a thread loads and stores a vector: N consecutive elements of a loop, in each of its arrays.
+// The type of an access says what is known of the layout at compile time. `at` has the first
+// element's offset in each array.
 
-// The plan knows it to be contiguous and aligned.
+// Contiguous and aligned.
 template <int ARRAYS>
 struct AlignedAccess {
   Offsets<ARRAYS> at;
 };
 
-// It is contiguous, and one access in each array where it happens to be aligned.
+// Contiguous. Each array's alignment is tested at run time.
 template <int ARRAYS>
 struct ContiguousAccess {
   Offsets<ARRAYS> at;
 };
 
-// The same as an AlignedAccess, but for the inputs that are broadcast along it.
+// Aligned, except that some inputs are broadcast along it.
 template <int ARRAYS>
 struct BroadcastAccess {
   Offsets<ARRAYS> at;
   u32 repeats;  // a bit for each of them
 };
 
-// Anything else. It too is one access where it can be.
+// Any strides. It may be cut short, or wrap on to the next line. It is still one instruction for an
+// array in which it is whole, contiguous and aligned.
 template <int ARRAYS>
 struct StridedAccess {
   Offsets<ARRAYS> at;
@@ -56,8 +59,8 @@ FUNCTION StridedAccess<ARRAYS> strided_access(Offsets<ARRAYS> at, PARAMETER Offs
   return access;
 }
 
-// The run from a walk's element `first`. One jump has to serve all of its lines: so the walk has
-// two axes at most, or lines of N elements or more.
+// The access that starts at a walk's element `first`. It has only one `jump` for all the line ends
+// that it crosses, so the walk must have two axes at most, or lines of N elements or more.
 template <int N, int ARRAYS>
 FUNCTION StridedAccess<ARRAYS> walk_access(PARAMETER Walk<ARRAYS>& walk, i64 first) {
   StridedAccess<ARRAYS> access =
@@ -75,7 +78,8 @@ FUNCTION StridedAccess<ARRAYS> walk_access(PARAMETER Walk<ARRAYS>& walk, i64 fir
   return access;
 }
 
-// A contiguous line as whole, aligned vectors, and the few elements before and after them.
+// Loop peeling for alignment: a contiguous line as whole, aligned vectors, and its edges, the few
+// elements before and after them.
 struct Frame {
   int head, edges;  // elements before the vectors, and before and after together
   i64 vectors;

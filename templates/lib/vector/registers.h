@@ -1,7 +1,8 @@
-// N neighbouring elements of an array in a thread's registers.
+// A vector: N adjacent elements of an array in a thread's registers, with their conversions, loads
+// and stores.
 
-// Elements as they lie in memory. Holding words rather than numbers lets a thread issue all its
-// loads before it waits for the first, and halves the registers that 16-bit data takes.
+// The elements' bits, as in memory. Converting them only when they are used lets a thread issue all
+// its loads before it waits for the first, and halves the registers that 16-bit data takes.
 template <class E, int N>
 struct Vector {
   u32 word[(N * sizeof(E) + 3) / 4];
@@ -22,6 +23,7 @@ FUNCTION float element(Vector<f32, N> vector, int j) {
   return as_float(vector.word[j]);
 }
 
+// N numbers that are ready for arithmetic.
 template <class A, int N>
 struct Values {
   A of[N];
@@ -70,7 +72,8 @@ FUNCTION Vector<f32, N> widen(Vector<E, N> vector) {
   return wide;
 }
 
-// Element j as a pack of its own, and back into a pack that starts as zeros.
+// `slice` extracts element j as a vector of one. `place` inserts it, into a vector that starts as
+// zeros.
 template <class E, int N>
 FUNCTION Vector<E, 1> slice(Vector<E, N> vector, int j) {
   Vector<E, 1> one;

@@ -1,5 +1,6 @@
-// How a task reads and writes a span of an array. Loops see contiguous values of type acc: the
-// array itself where it is that already, and otherwise a buffer that stays in cache.
+// How a CPU task reads and writes a span: some evenly spaced elements of an array. Loops see
+// contiguous values of type acc: the array itself where it is that already, and otherwise a buffer
+// that stays in cache.
 
 template <class A, class E>
 constexpr bool is_same_type = false;
@@ -63,7 +64,8 @@ FUNCTION const A* read_span(const E* from, i64 stride, int count, A* buffer) {
   return buffer;
 }
 
-// Where a loop puts the values that finish_span() then has in `to`.
+// Where a loop should write its results: `to` itself, or a buffer that finish_span() converts into
+// it.
 template <class A, class E>
 FUNCTION A* start_span(E* to, i64 stride, A* buffer) {
   if constexpr (is_same_type<A, E>)

@@ -1,23 +1,27 @@
-// How the CPU divides a product. One factor's lines (a's rows, or b's columns) lie along the
-// result's grain: that side is wide, and the other is tall. A task sums one block of both over a
-// part of the depth, a chunk at a time.
+// How the CPU blocks a product, after GotoBLAS and BLIS. A line is a row of a or a column of b.
+//
+// SIMD vectors run along the result's contiguous axis. The operand whose lines index that axis is
+// called wide, and the other tall. For a row-major result, tall is a (BLIS's M) and wide is b (N);
+// for a column-major one they change places. A task computes one tall x wide block of the result,
+// over all of K or one range of a split-K, in chunks of KC.
 
 enum {
-  CPU_MR = 6,          // of the tall side, whose sums are in registers together
-  CPU_WIDE_UNIT = 64,  // a whole number of panels at every level
+  CPU_MR = 6,          // the microkernel's tall lines
+  CPU_WIDE_UNIT = 64,  // a multiple of CPU_NR for every instruction set
   CPU_K_UNIT = 16,     // the most lanes of a vector
   CPU_MAX_KC = 1024,
-  // What a thread's scratch memory holds, before padding. The panels stay in the second cache.
+  // What a thread's scratch memory holds, before padding. The packed panels stay in L2.
   CPU_PANEL_BYTES = 256 << 10,
   CPU_STRIP_BYTES = 64 << 10,
   CPU_SUM_BYTES = 1 << 20,
 };
 
-// Between multiples of a period a factor's elements are evenly spaced, and those that are inside
-// the array follow one another.
+// How regular an operand is in memory. Between multiples of a period its elements are evenly
+// spaced, and any padding is at the ends. A convolution's periods are a line of windows, and its
+// channels or a line of taps.
 struct Spacing {
   i64 line_period, k_period;
-  i32 mn_major;  // it is best read across its lines
+  i32 mn_major;  // so it is best read one k at a time
 };
 
 struct Division {
@@ -32,8 +36,8 @@ struct PackedProduct {
   Spacing spacing[2];
   Division tall, wide;
   i32 wide_operand;
-  i32 uses_dots;  // vectors lie along the depth, and not along the wide side
+  i32 uses_dots;  // the dot-product kernel, with vectors along K, for skinny products
   i32 chunk;
-  i64 splits;  // with more than one, sums go to `partials`: [part][batch][tall][wide]
+  i64 splits;  // split-K: if above 1, `partials` is [split][batch][tall][wide]
   i64 tasks, tasks_in_block;
 };

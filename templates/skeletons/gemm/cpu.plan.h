@@ -29,7 +29,7 @@ Spacing spacing_of(const Product<ARRAYS, Windows>& product, int operand) {
   return {product.columns, is_even ? product.size_k : period, false};
 }
 
-// Chooses the blocks and parts with which the threads finish soonest.
+// Chooses the block sizes and the split-K with which the threads finish soonest, by a cost model.
 class CpuDivider {
  public:
   struct Choice {
@@ -81,7 +81,7 @@ class CpuDivider {
     choice.tasks = batches * splits * choice.tall.blocks * choice.wide.blocks;
     const double m = std::min<i64>(choice.tall.block, tall);
     const double n = std::min<i64>(choice.wide.block, wide);
-    // At each depth a task multiplies, reads both factors, and starts on another line of memory.
+    // At each k a task multiplies, reads both operands, and starts on another line of memory.
     const double step = m * n + 16 * m + 32 * n + (n < wide ? 2048 : 0);
     choice.task_cost = step * double(size_k / splits) + m * (16 * n + 400) + 2000;
     choice.cost = choice.task_cost * double(divide_up(choice.tasks, threads));
@@ -101,11 +101,13 @@ void multiply_on_cpu(Call& call, const Product<ARRAYS, Operands>& product) {
   const i64 wide = lines[side], tall = lines[1 - side], size_k = product.size_k;
   const bool wide_is_mn_major = layout.spacing[side].mn_major;
 
-  // Dot products spare transposing the wide side for few tall lines, and idle lanes for few wide.
+  // The dot-product kernel saves transposing the wide operand when there are few tall lines, and
+  // idle lanes when there are few wide ones.
   layout.uses_dots = (!wide_is_mn_major && tall <= 24 && size_k >= std::max<i64>(12 * tall, 32)) ||
                      (!layout.spacing[1 - side].mn_major && wide < 8 && size_k >= 64);
   const int size = size_of(acc_of(call.dtype));
-  // Few tall lines leave the time to memory, which is read fastest in a few long runs.
+  // With few tall lines the product is memory-bound, and a short chunk reads memory as a few long
+  // streams, which is fastest.
   const i64 max_kc = layout.uses_dots                 ? 4 * CPU_MAX_KC / size
                      : !wide_is_mn_major || tall > 48 ? 256
                      : tall > CPU_MR                  ? 64
@@ -116,7 +118,7 @@ void multiply_on_cpu(Call& call, const Product<ARRAYS, Operands>& product) {
   const i64 most_wide = std::min(CPU_PANEL_BYTES / size / layout.chunk, 2048) & -CPU_WIDE_UNIT;
   const i64 width = std::min(most_wide, divide_up(wide, CPU_WIDE_UNIT) * CPU_WIDE_UNIT);
   const i64 most_tall = CPU_SUM_BYTES / size / width / CPU_MR * CPU_MR + CPU_MR;
-  // A chunk is summed apart, so a part may be longer.
+  // Each chunk has its own accumulators, so a split may be longer than longest_sum().
   const CpuDivider divider = {product.batches.count,
                               tall,
                               wide,

@@ -1,4 +1,5 @@
-// The CPU's inner loops, on values of an accumulator's type. All dtypes share them.
+// The CPU's packing and microkernels, on values of an accumulator's type. All dtypes share them.
+// cpu.h explains lines, tall and wide.
 
 // The microkernel's CPU_MR x TILE_VECTORS accumulators take 24 of 32 registers, or 12 of 16.
 enum { TILE_VECTORS = SIMD_REGISTERS / 8 };
@@ -8,7 +9,7 @@ constexpr int CPU_NR = Simd<A>::COUNT * TILE_VECTORS;
 
 #define KW_UNROLL _Pragma("GCC unroll 8")
 
-// Some lines of a factor, over a chunk of the depth.
+// Some lines of an operand, over one chunk of K.
 template <class A>
 struct Strip {
   const A* data;
@@ -18,7 +19,7 @@ struct Strip {
   FUNCTION const A* line(int index) const { return data + index * line_step; }
 };
 
-// The wide side as groups of Lanes::PANEL neighbouring lines. Whole vectors of it can be read.
+// The wide operand as panels of CPU_NR adjacent lines. It is safe to read whole vectors of it.
 template <class A>
 struct Panels {
   const A* data;
@@ -26,7 +27,7 @@ struct Panels {
   int lines;
 };
 
-// Where products go: a row for each tall line, with room for whole vectors.
+// A block's accumulators in memory: a row for each tall line, padded to whole vectors.
 template <class A>
 struct AccumulatorTile {
   A* data;
@@ -38,7 +39,7 @@ struct AccumulatorTile {
   }
 };
 
-// Transposes four lines at four depths.
+// Transposes four lines at four k.
 template <class A>
 FUNCTION void transpose_4x4(const A* from, i64 from_step, A* to, i64 to_step) {
   typedef Simd<A, 4> Four;
@@ -56,7 +57,7 @@ FUNCTION void transpose_4x4(const A* from, i64 from_step, A* to, i64 to_step) {
   }
 }
 
-// Copies a strip that has a step of 1 into dense panels, and fills the last vector with zeros.
+// Packs a strip, one of whose steps is 1, into dense panels, and pads the last vector with zeros.
 template <class A>
 __attribute__((noinline)) void pack_panels(const Strip<A> strip, int kc, A* panels) {
   typedef Simd<A> L;
@@ -91,7 +92,7 @@ __attribute__((noinline)) void pack_panels(const Strip<A> strip, int kc, A* pane
     for (int k = 0; k < kc; ++k) *place(done, k) = strip.line(done)[k * strip.k_step];
 }
 
-// The outer products of LINES elements and VECTORS vectors, summed over the depth in registers.
+// The outer products of LINES elements and VECTORS vectors, accumulated over `kc` in registers.
 template <int LINES, int VECTORS, class A>
 FUNCTION void microkernel(const A* tall, const Strip<A>& strip, const A* wide, i64 wide_step,
                           int kc, const AccumulatorTile<A>& accum) {
@@ -118,7 +119,7 @@ FUNCTION void microkernel(const A* tall, const Strip<A>& strip, const A* wide, i
   }
 }
 
-// LINES tall lines stay in the first cache while every panel passes.
+// LINES tall lines stay in L1 while every panel streams past.
 template <int LINES, class A>
 __attribute__((noinline)) void outer_row(const Strip<A> strip, int line, const Panels<A> panels,
                                          int kc, const AccumulatorTile<A> accum) {

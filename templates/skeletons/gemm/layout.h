@@ -1,16 +1,19 @@
-// A stack of matrix products, as every kernel sees it. Array 0 is the factor a, of rows x depth,
-// and array 1 is b, of depth x columns. The later arrays are the epilogue's, of rows x columns.
+// A batch of matrix products, as every kernel sees it. Array 0 is the operand a, of rows x K, and
+// array 1 is b, of K x columns. The later arrays are the epilogue's inputs and results, of rows x
+// columns.
 
-// The direction in which an array's elements are nearest in memory.
+// Which axis of a matrix has the smallest stride, and how wide a vector access along it can be.
 struct MajorOrder {
-  i32 mn_major;  // a factor's is not the depth; the epilogue's is not a row, but down a column
-  // So many of them, from any multiple of it, are one aligned access of at most 16 bytes, and all
-  // lie inside the array or all outside. In the epilogue, an input may instead repeat one element.
+  i32 mn_major;  // MN-major, not K-major; for the epilogue's arrays, column-major
+  // In elements, and at most 16 bytes. A vector that starts at a multiple of this is aligned, and
+  // lies wholly inside the array or wholly in its padding. An input of the epilogue may instead be
+  // broadcast along it.
   i32 vector;
 };
 
-// An array's element is at locate(batches) + locate(rows) + column * column_step, but for a, and
-// for b's depth, which the loader finds from `operands`.
+// An element of the epilogue's arrays is at locate(batches) + locate(rows) + column * column_step.
+// Offsets along a's rows and along K come from the loader (matrices.j2 or windows.j2), which reads
+// `operands`: a Matrices or a Windows.
 template <int ARRAYS, class Operands>
 struct Product {
   Walk<ARRAYS> batches, rows;
@@ -20,9 +23,9 @@ struct Product {
   Operands operands;
 };
 
-// Factors that lie in memory as matrices.
+// Operands that are plain strided matrices.
 struct Matrices {
-  i64 a_step, b_step;  // along the depth
+  i64 a_step, b_step;  // along K
 };
 
 enum { WINDOW_AXES = 4 };
@@ -33,11 +36,11 @@ struct WindowAxis {
   i64 x_step, weight_step;
 };
 
-// A convolution: a batch is a group, a row is a window of x, a column is a filter, and the depth
-// runs over taps and channels.
+// A convolution as an implicit GEMM: a batch is a group, a row is a window of x, a column is a
+// filter, and K runs over taps and channels.
 struct Windows {
   i32 rank;              // the axes past it have one window of one tap
-  i32 channels_fastest;  // along the depth; otherwise they are slowest
+  i32 channels_fastest;  // along K; otherwise they are slowest
   Extent channels;       // of a group
   i64 x_channel_step, weight_channel_step, image_step;
   WindowAxis axes[WINDOW_AXES];  // the last space axis first

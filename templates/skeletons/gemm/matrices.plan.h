@@ -1,4 +1,4 @@
-// Describes a call whose factors are matrices as a Product.
+// Describes a call whose operands are matrices as a Product.
 #pragma once
 
 #include "gemm/product.h"
@@ -40,7 +40,7 @@ Product<ARRAYS, Matrices> matrix_product(const Call& call, Loop<ARRAYS>& loop,
   return product;
 }
 
-// The product that the signature spells: its depth is the one size of a that the result lacks.
+// The product that the signature spells: K is the one size of a that the result lacks.
 template <int ARRAYS>
 Product<ARRAYS, Matrices> declared_matrices(const Call& call) {
   Loop<ARRAYS> loop = loop_over<ARRAYS>(call, first_output(call), ARRAYS, /*then=*/0);

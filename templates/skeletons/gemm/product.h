@@ -1,4 +1,4 @@
-// What the plans of all products share: finding each array's grain.
+// What the plans of all products share: the limit on K, and finding each array's major order.
 #pragma once
 
 #include "lib/vector/plan.h"
@@ -7,14 +7,14 @@ namespace kw {
 
 #include "gemm/layout.h"
 
-// The most terms that one accumulator takes; a longer depth is split. Like terms round the same
-// way, and tensor cores truncate, so errors can add up in line. This keeps them below f16's
+// The most terms that one accumulator takes; a longer K needs split-K. Equal terms round the same
+// way, and tensor cores truncate, so the error can grow linearly. This keeps it below f16's
 // rounding.
 inline i64 longest_sum(const Call& call) {
   return call.dtype == DType::f64 ? 1 << 30 : call.dtype == DType::f32 ? 1 << 14 : 1 << 16;
 }
 
-// Whether an array's elements are nearer along the first of two axes. One of size 1 has step 0.
+// Whether `step` is the smaller stride. An axis of size 1 has step 0, which counts as largest.
 inline bool is_nearer(i64 step, i64 other) {
   return u64(std::abs(step)) - 1 < u64(std::abs(other)) - 1;
 }

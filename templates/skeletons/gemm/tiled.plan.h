@@ -1,5 +1,5 @@
-// Launches a product on any GPU, with the size of tile and the split of the depth that a model of
-// their cost prefers.
+// Launches a product on any GPU, with the size of tile and the split-K that a model of their cost
+// prefers.
 #pragma once
 
 #include <type_traits>

@@ -1,12 +1,13 @@
-// A grid may have any size. It is launched as lines of blocks, with x the fastest axis.
+// A grid may have any size. It is flattened, with x the fastest axis, and launched as one or more
+// 1-D grids.
 struct KernelGrid {
   Extent x, y;
   i64 z;
 };
 
-// One term of an array's signature. A run of axes, such as `...`, counts as one axis in C's order.
-// Where a single stride cannot step through it, its faster axes are `folds` entries from
-// `first_fold` on, the fastest first, and `stride` is its slowest axis's.
+// One term of an array's signature. A term for a run of axes, such as `...`, is indexed as one axis
+// in C's order. If those axes do not coalesce, `stride` is the slowest one's, and the others are
+// the `folds` entries of KernelLayout::folds from `first_fold` on, the fastest first.
 struct KernelTerm {
   i64 size, stride;
   i32 first_fold, folds;
@@ -17,8 +18,8 @@ struct KernelFold {
   i64 stride;
 };
 
-// The counts are of all the arrays' terms, of those that are runs, and of the named sizes. Each
-// list has a spare entry, so that none is empty.
+// TERMS counts the terms of all the arrays, RUNS those that are runs of axes, and SIZES the named
+// sizes. Each list has a spare entry, so that none is empty.
 template <int TERMS, int RUNS, int SIZES>
 struct KernelLayout {
   enum { FOLDS = RUNS < 4 ? RUNS * MAX_AXES : 4 * MAX_AXES };  // arguments have 4 KB in all

@@ -6,7 +6,8 @@ enum {
   MAP_SPAN = 1024,  // elements that the CPU converts at a time
 };
 
-// A ragged run takes many registers, so a second pays only with one input of few elements.
+// The vectors for each thread of the `ragged` kernel. A StridedAccess takes many registers, so a
+// second pays only with one input, of 4 bytes or more.
 template <int ARRAYS, int VECTOR>
 struct RaggedVectors {
   enum { COUNT = ARRAYS <= 2 && VECTOR <= 4 ? 2 : 1 };
@@ -23,7 +24,8 @@ struct MapStrided {
   Walk<ARRAYS> walk;
 };
 
-// Tiles of a plane whose columns run along the results' fastest axis, in each plane of `outer`.
+// For the tiled transpose. A plane's columns run along the results' fastest axis, and its lines
+// along the transposed inputs'. `outer` has the remaining axes.
 template <int ARRAYS>
 struct MapTiled {
   i64 first_block;

@@ -108,7 +108,8 @@ void plan_map(Call& call) {
                               MAP_THREADS, layout);
   }
 
-  // Runs are counted through the whole walk, so they are aligned in an output that is dense.
+  // `ragged` cuts vectors from the flat index, across the ends of lines. So they are aligned in an
+  // output that is dense.
   bool output_takes_vectors = (line.size >= vector || loop.rank <= 2) &&
                               has_aligned_lines(call, output, line, Loop<ARRAYS>(), vector);
   for (i64 i = 0, before = line.size; i < outer.rank; before *= outer.axes[i++].size)

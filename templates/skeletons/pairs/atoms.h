@@ -1,11 +1,11 @@
 // What a pass over pairs is written with. A pass is a struct of:
 //   load(job, i)                  the Atom: its coordinates, then whatever else the pass needs
-//   is_far(a, b, squared)         whether add<true>, which may be quicker, is right for a pair
-//   add<FAR>(job, both, a, b, d)  the sums of a and of b, with this pair's share
-//   retry(job, a, b, direction)   that share of a's sums, with care for extreme distances
-//   finish(job, i, sums)          stores what atom i has found, and says whether it is all finite
-// It uses the first NUMBERS of an atom and the first SUMS of the sums, and takes BATCH partners at
-// once. It has no add<true> to speak of unless HAS_FAR_FORM.
+//   is_far(a, b, squared)         whether add<true>, a quicker form for distant atoms, is valid
+//   add<FAR>(job, both, a, b, d)  the sums of a and of b, with this pair's contribution added
+//   retry(job, a, b, direction)   its contribution to a's sums, safe at extreme distances
+//   finish(job, i, sums)          stores atom i's results, and says whether they are all finite
+// and of constants. It uses the first NUMBERS entries of an Atom and the first SUMS of a Sums, and
+// the sweep unrolls BATCH partners. HAS_FAR_FORM says whether add<true> is worth trying.
 
 enum { ENERGY = 3 };  // among sums, after the force
 
@@ -14,6 +14,7 @@ struct alignas(16) Atom {
   acc of[(ATOM_NUMBERS + 3) / 4 * 4];
 };
 
+// One atom's accumulators: as a rule, its force and its energy.
 struct Sums {
   acc of[MOST_SUMS];
 };
@@ -86,7 +87,7 @@ FUNCTION Sums add_to_first(LOCAL const Job& job, Sums sums, Atom a, Atom b, Sepa
   return P::template add<FAR>(job, {sums, sums}, a, b, d).first;
 }
 
-// Unlike a product with 0, this keeps a NaN out.
+// A select. Unlike multiplying by a mask, it keeps out a NaN of the side not chosen.
 FUNCTION Sums pick(bool first, Sums a, Sums b) {
   UNROLL for (int k = 0; k < MOST_SUMS; ++k)
     a.of[k] = first ? a.of[k] : b.of[k];
@@ -99,7 +100,8 @@ FUNCTION Sums spoiled_if(bool bad, Sums sums) {
   return sums;
 }
 
-// False for one that is wanted, and not finite.
+// Stores atom i's energy for the final sum. Returns false if energies are wanted and this one is
+// not finite.
 FUNCTION bool leave_energy(LOCAL const Job& job, int i, acc energy) {
   if (job.layout->with_energy)
     job.work[i] = energy;

@@ -1,4 +1,5 @@
-// How a block of LINE_THREADS shares out and adds up a line of items.
+// For the kernels with LINE_THREADS threads in a block: dividing a 1-D range among blocks, and a
+// block-wide scan.
 
 struct kw_Range {
   int first, end;
@@ -12,7 +13,8 @@ FUNCTION kw_Range kw_block_range(LOCAL const Job& job, int count) {
   return range;
 }
 
-// Leaves in scratch[k] the sum of the values of members 0 to k.
+// An inclusive scan (Hillis and Steele): scratch[k] becomes the sum of the values of threads 0 to
+// k.
 template <class V>
 FUNCTION void scan_block(V value, int thread_index, SHARED V* scratch) {
   barrier();  // the last scan has been read

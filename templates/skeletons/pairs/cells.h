@@ -1,11 +1,12 @@
-// The cells that atoms are sorted into.
+// The cell list: the grid that atoms are sorted into. A slot is an atom's index in that order.
 
-// An atom as it was at the last build, brought into the box.
+// An atom's position when the list was last built, wrapped into the box, and its index.
 struct alignas(16) Site {
   acc of[3];
   decltype(as_bits(acc())) atom;  // as wide as the rest, so that no byte is left unwritten
 };
 
+// A node of an atom's linked list of exclusions.
 struct Link {
   i32 partner, next;
 };
@@ -52,14 +53,15 @@ FUNCTION Separation separation(LOCAL const Grid& grid, Site a, Site b) {
   return separation_of(d[0], d[1], d[2]);
 }
 
-// Slots hold atoms so. That is exact, which their sites are not.
+// Wraps an atom into the box centred on the origin, as slots store it. This is exact, whereas a
+// site, shifted to start at 0, is rounded.
 FUNCTION Atom kw_wrapped_atom(LOCAL const Grid& grid, Atom atom) {
   UNROLL for (int k = 0; k < 3; ++k)
     atom.of[k] = kw_wrapped(atom.of[k], grid.half_box[k]);
   return atom;
 }
 
-// These two are for wrapped atoms.
+// This and site_of take wrapped atoms.
 FUNCTION Separation separation(LOCAL const Grid& grid, Atom a, Atom b) {
   acc d[3];
   UNROLL for (int k = 0; k < 3; ++k)
@@ -75,7 +77,7 @@ FUNCTION Site site_of(LOCAL const Grid& grid, Atom atom, int index) {
   return site;
 }
 
-// Not wrapped. It never falls as x grows.
+// The cell that holds x along axis k, not wrapped into the box. It is monotonic in x.
 FUNCTION int cell_along(LOCAL const Grid& grid, int k, acc x) {
   const acc limit = 1 << 29;
   return int(floor(max(min(x * grid.inverse_edge[k], limit), -limit)));

@@ -49,7 +49,8 @@ CellGrid<A> cell_grid(i64 atoms, const double* box, double cutoff, double skin) 
   return grid;
 }
 
-// The entries come last, and take whatever room there is. runtime/_neighbours.py bounds the rest.
+// The neighbour entries come last, and take whatever space is left. runtime/_neighbours.py bounds
+// the other parts.
 inline ListParts list_parts(i64 atoms, i64 exclusions, i64 buckets, int real_words) {
   i64 used = 32;
   static_assert(sizeof(ListHeader) <= 32 * sizeof(i32));

@@ -10,7 +10,7 @@ enum {
   MOST_OWN_BITS = 6,  // a block of a sweep has up to 2^6 atoms
   CPU_OWN = 32,
   RING = 32,
-  GANG = 128,  // atoms that a ring of lanes holds
+  GANG = 128,  // atoms that RING lanes hold in registers: see mutual.h
   GATHER_THREADS = 256,
   MASKS_AT = 32,
   MOST_SORT_BLOCKS = 2048,

@@ -1,16 +1,19 @@
-// All pairs of many atoms, each worked out once, for both of its atoms.
+// All pairs of many atoms, using Newton's third law: each pair is computed once, for both of its
+// atoms.
 //
-// Atoms are in gangs of GANG, and there is an odd number of gangs. A ring of 32 lanes holds one
-// gang, and meets the gang that is `distance` further on, counting round: distances up to half the
-// gangs make every pair once. The other gang's atoms go round the ring 32 at a time, with their
-// sums. Both gangs' sums are left in the workspace, and a second kernel adds those up in order.
-// A launch covers one band of distances, which bounds that workspace.
+// Atoms are in tiles of GANG, called gangs, and there is an odd number of gangs. A ring of 32 lanes
+// holds one gang in registers, and meets the gang that is `distance` further on, cyclically:
+// distances up to half the gangs cover every pair once. The other gang's atoms and their sums
+// rotate through the lanes by shuffles, 32 at a time. Both gangs' sums are left in the workspace as
+// partials, which a second kernel adds up in order. A launch covers one band of distances, which
+// bounds that workspace.
 
 enum { RING_HELD = GANG / RING, RINGS = GPU_LINE_THREADS / RING };
 
 FUNCTION int padded_atoms(LOCAL const Job& job) { return job.layout->gangs * GANG; }
 
-// Two rows for each distance of a band, and before them one for the sums of earlier bands.
+// The partials have two rows for each distance of a band, one for each gang of a meeting. Row 0 has
+// the sums of earlier bands.
 template <class P>
 FUNCTION GLOBAL acc* partial_at(LOCAL const Job& job, int row, int k, int atom) {
   return job.work + job.layout->partials_at + i64(row * P::SUMS + k) * padded_atoms(job) + atom;
@@ -22,8 +25,8 @@ FUNCTION void leave_partial(LOCAL const Job& job, int row, int atom, Sums sums) 
     *partial_at<P>(job, row, k, atom) = sums.of[k];
 }
 
-// Word 0 of the masks says that an argument is bad. Then, for each distance of the band and each
-// turn of the ring, an atom has a bit for each partner that it excludes.
+// Word 0 of `list` says that an argument is bad. The masks follow: for each distance of the band
+// and each 32 atoms of the other gang, an atom has a bit for each partner that it excludes.
 FUNCTION GLOBAL u32* mask_at(LOCAL const Job& job, int place_in_band, int turn, int atom) {
   return (GLOBAL u32*)job.list + MASKS_AT +
          i64(place_in_band * RING_HELD + turn) * padded_atoms(job) + atom;
@@ -80,7 +83,8 @@ struct Gang {
   u32 masks[RING_HELD];
 };
 
-// One of the other gang, which is bit `bit` of the masks.
+// Adds the pairs of this lane's atoms with one atom of the other gang, which is bit `bit` of the
+// masks.
 template <class P>
 FUNCTION void meet_visitor(LOCAL const Job& job, LOCAL Gang& gang, Atom visitor, LOCAL Sums& theirs,
                            int bit, bool is_masked) {

@@ -1,5 +1,5 @@
-// The pairs within a cutoff. A thread takes one slot, and reads its partners from the list. An atom
-// with more than the list holds, as every atom has when there is no list, searches the cells.
+// The pairs within a cutoff. A thread takes one slot, and reads its partners from the Verlet list.
+// If they did not fit there, or the caller keeps no list, it searches the cells instead.
 
 struct alignas(16) kw_ListVector {
   i32 of[kw::LIST_VECTOR];
@@ -110,7 +110,8 @@ struct kw_NearRetry {
   }
 };
 
-// As pairs/retry.h describes. In the last kernel, this would halve the occupancy.
+// The slow path of pairs/retry.h. It is a kernel of its own, since its registers would halve the
+// occupancy of sum_neighbours.
 FUNCTION void kw_retry_neighbours(Job job) {
   job.work = per_lane(job.work), job.list = per_lane(job.list);
   const kw_Range places = kw_block_range(job, per_lane(header_of(job)->retries));

@@ -6,7 +6,8 @@
 
 namespace kw {
 
-// What the template tells. A role is a parameter's place, or -1 if the op lacks it.
+// The constants that pairs.j2 passes to tell_plan. A role is a parameter's index, or -1 if the op
+// lacks it.
 struct PairRoles {
   int passes, words, sums;
   int box, cutoff, exclusions, neighbours, skin, with_energy;
@@ -70,7 +71,8 @@ class PairPlan {
                        layout_.first_block, list);
   }
 
-  // A ring's registers must hold its gang, and there must be enough meetings to fill the device.
+  // Whether to use mutual.h: a gang must fit in registers, and there must be enough pairs of gangs
+  // to fill the device.
   bool suits_rings() const {
     const i64 gangs = atoms_ / GANG;
     return !call_.on_cpu() && sizeof(A) == 4 && roles_.words <= 8 &&
@@ -110,7 +112,7 @@ class PairPlan {
 
   void all_pairs() {
     allocate(roles_.passes - 1);
-    // The smallest groups that give no processor a second block.
+    // The smallest thread groups that give no SM a second block.
     int& bits = layout_.group_bits;
     while (HELD << bits < 1 << MOST_OWN_BITS &&
            divide_up(atoms_, HELD << bits) > call_.device_info().processors)

@@ -1,6 +1,6 @@
-// What becomes of an atom whose sums are not finite. The fast loops test nothing, so that may only
-// be an intermediate's overflow, or 0 times infinity. The atom's thread adds up its pairs again,
-// slowly, and if that fails too it reports a fault.
+// The fallback for an atom whose sums are not finite. The fast loops test nothing, so the cause may
+// only be an intermediate's overflow, or 0 times infinity. The atom's thread adds up its pairs
+// again, slowly, and if that fails too it reports a fault.
 
 template <class P>
 FUNCTION bool kw_are_finite(Sums sums) {
@@ -15,7 +15,7 @@ template <class P>
 struct kw_Retry {
   Atom own;
   Sums sums, lost;
-  int culprit;  // the first partner whose share was not finite, or -1
+  int culprit;  // the first partner whose contribution was not finite, or -1
 
   FUNCTION void add(LOCAL const Job& job, int j, Atom partner, Separation d, bool counts) {
     const Sums none = {},

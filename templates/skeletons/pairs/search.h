@@ -50,7 +50,7 @@ FUNCTION bool is_in(LOCAL const Grid& grid, Site site, Cell cell) {
   return ((own.of[0] ^ cell.of[0]) | (own.of[1] ^ cell.of[1]) | (own.of[2] ^ cell.of[2])) == 0;
 }
 
-// Where the images of a cell's atoms are, from the atoms themselves.
+// The shift, along axis k, from a cell's atoms to their periodic images in the unwrapped `cell`.
 FUNCTION acc image_shift(LOCAL const Grid& grid, int k, int cell) {
   return cell < 0 ? -grid.box[k] : cell >= grid.cells[k] ? grid.box[k] : 0;
 }

@@ -1,6 +1,6 @@
-// Sorts the atoms into cells, if they have moved too far for the last sort to serve. The host
-// cannot know that without waiting, so it launches every step, and most of the time most return at
-// once.
+// Builds the cell list by a counting sort, if an atom has moved more than half the skin since the
+// last build. The host cannot know that without synchronising, so it launches every step, and
+// usually all but the first return at once.
 
 typedef Interaction<true> Near;
 
@@ -8,7 +8,8 @@ struct alignas(16) Quad {
   acc of[4];
 };
 
-// A kept list still says whether the last call was bad, so the next step turns an alarm into that.
+// Flags a bad argument. In a kept list `bad` still describes the previous call, so this sets
+// `alarm`, and clear_buckets turns that into `bad`.
 FUNCTION void kw_raise_alarm(LOCAL const Job& job) {
   if (job.layout->is_kept)
     header_of(job)->alarm = job.layout->signature;
@@ -16,8 +17,8 @@ FUNCTION void kw_raise_alarm(LOCAL const Job& job) {
     header_of(job)->bad = 1;
 }
 
-// Atoms lie in the order of their slots, in planes: one for each four of their numbers, and a
-// narrower one for the rest.
+// Atoms are stored by slot, as a structure of arrays: a plane of Quads for each four of their
+// numbers, and a narrower plane for the rest.
 enum { REST = ATOM_NUMBERS % 4 == 3 ? 0 : ATOM_NUMBERS % 4, QUADS = (ATOM_NUMBERS - REST + 3) / 4 };
 
 struct alignas(REST == 2 ? 2 * sizeof(acc) : sizeof(acc)) Rest {
@@ -57,8 +58,8 @@ FUNCTION Atom load_atom(LOCAL const Job& job, int slot) {
   return atom;
 }
 
-// Checks the arguments, finds whether the list still serves, and if so fills the slots. Like
-// order_atoms it goes by slot, since scattered reads cost far less than scattered writes.
+// Checks the arguments, finds whether the list is still valid, and copies the atoms' new values to
+// their slots. Like order_atoms it loops over slots, since a gather costs far less than a scatter.
 FUNCTION void watch(LOCAL const Job& job) {
   PARAMETER Layout& layout = *job.layout;
   GLOBAL ListHeader* const header = header_of(job);
@@ -110,8 +111,8 @@ FUNCTION void clear_buckets(LOCAL const Job& job) {
     job.list[layout.parts.heads + i] = -1;
 }
 
-// Atoms and links arrive in any order. No result depends on the links', and `order` settles the
-// atoms'.
+// The histogram. Atomics make the order of atoms in a bucket, and of links, arbitrary. No result
+// depends on the links' order, and order_atoms fixes the atoms'.
 FUNCTION void count_atoms(LOCAL const Job& job) {
   PARAMETER Layout& layout = *job.layout;
   const Grid grid = grid_of(job);
@@ -132,7 +133,8 @@ FUNCTION void count_atoms(LOCAL const Job& job) {
   }
 }
 
-// In two launches, turns each bucket's count into its start. A thread takes neighbouring buckets.
+// An exclusive scan in two launches, which turns each bucket's count into its start. A thread takes
+// adjacent buckets.
 FUNCTION void scan_buckets(LOCAL const Job& job, SHARED i32* scratch) {
   GLOBAL i32* const starts = job.list + job.layout->parts.starts;
   GLOBAL i32* const subtotals = job.list + job.layout->parts.subtotals;

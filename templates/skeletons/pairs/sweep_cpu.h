@@ -1,4 +1,5 @@
-// All pairs. A task's own atoms are the lanes of its vectors, and it takes one partner at a time.
+// All pairs. A task has one of its own atoms in each SIMD lane, and broadcasts one partner at a
+// time.
 
 struct kw_SharedStorage {
   Atom tile[TILE];

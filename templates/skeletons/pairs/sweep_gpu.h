@@ -1,5 +1,7 @@
-// All pairs. A group of neighbouring threads holds the block's own atoms, HELD to a thread, and
-// each group takes another slice of every tile. Few atoms make small groups, and so many blocks.
+// All pairs, as in a tiled N-body kernel. A block owns some atoms, and stages all atoms through
+// shared memory a tile at a time. Its threads form groups. Every group holds all the block's own
+// atoms, HELD to a thread, and takes a different slice of each tile. With few atoms the plan makes
+// groups small, so that there are enough blocks.
 
 enum {
   SUM_WORDS = sizeof(Sums) / sizeof(acc) * HELD * SWEEP_THREADS,
@@ -38,7 +40,8 @@ FUNCTION bool add_far(LOCAL const Job& job, LOCAL Held& held, SHARED const Atom*
   return true;
 }
 
-// Gives thread t the sums of the block's atom t.
+// Reduces over the groups, by shuffles and then shared memory. Thread t gets the sums of the
+// block's atom t.
 template <class P>
 FUNCTION Sums merge_slices(LOCAL Held& held, int thread_index, int bits, SHARED acc* scratch) {
   const int part_bits = max(bits, WARP == 64 ? 6 : WARP == 32 ? 5 : 0);  // of threads that shuffle

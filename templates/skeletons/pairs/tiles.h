@@ -1,6 +1,6 @@
-// The tiles that a block of a sweep takes all atoms in, and their exclusions. The block reads every
-// exclusion once and keeps its own atoms'. From those it makes, for each atom of a tile, a mask
-// with a bit for each of its own.
+// How a block of the all-pairs sweep stages tiles of partners, and applies exclusions. It reads
+// every exclusion once, and keeps those of its own atoms. From these it builds a mask for each atom
+// of a tile, with a bit for each of the block's own atoms.
 
 enum {
   kw_shrink = int(SWEEP_THREADS) == int(SMALL_SWEEP_THREADS) ? 4 : 1,
@@ -31,7 +31,7 @@ FUNCTION void keep_exclusion(SHARED Excluded& excluded, kw_Range own, int atom, 
     excluded.kept[place] = u32(partner) << MOST_OWN_BITS | u32(atom - own.first);
 }
 
-// The next barrier ends this.
+// The results are visible after the next barrier.
 FUNCTION void collect_exclusions(LOCAL const Job& job, SHARED Excluded& excluded, kw_Range own) {
   if (job.thread_index == 0) excluded.count = 0, excluded.marked = -1, excluded.bad = 0;
   barrier();

@@ -1,4 +1,5 @@
-// Each block adds a share of the energies. A launch of one block gives the result.
+// Each block adds up a range of the energies. The plan repeats this until one block gives the
+// result.
 FUNCTION void sum_energies(LOCAL const Job& job, SHARED acc* scratch) {
   PARAMETER Layout& layout = *job.layout;
   const kw_Range range = kw_block_range(job, layout.terms);

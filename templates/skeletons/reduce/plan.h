@@ -1,4 +1,5 @@
-// Chooses how threads share a reduction, from which of its axes is the fastest.
+// Chooses a reduction's kernel, thread groups and splits. `along` is a row reduction, in which the
+// fastest axis is reduced, and `across` a column reduction, in which it is kept.
 #pragma once
 
 #include <numeric>
@@ -34,7 +35,7 @@ class ReducePlan {
   void on_cpu(bool across) {
     constexpr i64 kTaskElements = 1 << 16, kMostTerms = 1024, kMostSplits = 1 << 12,
                   kShortLine = 16;
-    // The loops pay for each line, so a short one gives way to a long one with a stride.
+    // Each line has a fixed cost, so a long strided line is better than a short contiguous one.
     const i64 line = (across ? kept_ : reduced_).axes[0].size,
               other = (across ? reduced_ : kept_).axes[0].size;
     if (line < kShortLine && other > line) across = !across;
@@ -103,7 +104,9 @@ class ReducePlan {
     return is_aligned(line, outer, vector);
   }
 
-  // The lines of a dense matrix of any width are whole vectors if several are taken as one.
+  // Lets a column reduction of odd width use vectors, by viewing a dense [n, width] matrix as [n /
+  // fold, width * fold]. The merge kernel adds the `fold` partials of each column. The last n %
+  // fold rows are `leftover`.
   void fold_lines(int vector) {
     auto &line = kept_.axes[0], &terms = reduced_.axes[0];
     const i64 fold = vector / std::gcd<i64>(line.size, vector);
@@ -124,7 +127,8 @@ class ReducePlan {
     layout_.groups = REDUCE_THREADS / group_size;
   }
 
-  // Splits fill the device, and keep each thread's chain of roundings short.
+  // Launches with enough splits to give each SM `blocks_each` blocks, and to keep each thread's
+  // chain of roundings to `most_steps`.
   void launch_filling(const char* kernel, i64 tiles, i64 step, i64 blocks_each, i64 most_steps) {
     constexpr i64 kFewestSteps = 2;
     const i64 processors = call_.device_info().processors,

@@ -1,4 +1,5 @@
-// Chooses how threads share the rows, from their width and layout.
+// Chooses the kernel and the thread group for a row, from its width and layout. A held row stays in
+// registers (held.j2), and a streamed one is read again in each pass (streamed.j2).
 #pragma once
 
 #include "lib/vector/plan.h"
@@ -18,8 +19,8 @@ void plan_rows_on_cpu(Call& call, RowsLayout<ARRAYS>& layout) {
     call.launch_blocks("long", layout.rows.count, 1, layout);
 }
 
-// A team is a power of two up to a warp, or whole warps. The fewest threads that hold the row are
-// best, since barriers cost more in a large team.
+// A group is a power of two up to a warp, or whole warps. The fewest threads that hold the row are
+// best, since barriers cost more in a large group.
 template <int ARRAYS>
 void plan_held_rows(Call& call, RowsLayout<ARRAYS>& layout, const char* kernel, i64 threads) {
   const int warp = call.device_info().warp;
@@ -108,7 +109,8 @@ void plan_rows(Call& call) {
     return plan_held_rows(call, layout, "held", std::max<i64>(threads, 8));
   if (contiguous ? vectors < 4 : single_threads <= ROWS_THREADS)
     return plan_held_rows(call, layout, "single", single_threads);
-  // A frame has up to 2 * (vector - 1) edges: four threads can take them all, or a team one each.
+  // An unaligned row has up to 2 * (vector - 1) elements outside its whole vectors (see Frame). In
+  // framed_short four threads can take them all, and in framed a thread takes one.
   if (contiguous && threads <= vector)
     return plan_held_rows(call, layout, "framed_short", std::max<i64>(threads, 4));
   if (contiguous && threads <= ROWS_THREADS)

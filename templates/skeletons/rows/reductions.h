@@ -57,8 +57,8 @@ struct RowFindings {
   A of[PASSES];
 };
 
-// One run of the body on one element. Pass number PASSES gives the results, and the next one those
-// of a rare row.
+// The state of one call of the body, on one element. Passes below PASSES are the reductions. Pass
+// PASSES computes the results of a common row, and PASSES + 1 those of a rare one.
 template <class A, int PASS, int PASSES, int KEPT>
 struct RowVisit {
   RowFindings<A, PASSES> found;  // by the earlier passes
@@ -68,19 +68,22 @@ struct RowVisit {
   bool is_rare;
 };
 
+// What row_sum() and the like become: pass STAGE records the term, and later ones get the result.
 template <int STAGE, class A, int PASS, int PASSES, int KEPT, class V>
 FUNCTION A reduction(LOCAL RowVisit<A, PASS, PASSES, KEPT>& visit, V term) {
   if (STAGE == PASS) visit.term = term;
   return visit.found.of[STAGE];
 }
 
-// The answer is a constant, so the other rows' code has nothing of the rare ones'.
+// What row_rare() becomes. It returns a compile-time constant, so the common rows' code has nothing
+// of the rare path.
 template <int COMMON, class A, int PASS, int PASSES, int KEPT>
 FUNCTION bool rare(LOCAL RowVisit<A, PASS, PASSES, KEPT>& visit, bool condition) {
   visit.is_rare = condition;
   return PASS >= COMMON && PASS != PASSES;
 }
 
+// What row_keep() becomes: pass STAGE saves the value, and later ones reuse it if the row is held.
 template <int STAGE, int SLOT, class A, int PASS, int PASSES, int KEPT, class V>
 FUNCTION A keep(LOCAL RowVisit<A, PASS, PASSES, KEPT>& visit, V value) {
   if (STAGE < PASS && visit.holds) return visit.kept[SLOT];

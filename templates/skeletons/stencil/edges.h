@@ -1,7 +1,7 @@
 // What lies past the end of an axis: its other end if it is periodic, and otherwise nothing.
 
-// One turn reaches every neighbour if the axis is no shorter than the radius. Plans give shorter
-// ones to the kernels with 64-bit indices.
+// Wrapping once reaches every neighbour if the axis is no shorter than the radius. Plans give
+// shorter axes to the kernels with 64-bit indices, which wrap up to four times.
 template <class Index>
 FUNCTION Index wrapped(Index index, PARAMETER StencilAxis& axis) {
   UNROLL for (int wrap = 0; wrap < (sizeof(Index) == 8 ? 4 : 1); ++wrap) {

@@ -11,7 +11,8 @@ struct StencilField {
   StencilAxis axes[3];
 };
 
-// A block takes one tile of rows and columns through `block_planes` planes.
+// 2.5-D blocking: a block takes one tile of rows and columns through a slab of `block_planes`
+// planes.
 template <int ARRAYS>
 struct StencilLayout {
   i64 first_block;
@@ -20,7 +21,7 @@ struct StencilLayout {
   Extent tiles_across, tiles_down;
   Extent across;  // a tile's threads, or on the CPU its cells
   i32 down;
-  Extent pitch, sides;  // the packs in a row of a tile with its ring, and those of the ring alone
+  Extent pitch, sides;  // vectors in a tile's row with its halo, and in that halo alone
   StencilField fields[ARRAYS];
 };
 

@@ -1,4 +1,4 @@
-// Chooses a stencil's kernel, the shape of its tiles, and how far each block marches.
+// Chooses a stencil's kernel, the shape of its tiles, and how many planes each block takes.
 #pragma once
 
 #include "lib/vector/plan.h"
@@ -44,7 +44,7 @@ StencilLayout<ARRAYS> stencil_fields(const Call& call, const StencilFacts& facts
   return layout;
 }
 
-// As many pieces as `most` takes, made equal.
+// The size of each part, when `size` is cut evenly into the fewest parts of at most `most`.
 constexpr i64 even_split(i64 size, i64 most) { return divide_up(size, divide_up(size, most)); }
 
 template <int ARRAYS>
@@ -84,8 +84,9 @@ inline bool has_whole_vectors(const Call& call, int k, const StencilField& field
   return VectorLength(call, k).divides(planes.stride | rows.stride | columns.size).allows(vector);
 }
 
-// The tile that moves the fewest bytes, counting its ring, its idle threads, and a sector at each
-// end of a row. Its threads load the ring in the turns that the kernel has for that.
+// Chooses the tile that moves the fewest bytes, counting its halo, its idle threads, and a 32-byte
+// sector at each end of a row. The halo must fit the kernel's shared memory, and its fixed number
+// of halo loads for each thread.
 template <int ARRAYS>
 void choose_tile(StencilLayout<ARRAYS>& layout, const StencilFacts& facts,
                  const StencilFacts::Patch& patch, int vector, int vector_bytes) {
@@ -138,8 +139,8 @@ void plan_stencil(Call& call) {
       facts.patches[call.device_info().warp == 1 ? 2 : vector == 2][kernel];
   choose_tile(layout, facts, patch, aligned ? vector : 1, aligned ? 16 : 16 / vector);
 
-  // A long march has less to set up and reads fewer planes twice. On a short one, neighbouring
-  // blocks stay close enough in time to find one another's rings in the cache.
+  // A thick slab has less to set up and reads fewer planes twice. With thin ones, neighbouring
+  // blocks stay close enough in time to find one another's halos in L2.
   constexpr i64 kShortest = 4, kBlocksPerProcessor = 16;
   const i64 longest = facts.radius > 1 || layout.size[ROW_AXIS] == 1 ? 32 : aligned ? 8 : 16;
   const i64 tile_planes =

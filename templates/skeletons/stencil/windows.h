@@ -1,11 +1,13 @@
-// How a GPU block marches through planes, reading each element of a field from memory once.
+// 2.5-D blocking: a block sweeps a 2-D tile through the planes, and reads each element of a field
+// from memory once.
 //
-// A thread keeps its own cells in registers, for as many planes as the body reaches. Cells of other
-// rows and columns pass through a tile in shared memory, round which the block loads a ring, and
-// then stay in registers too. Each step's loads are issued a step early.
+// A thread keeps its own cells in a sliding window of registers, for as many planes as the body
+// reaches. Cells of other rows and columns pass through a tile in shared memory, round which the
+// block loads a halo, and then stay in registers too. Each step's loads are issued a step early.
 
-// In one step a thread computes PLANES by ROWS packs, of COLUMNS cells each. MAY_WRAP has a bit
-// for each axis that some call may make periodic.
+// A thread's register tile: in one step it computes PLANES by ROWS vectors, of COLUMNS cells each.
+// MAY_WRAP has a bit for each axis that some call may make periodic. HALO is the most vectors in a
+// tile's halo.
 template <class I, int MAY_WRAP_, int COLUMNS_, int PLANES_, int ROWS_, int THREADS, int HALO>
 struct Patch {
   typedef I Index;
@@ -19,8 +21,9 @@ struct Patch {
   };
 };
 
-// The planes of all of a field's taps, those of its taps in other rows or columns, and how far
-// these lie to each side. LEFT and RIGHT are in packs.
+// How far the body reads in one field. FIRST to LAST are the planes of all its taps, relative to
+// the cell's. NEAR_FIRST to NEAR_LAST are those of the taps in other rows or columns, which need
+// shared memory. UP and DOWN are the halo in rows, and LEFT and RIGHT in vectors.
 template <class P, int FIRST_, int LAST_, int NEAR_FIRST_, int NEAR_LAST_, int UP_, int DOWN_,
           int LEFT_, int RIGHT_>
 struct Reach {
@@ -39,7 +42,7 @@ struct Reach {
   };
 };
 
-// A thread's place in its block's tile. Rows and packs count from the tile's first cell.
+// A thread's place in its block's tile. Rows and vectors count from the tile's first cell.
 template <class P>
 struct Tile {
   typename P::Index first_row, first_column;
@@ -49,7 +52,8 @@ struct Tile {
   int halo_row[P::HALO_LOADS], halo_vector[P::HALO_LOADS];
 };
 
-// The ring is the rows above and below the tile, and then the ends of the tile's own rows.
+// Finds a thread's own cells, and the halo vectors that it loads. Those are numbered through the
+// rows above and below the tile, and then through the ends of the tile's own rows.
 template <class Halo, class P, int ARRAYS>
 FUNCTION void find_tile(LOCAL Tile<P>& tile, PARAMETER StencilLayout<ARRAYS>& layout, i64 down,
                         i64 across, int thread_index) {
@@ -79,7 +83,7 @@ FUNCTION void find_tile(LOCAL Tile<P>& tile, PARAMETER StencilLayout<ARRAYS>& la
   }
 }
 
-// An offset within a plane at which there is no cell.
+// The offset that marks a cell outside the field.
 FUNCTION i32 nowhere(i32) { return -1; }
 FUNCTION i64 nowhere(i64) { return i64(u64(1) << 63); }
 
@@ -118,7 +122,7 @@ FUNCTION void seek(LOCAL Cursor<E, P>& cursor, GLOBAL const E* data, PARAMETER S
   cursor.plane = plane;
 }
 
-// Reads a pack at each offset in the next plane. One that is past a fixed edge is zeros.
+// Reads a vector at each offset in the next plane. One that is past a non-periodic edge is zeros.
 template <int COUNT, class E, class P>
 FUNCTION void read_plane(LOCAL Vector<E, P::COLUMNS>* vectors, LOCAL Cursor<E, P>& cursor,
                          PARAMETER StencilAxis& planes, LOCAL const typename P::Index* at,
@@ -134,7 +138,7 @@ FUNCTION void read_plane(LOCAL Vector<E, P::COLUMNS>* vectors, LOCAL Cursor<E, P
   cursor.start = wraps ? cursor.data : cursor.start + planes.stride;
 }
 
-// A pack in shared memory. Its alignment makes its words one access.
+// A vector in shared memory. Its alignment makes its words one access.
 template <class E, int N>
 struct alignas(4 * VectorTraits<E, N>::WORDS) Slot {
   u32 word[VectorTraits<E, N>::WORDS];
@@ -154,7 +158,8 @@ FUNCTION Vector<E, N> from_slot(SHARED Slot<E, N>* slot) {
   return vector;
 }
 
-// What a thread holds of one input. The compiler drops each entry that no tap comes to.
+// A thread's sliding window on one input: its `own` cells, those `near` them, and the `next` step's
+// prefetched loads. The compiler drops each entry that no tap reads.
 template <class E, class P, class R>
 struct Window {
   typedef Vector<E, P::COLUMNS> Cells;
@@ -166,8 +171,8 @@ struct Window {
   Cells next_own[P::PLANES][P::ROWS], next_halo[P::PLANES][P::HALO_LOADS];
 };
 
-// Starts the loads for the next step, if there is one. Behind a branch they would be waited for at
-// once, to be copied to the registers that its other arm uses.
+// Issues the next step's loads, if there is one. They are predicated: behind a branch they would be
+// waited for at once, to be copied to the registers that its other arm uses.
 template <class E, class P, class R>
 FUNCTION void prefetch(LOCAL Window<E, P, R>& window, PARAMETER StencilField& field, bool wanted) {
   PARAMETER StencilAxis& planes = field.axes[PLANE_AXIS];
@@ -179,7 +184,8 @@ FUNCTION void prefetch(LOCAL Window<E, P, R>& window, PARAMETER StencilField& fi
   }
 }
 
-// Leaves a window as a step before `plane` would have, except that `near` has nothing yet.
+// The prologue: fills a window as the step before `plane` would have left it, except for `near`,
+// which the warm-up steps fill.
 template <class E, class P, class R>
 FUNCTION void open(LOCAL Window<E, P, R>& window, GLOBAL const E* data,
                    PARAMETER StencilField& field, LOCAL const Tile<P>& tile,
@@ -201,7 +207,7 @@ FUNCTION void open(LOCAL Window<E, P, R>& window, GLOBAL const E* data,
   prefetch(window, field, true);
 }
 
-// Takes in what was fetched.
+// Shifts the window by a step, and appends the prefetched planes.
 template <class E, class P, class R>
 FUNCTION void slide(LOCAL Window<E, P, R>& window) {
   UNROLL for (int r = 0; r < P::ROWS; ++r) {

@@ -15,8 +15,9 @@ struct PoolAxis {
   Offsets<2> step;
 };
 
-// A plane is one channel of one sample. A bundle is neighbouring planes: a GPU's thread works on
-// all of them at one place, so that they share the arithmetic of the window's edges.
+// A plane is one channel of one sample, a place is one position of the window, and a tap is one
+// element under it. A bundle is adjacent planes: a GPU's thread works on all of them at one place,
+// so that they share the arithmetic of clipping the window.
 struct PoolLayout {
   i64 first_block;
   i64 count;       // of the threads that have work, or of the CPU's spans
@@ -25,11 +26,11 @@ struct PoolLayout {
   i64 samples;
   Extent bundles;
   i32 bundle_planes;  // on a GPU
-  i32 apart[8];       // where a bundle has each plane; past its last, that one again
+  i32 apart[8];       // each plane's offset in a bundle; spare entries repeat the last
   i32 repeats;        // the samples, or unless `across` the bundles, that a thread takes in turn
   Extent row_spans;   // on the CPU
   i32 across;         // bundles come before places, since channels are the fastest axis
-  i32 group_shift;    // for a large window, the logarithm of the lanes that share it
+  i32 group_shift;    // for a large window, log2 of the lanes that share it
   i32 rank;
   Offsets<2> plane_step, sample_step;
   PoolAxis axes[POOL_AXES];  // the last space axis first

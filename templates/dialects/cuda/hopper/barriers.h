@@ -1,4 +1,5 @@
-// Barriers in shared memory, and clusters. A place in shared memory is its 32-bit address there.
+// mbarriers, named barriers and clusters. Shared memory is addressed by 32-bit shared-space
+// addresses.
 
 FUNCTION u32 shared_address(const void* pointer) { return u32(__cvta_generic_to_shared(pointer)); }
 
@@ -8,7 +9,8 @@ FUNCTION void mbarrier_init(u32 barrier, int arrivals) {
   asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(barrier), "r"(arrivals) : "memory");
 }
 
-// Follows the last mbarrier_init, and precedes a wait of the whole block or cluster.
+// Makes new mbarriers visible. Call it after the last mbarrier_init, and then synchronise the block
+// or cluster.
 FUNCTION void publish_barriers() {
   asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
 }

@@ -1,12 +1,12 @@
-// The copy engine (TMA), which moves the boxes of csrc/core/tensor_map.h. One thread starts a copy.
-// A box lies at a multiple of 1024 in shared memory, and is named by its first element's indices,
-// the fastest first.
+// TMA: copies of a tile between shared memory and the array that a tensor map describes. One thread
+// issues a copy. A tile is aligned to 1024 bytes in shared memory, and is named by its first
+// element's coordinates, the fastest axis first.
 
 struct alignas(64) TensorMap {
   u64 opaque[16];
 };
 
-// Where a box has the `chunk`th 16 bytes of a row.
+// The 128-byte swizzle: the offset in a tile of a row's 16-byte chunk number `chunk`.
 FUNCTION u32 swizzled(int row, int chunk) { return row * 128 + ((chunk ^ row) & 7) * 16; }
 
 // The bytes count towards `barrier`.
@@ -37,7 +37,7 @@ FUNCTION void tma_load_multicast(u32 to, const TensorMap& map, u32 barrier, int 
       : "memory");
 }
 
-// Puts this thread's writes to shared memory before what the copy engine or wgmma reads next.
+// A proxy fence: makes this thread's writes to shared memory visible to later TMA and wgmma reads.
 FUNCTION void publish_shared() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
 
 FUNCTION void tma_store(u32 from, const TensorMap& map, int i, int j, int k, int l) {
@@ -56,7 +56,8 @@ FUNCTION void wait_for_stores() {
   asm volatile("cp.async.bulk.wait_group.read %0;" ::"n"(PENDING) : "memory");
 }
 
-// A box of windows along `rank` space axes: the element `shift` into each, from the one at `start`.
+// TMA's im2col mode, over `rank` space axes. For each convolution window from the one at `start`
+// on, it loads the element at the filter offset `shift`.
 FUNCTION void tma_load_im2col(u32 to, const TensorMap& map, u32 barrier, int rank, int channel,
                               const int (&start)[3], int image, const u16 (&shift)[3]) {
   if (rank == 1)

@@ -1,16 +1,17 @@
-// What goes with wgmma, which four warps run together. Of its 64 x N sums, lane l of warp w has
-// row 16 w + l / 4 + 8 (i / 2 % 2) and column 8 (i / 4) + 2 (l % 4) + i % 2 in its register i.
+// What goes with wgmma, which a warpgroup of four warps runs together. Of its 64 x N accumulators,
+// lane l of warp w has row 16 w + l / 4 + 8 (i / 2 % 2) and column 8 (i / 4) + 2 (l % 4) + i % 2 in
+// its register i.
 
 enum { WARPGROUP = 128 };
 
-// Names a factor in swizzled boxes whose rows run along the depth. The next 16 of depth are
-// K_MAJOR_STEP further.
+// The matrix descriptor of a K-major operand with the 128-byte swizzle. Adding K_MAJOR_STEP
+// advances it by 16 along K.
 FUNCTION u64 k_major_descriptor(u32 address) {
   return u64(0x40000040) << 32 | 1 << 16 | (address & 0x3ffff) >> 4;
 }
 
-// The same where each row of a box is 64 elements at one depth, and the next 64 are in a box that
-// lies `tile_bytes` further.
+// The same for an MN-major operand. Each row of a TMA tile is 64 elements at one k, and the next 64
+// are in a tile `tile_bytes` further on.
 FUNCTION u64 mn_major_descriptor(u32 address, u32 tile_bytes) {
   return u64(0x40000040) << 32 | tile_bytes << 12 | (address & 0x3ffff) >> 4;
 }
@@ -26,14 +27,14 @@ FUNCTION void wgmma_wait() {
   asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(PENDING) : "memory");
 }
 
-// Keeps the compiler from moving a use of the sums across a wait.
+// Keeps the compiler from moving a use of the accumulators across a wait.
 template <int N>
 FUNCTION void pin(float (&accum)[N]) {
   UNROLL for (int i = 0; i < N; ++i)
     asm volatile("" : "+f"(accum[i])::"memory");
 }
 
-// A warpgroup that only starts copies hands its registers to those that multiply.
+// For warp specialisation: the producer warpgroup gives up registers, and the consumers take them.
 template <int REGISTERS>
 FUNCTION void shrink_registers() {
   asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(REGISTERS));
@@ -44,8 +45,8 @@ FUNCTION void grow_registers() {
   asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(REGISTERS));
 }
 
-// Stores four 8 x 8 matrices of 16 bits, each held as the sums are. Lanes 8 m to 8 m + 7 say where
-// the rows of matrix m go.
+// stmatrix: stores four 8 x 8 matrices of 16-bit elements, each in the accumulators' layout. Lanes
+// 8 m to 8 m + 7 give the addresses of matrix m's rows.
 FUNCTION void store_matrices(u32 to, u32 a, u32 b, u32 c, u32 d) {
   asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(to), "r"(a),
                "r"(b), "r"(c), "r"(d)

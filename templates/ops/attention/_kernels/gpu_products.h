@@ -24,7 +24,8 @@ FUNCTION int own_column(int lane, int j) {
 typedef Strip<WARP_KEYS> Scores;
 typedef Strip<SLICE> OutputAccumulators;
 
-// The weights so far are relative to `top`. A lane's `total` is of its own columns.
+// Online softmax: the weights so far are relative to the running max, `top`. A lane's `total` is of
+// its own columns.
 struct Rows {
   OutputAccumulators sums;
   acc top[OWN_ROWS], total[OWN_ROWS];

@@ -1,4 +1,5 @@
-// Softmax over the steps of a tile, for the two rows of wgmma's sums that a lane has part of.
+// Online softmax over the steps of a tile, for the two rows of wgmma's accumulators that a lane has
+// part of. `top` is the running max, and a fade is a rescale factor.
 
 constexpr float LOG2_E = 1.44269504;
 
@@ -39,8 +40,8 @@ struct RunningSoftmax {
         ~0u, (max(peaks[0], peaks[1]) >= limit[0]) | (max(peaks[2], peaks[3]) >= limit[1]));
   }
 
-  // Moves the tops that these scores have passed. Rows that are half way to their limit move too,
-  // since the warp has already paid for it.
+  // Lazy rescaling: updates a row's running max only once a score exceeds it by the threshold. Rows
+  // that are half way there are updated too, since the warp has already paid for it.
   template <int N>
   FUNCTION Fades follow(float (&scores)[N], bool has_sums) {
     float peaks[4] = {scores[0], scores[1], scores[2], scores[3]}, fade[2];

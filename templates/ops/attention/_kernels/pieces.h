@@ -61,8 +61,9 @@ FUNCTION i64 slot_offset(PARAMETER Schedule& schedule, i64 slot, int row, int pa
          (schedule.columns + SLOT_EXTRA);
 }
 
-// On GPUs a row's top score moves only when another passes it by this much. So after the first
-// steps the sums are seldom rescaled, and weights stay far below f16's limit.
+// Online softmax with lazy rescaling: on GPUs a row's running max, `top`, is updated only when a
+// score exceeds it by this much. So after the first steps the accumulators are seldom rescaled, and
+// weights stay far below f16's limit.
 enum { SLACK = 4 };
 
 // What a row's scores are taken from before they are raised: its top one, unless all are masked.

@@ -9,7 +9,7 @@ enum {
   ENERGY_COPIES = 16,  // so that few threads wait for one address
   FIRST_ENERGY = 1,
   FIRST_FORCE = FIRST_ENERGY + TERM_KINDS * ENERGY_COPIES,
-  MOST_WHOLE_BLOCKS = FIRST_FORCE,  // with no energies to keep, each has a flag in their place
+  MOST_WHOLE_BLOCKS = FIRST_FORCE,  // WHOLE_PASS has no energies, so these columns flag faults
   F64_ROWS = 4,
   F32_ROWS = 16,  // or twice as many, beyond this many terms:
   MOST_TERMS_IN_F32_ROWS = 1 << 24,

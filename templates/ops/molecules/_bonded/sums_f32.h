@@ -1,5 +1,6 @@
-// Exact sums of finite f32, by binning: each row takes the significands of 16 exponents, which
-// leaves 24 bits for carries, or else of 8. A term costs one atomic.
+// Exact, order-independent sums of finite f32, in a binned superaccumulator. Each row is an i64
+// that takes the significands of 16 adjacent exponents, which leaves 24 bits for carries; with more
+// terms than that, of 8 exponents. A term costs one atomic.
 
 struct ExactSums {
   GLOBAL i64* words;

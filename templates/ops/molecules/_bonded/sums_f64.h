@@ -7,7 +7,8 @@ struct ExactSums {
   i64 columns;
   int rows;
 
-  // Of the first digit. Dropping adjacent bits keeps the conversion from rounding up.
+  // The value of 1 in a sum's first digit, from the highest bit of its row 0. Clearing each bit
+  // whose upper neighbour is set keeps the conversion to f64 from rounding up.
   FUNCTION acc unit(int column) const {
     const u64 seen = u64(words[column]) | 1;
     const u64 highest = (as_bits(acc(seen & ~(seen >> 1))) >> 52) - 1023;

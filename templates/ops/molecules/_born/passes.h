@@ -1,7 +1,7 @@
 // The passes of implicit_solvent, in the form that skeletons/pairs/atoms.h describes.
 
-// What the passes hand on for an atom: its Born radius, and the slope, in its screening, of first
-// that radius and then the energy.
+// What the passes hand on for an atom: its Born radius, and a derivative with respect to its
+// screening integral. That is of the radius after Pass0, and of the energy after Pass1.
 FUNCTION GLOBAL acc* born_radius_at(LOCAL const Job& job, int i) {
   return job.work + job.layout->records_at + 2 * i;
 }

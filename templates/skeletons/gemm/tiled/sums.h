@@ -173,7 +173,7 @@ FUNCTION void finish_tile(LOCAL const Part<S>& part, Arrays arrays, GLOBAL acc* 
   }
 }
 
-// Adds up what the splits left for one element, in their order, and finishes it.
+// Split-K's reduction: adds up one element's partials, in order, and applies the epilogue.
 FUNCTION void finish_splits(i64 index, Arrays arrays, GLOBAL const acc* partials,
                             PARAMETER Scalars& scalars, PARAMETER Tiled& layout) {
   enum { AT_ONCE = 8 };
