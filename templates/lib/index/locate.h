@@ -63,9 +63,11 @@ FUNCTION Places<ARRAYS, COUNT> locate_several(PARAMETER Walk<ARRAYS>& walk, i64 
       rest[c] = u32(first) + c * spacing;
     NO_UNROLL for (int axis = 0; axis < last; ++axis) {
       UNROLL for (int c = 0; c < COUNT; ++c) {
-        const u32 position = fast_divmod(rest[c], walk.extents[axis]);
+        const u32 outer = divide_narrow(rest[c], walk.extents[axis]);
+        const u32 position = rest[c] - outer * u32(walk.extents[axis].size);
         UNROLL for (int k = 0; k < ARRAYS; ++k)
           sums[c][k] += position * u32(walk.strides[axis].of[k]);
+        rest[c] = outer;
       }
     }
     UNROLL for (int c = 0; c < COUNT; ++c) {
