@@ -192,7 +192,7 @@ const Backend& Call::backend() const { return device_->backend; }
 i32 Call::device_index() const { return device_->index; }
 void Call::check(Status status) const { device_->check(status); }
 
-// The struct `Scalars` of templates/skeletons/scalars.j2.
+// The struct `Scalars` of templates/lib/scalars.j2.
 std::size_t Call::pack_scalars() {
   u32 given = 0, wide = 0;
   for (int i = 0; i < op.parameter_count(); ++i) {

@@ -1,7 +1,7 @@
 // Chooses a map's kernel from the layout of its arrays.
 #pragma once
 
-#include "walk/plan.h"
+#include "lib/vector/plan.h"
 
 namespace kw {
 
@@ -104,11 +104,12 @@ void plan_map(Call& call) {
   for (int k = 0; k < ARRAYS; ++k) aligned &= has_aligned_lines(call, k, line, outer, vector);
   if (aligned && loop.rank == 1) {
     MapDense layout = {0, count};
-    return call.launch_blocks("dense", divide_up(count, MAP_THREADS * MAP_RUNS * vector),
+    return call.launch_blocks("dense", divide_up(count, MAP_THREADS * MAP_VECTORS * vector),
                               MAP_THREADS, layout);
   }
 
-  // Runs are counted through the whole walk, so they are aligned in an output that is dense.
+  // `ragged` cuts vectors from the flat index, across the ends of lines. So they are aligned in an
+  // output that is dense.
   bool output_takes_vectors = (line.size >= vector || loop.rank <= 2) &&
                               has_aligned_lines(call, output, line, Loop<ARRAYS>(), vector);
   for (i64 i = 0, before = line.size; i < outer.rank; before *= outer.axes[i++].size)
@@ -120,10 +121,10 @@ void plan_map(Call& call) {
     call.launch_blocks(kernel, divide_up(count, MAP_THREADS * per_thread), MAP_THREADS, layout);
   };
   if (aligned && line.size % vector == 0)
-    launch("aligned", MAP_RUNS * vector);
+    launch("aligned", MAP_VECTORS * vector);
   else if (output_takes_vectors)
-    launch("ragged", vector * (vector == 8 ? int(RaggedRuns<ARRAYS, 8>::COUNT)
-                                           : int(RaggedRuns<ARRAYS, 4>::COUNT)));
+    launch("ragged", vector * (vector == 8 ? int(RaggedVectors<ARRAYS, 8>::COUNT)
+                                           : int(RaggedVectors<ARRAYS, 4>::COUNT)));
   else
     launch("single", MAP_SINGLES);
 }

@@ -6,7 +6,7 @@
 #include <initializer_list>
 #include <limits>
 
-#include "walk/plan.h"
+#include "lib/index/plan.h"
 
 namespace kw {
 
@@ -51,7 +51,7 @@ CellGrid<A> cell_grid(i64 atoms, const double* box, double cutoff, double skin) 
   return grid;
 }
 
-// The entries come last, and take whatever room there is.
+// The neighbour entries come last, and take whatever space is left.
 inline ListParts list_parts(i64 atoms, i64 exclusions, i64 buckets, int real_words) {
   i64 used = 32;
   static_assert(sizeof(ListHeader) <= 32 * sizeof(i32));

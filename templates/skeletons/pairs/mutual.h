@@ -1,16 +1,19 @@
-// All pairs of many atoms, each worked out once, for both of its atoms.
+// All pairs of many atoms, using Newton's third law: each pair is computed once, for both of its
+// atoms.
 //
-// Atoms are in gangs of GANG, and there is an odd number of gangs. A ring of 32 lanes holds one
-// gang, and meets the gang that is `distance` further on, counting round: distances up to half the
-// gangs make every pair once. The other gang's atoms go round the ring 32 at a time, with their
-// sums. Both gangs' sums are left in the workspace, and a second kernel adds those up in order.
-// A launch covers one band of distances, which bounds that workspace.
+// Atoms are in tiles of GANG, called gangs, and there is an odd number of gangs. A ring of 32 lanes
+// holds one gang in registers, and meets the gang that is `distance` further on, cyclically:
+// distances up to half the gangs cover every pair once. The other gang's atoms and their sums
+// rotate through the lanes by shuffles, 32 at a time. Both gangs' sums are left in the workspace as
+// partials, which a second kernel adds up in order. A launch covers one band of distances, which
+// bounds that workspace.
 
 enum { RING_HELD = GANG / RING, RINGS = GPU_LINE_THREADS / RING };
 
 FUNCTION int padded_atoms(LOCAL const Job& job) { return job.layout->gangs * GANG; }
 
-// Two rows for each distance of a band, and before them one for the sums of earlier bands.
+// The partials have two rows for each distance of a band, one for each gang of a meeting. Row 0 has
+// the sums of earlier bands.
 template <class P>
 FUNCTION GLOBAL acc* partial_at(LOCAL const Job& job, int row, int k, int atom) {
   return job.work + job.layout->partials_at + i64(row * P::SUMS + k) * padded_atoms(job) + atom;
@@ -22,8 +25,8 @@ FUNCTION void leave_partial(LOCAL const Job& job, int row, int atom, Sums sums) 
     *partial_at<P>(job, row, k, atom) = sums.of[k];
 }
 
-// Word 0 of the masks says that an argument is bad. Then, for each distance of the band and each
-// turn of the ring, an atom has a bit for each partner that it excludes.
+// Word 0 of `list` says that an argument is bad. The masks follow: for each distance of the band
+// and each 32 atoms of the other gang, an atom has a bit for each partner that it excludes.
 FUNCTION GLOBAL u32* mask_at(LOCAL const Job& job, int place_in_band, int turn, int atom) {
   return (GLOBAL u32*)job.list + MASKS_AT +
          i64(place_in_band * RING_HELD + turn) * padded_atoms(job) + atom;
@@ -40,7 +43,7 @@ FUNCTION void set_mask(LOCAL const Job& job, int atom, int partner) {
 // Step 0 clears the masks, and step 1 sets them.
 FUNCTION void prepare_masks(LOCAL const Job& job) {
   PARAMETER Layout& layout = *job.layout;
-  const int i = job.block * LINE_THREADS + job.member;
+  const int i = job.block * LINE_THREADS + job.thread_index;
   if (layout.step == 0) {
     if (i == 0) job.list[0] = 0;
     const int rows = layout.exclusions ? layout.distances * RING_HELD : 0;
@@ -80,7 +83,8 @@ struct Gang {
   u32 masks[RING_HELD];
 };
 
-// One of the other gang, which is bit `bit` of the masks.
+// Adds the pairs of this lane's atoms with one atom of the other gang, which is bit `bit` of the
+// masks.
 template <class P>
 FUNCTION void meet_visitor(LOCAL const Job& job, LOCAL Gang& gang, Atom visitor, LOCAL Sums& theirs,
                            int bit, bool is_masked) {
@@ -112,10 +116,11 @@ FUNCTION void meet_gangs(LOCAL const Job& job) {
   PARAMETER Layout& layout = *job.layout;
   // Near gangs are the slowest, and come first. Spare rings repeat the last one's work.
   const int meeting =
-      min(job.block * RINGS + job.member / RING, layout.distances * layout.gangs - 1);
+      min(job.block * RINGS + job.thread_index / RING, layout.distances * layout.gangs - 1);
   const int place_in_band = meeting / layout.gangs, own = meeting % layout.gangs * GANG;
   const int other = (own + (layout.first_distance + place_in_band) * GANG) % padded_atoms(job);
-  const int lane = job.member % RING, next_lane = job.member % WARP - lane + (lane + 1) % RING;
+  const int lane = job.thread_index % RING,
+            next_lane = job.thread_index % WARP - lane + (lane + 1) % RING;
 
   Gang gang = {};
   UNROLL for (int h = 0; h < RING_HELD; ++h)
@@ -143,21 +148,22 @@ FUNCTION void meet_gangs(LOCAL const Job& job) {
 template <class P>
 FUNCTION void gather_partials(LOCAL const Job& job, SHARED acc* scratch) {
   PARAMETER Layout& layout = *job.layout;
-  const int lane = job.member % RING, atom = job.block * RING + lane,
+  const int lane = job.thread_index % RING, atom = job.block * RING + lane,
             last_row = 2 * layout.distances;
   Sums sums = {};
-  for (int row = job.member / RING + (layout.first_distance == 0); row <= last_row;
+  for (int row = job.thread_index / RING + (layout.first_distance == 0); row <= last_row;
        row += GATHER_THREADS / RING) {
     UNROLL for (int k = 0; k < P::SUMS; ++k)
       sums.of[k] += *partial_at<P>(job, row, k, atom);
   }
   UNROLL for (int k = 0; k < P::SUMS; ++k)
-    scratch[k * GATHER_THREADS + job.member] = sums.of[k];
+    scratch[k * GATHER_THREADS + job.thread_index] = sums.of[k];
   barrier();
-  if (job.member >= RING || atom >= layout.atoms) return;
-  NO_UNROLL for (int member = lane + RING; member < GATHER_THREADS; member += RING) {
+  if (job.thread_index >= RING || atom >= layout.atoms) return;
+  NO_UNROLL for (int thread_index = lane + RING; thread_index < GATHER_THREADS;
+                 thread_index += RING) {
     UNROLL for (int k = 0; k < P::SUMS; ++k)
-      sums.of[k] += scratch[k * GATHER_THREADS + member];
+      sums.of[k] += scratch[k * GATHER_THREADS + thread_index];
   }
   if (2 * (layout.first_distance + layout.distances) < layout.gangs)
     return leave_partial<P>(job, 0, atom, sums);

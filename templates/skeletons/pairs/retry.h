@@ -1,6 +1,6 @@
-// What becomes of an atom whose sums are not finite. The fast loops test nothing, so that may only
-// be an intermediate's overflow, or 0 times infinity. The atom's thread adds up its pairs again,
-// slowly, and if that fails too it reports a fault.
+// The fallback for an atom whose sums are not finite. The fast loops test nothing, so the cause may
+// only be an intermediate's overflow, or 0 times infinity. The atom's thread adds up its pairs
+// again, slowly, and if that fails too it reports a fault.
 
 template <class P>
 FUNCTION bool kw_are_finite(Sums sums) {
@@ -15,16 +15,16 @@ template <class P>
 struct kw_Retry {
   Atom own;
   Sums sums, lost;
-  int culprit;  // the first partner whose share was not finite, or -1
+  int culprit;  // the first partner whose contribution was not finite, or -1
 
   FUNCTION void add(LOCAL const Job& job, int j, Atom partner, Separation d, bool counts) {
     const Sums none = {},
-               share = pick(counts, P::retry(job, own, partner, kw_direction_of(d)), none);
+               contribution = pick(counts, P::retry(job, own, partner, kw_direction_of(d)), none);
     UNROLL for (int k = 0; k < P::SUMS; ++k) {
-      const acc term = share.of[k] - lost.of[k], sum = sums.of[k] + term;
+      const acc term = contribution.of[k] - lost.of[k], sum = sums.of[k] + term;
       lost.of[k] = (sum - sums.of[k]) - term, sums.of[k] = sum;
     }
-    culprit = culprit < 0 && !kw_are_finite<P>(share) ? j : culprit;
+    culprit = culprit < 0 && !kw_are_finite<P>(contribution) ? j : culprit;
   }
 };
 

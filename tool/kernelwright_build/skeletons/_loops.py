@@ -3,9 +3,9 @@
 from ..declare.parameters import Parameter
 from ..errors import AuthorError
 
-INDEX_HEADERS = ("walk/layout.h", "walk/locate.h")
-LOOP_HEADERS = (*INDEX_HEADERS, "operands/{kind}_headers.j2")
-REDUCE_HEADERS = (*LOOP_HEADERS, "teams/total.h", "teams/{kind}.h")
+INDEX_HEADERS = ("lib/index/layout.h", "lib/index/locate.h")
+LOOP_HEADERS = (*INDEX_HEADERS, "lib/vector/{kind}_headers.j2")
+REDUCE_HEADERS = (*LOOP_HEADERS, "lib/reduce/total.h", "lib/reduce/{kind}.h")
 
 
 def check_spans(skeleton: str, loop: Parameter, operands: list[Parameter]) -> None:

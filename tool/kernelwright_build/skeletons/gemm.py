@@ -34,8 +34,8 @@ def _check(op: Declaration) -> None:
 SKELETON = Skeleton(
     "gemm",
     _check,
-    headers=(*LOOP_HEADERS, "wide.h", "gemm/layout.h", "gemm/{kind}_headers.j2"),
-    reserved=("N", "product", "Row", "Depth", "Factors", "Problem"),
+    headers=(*LOOP_HEADERS, "lib/wide.h", "gemm/layout.h", "gemm/{kind}_headers.j2"),
+    reserved=("N", "product", "Problem"),
     plan="plan_gemm",
     yields_to_plan=True,
     takes_notes=True,

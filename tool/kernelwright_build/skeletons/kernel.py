@@ -159,7 +159,7 @@ SKELETON = Skeleton(
     _check,
     headers=(
         *INDEX_HEADERS,
-        "faults.h",
+        "lib/faults.h",
         *(f"kernel/{name}" for name in ("{kind}.j2", "layout.h", "indices.h", "elements.h")),
     ),
     hooks=(stage_kernel,),

@@ -14,6 +14,6 @@ def _check(op: Declaration) -> None:
 SKELETON = Skeleton(
     "kernels",
     _check,
-    headers=(*REDUCE_HEADERS, "wide.h"),
+    headers=(*REDUCE_HEADERS, "lib/wide.h"),
     heavy=True,
 )

@@ -1,16 +1,16 @@
-// The copy engine (TMA), which moves the boxes of csrc/cuda/tensor_map.h. One thread starts a copy.
-// A box lies at a multiple of 1024 in shared memory, and is named by its first element's indices,
-// the fastest first.
+// TMA: copies of a tile between shared memory and the array that a tensor map describes. One thread
+// issues a copy. A tile is aligned to 1024 bytes in shared memory, and is named by its first
+// element's coordinates, the fastest axis first.
 
 struct alignas(64) TensorMap {
   u64 opaque[16];
 };
 
-// Where a box has the `chunk`th 16 bytes of a row.
+// The 128-byte swizzle: the offset in a tile of a row's 16-byte chunk number `chunk`.
 FUNCTION u32 swizzled(int row, int chunk) { return row * 128 + ((chunk ^ row) & 7) * 16; }
 
 // The bytes count towards `barrier`.
-FUNCTION void load_box(u32 to, const TensorMap& map, u32 barrier, int i, int j, int k) {
+FUNCTION void tma_load(u32 to, const TensorMap& map, u32 barrier, int i, int j, int k) {
   asm volatile(
       "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes "
       "[%0], [%1, {%3, %4, %5}], [%2];" ::"r"(to),
@@ -18,7 +18,7 @@ FUNCTION void load_box(u32 to, const TensorMap& map, u32 barrier, int i, int j, 
       : "memory");
 }
 
-FUNCTION void load_box(u32 to, const TensorMap& map, u32 barrier, int i, int j, int k, int l) {
+FUNCTION void tma_load(u32 to, const TensorMap& map, u32 barrier, int i, int j, int k, int l) {
   asm volatile(
       "cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::bytes "
       "[%0], [%1, {%3, %4, %5, %6}], [%2];" ::"r"(to),
@@ -27,8 +27,8 @@ FUNCTION void load_box(u32 to, const TensorMap& map, u32 barrier, int i, int j, 
 }
 
 // The same into both blocks of a cluster of two, at the same place and barrier in each.
-FUNCTION void load_box_for_both(u32 to, const TensorMap& map, u32 barrier, int i, int j, int k,
-                                int l) {
+FUNCTION void tma_load_multicast(u32 to, const TensorMap& map, u32 barrier, int i, int j, int k,
+                                 int l) {
   asm volatile(
       "cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::"
       "cluster "
@@ -37,10 +37,10 @@ FUNCTION void load_box_for_both(u32 to, const TensorMap& map, u32 barrier, int i
       : "memory");
 }
 
-// Puts this thread's writes to shared memory before what the copy engine or wgmma reads next.
+// A proxy fence: makes this thread's writes to shared memory visible to later TMA and wgmma reads.
 FUNCTION void publish_shared() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
 
-FUNCTION void store_box(u32 from, const TensorMap& map, int i, int j, int k, int l) {
+FUNCTION void tma_store(u32 from, const TensorMap& map, int i, int j, int k, int l) {
   asm volatile(
       "cp.async.bulk.tensor.4d.global.shared::cta.bulk_group [%1, {%2, %3, %4, %5}], [%0];" ::"r"(
           from),
@@ -56,9 +56,10 @@ FUNCTION void wait_for_stores() {
   asm volatile("cp.async.bulk.wait_group.read %0;" ::"n"(PENDING) : "memory");
 }
 
-// A box of windows along `rank` space axes: the element `shift` into each, from the one at `start`.
-FUNCTION void load_windows(u32 to, const TensorMap& map, u32 barrier, int rank, int channel,
-                           const int (&start)[3], int image, const u16 (&shift)[3]) {
+// TMA's im2col mode, over `rank` space axes. For each convolution window from the one at `start`
+// on, it loads the element at the filter offset `shift`.
+FUNCTION void tma_load_im2col(u32 to, const TensorMap& map, u32 barrier, int rank, int channel,
+                              const int (&start)[3], int image, const u16 (&shift)[3]) {
   if (rank == 1)
     asm volatile(
         "cp.async.bulk.tensor.3d.shared::cluster.global.im2col.mbarrier::complete_tx::bytes "

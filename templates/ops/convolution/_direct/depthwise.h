@@ -19,12 +19,13 @@ struct InputRow {
     TAP_STEP = V == 2 ? 2 * PAIRS_TOGETHER : 1,
     PACKED_ROW = V == 2 || TAPS == 1 ? TAPS * TAP_STEP : (TAPS + 3) / 4 * 4,
   };
-  Pack<T, LENGTH> pack;
+  Vector<T, LENGTH> pack;
 };
 
 template <int N, int LENGTH>
-FUNCTION void read_into(LOCAL Pack<T, LENGTH>& pack, int first, GLOBAL const T* from, bool inside) {
-  Pack<T, N> part = {};
+FUNCTION void read_into(LOCAL Vector<T, LENGTH>& pack, int first, GLOBAL const T* from,
+                        bool inside) {
+  Vector<T, N> part = {};
   if (inside) part = load_aligned<N>(from);
   if (N == 1) {
     place(pack, first, slice(part, 0));
@@ -63,7 +64,7 @@ FUNCTION Values<acc, TAPS * V> read_taps(GLOBAL const acc* from) {
   enum { AT_ONCE = V == 2 ? 2 : TAPS == 1 ? 1 : 4, APART = V == 2 ? PAIRS_TOGETHER : 1 };
   Values<acc, TAPS * V> taps;
   UNROLL for (int k = 0; k < TAPS * V; k += AT_ONCE) {
-    const Pack<acc, AT_ONCE> pack = load_aligned<AT_ONCE>(from + k * APART);
+    const Vector<acc, AT_ONCE> pack = load_aligned<AT_ONCE>(from + k * APART);
     UNROLL for (int j = 0; j < AT_ONCE; ++j)
       if (k + j < TAPS * V) taps.of[k + j] = element(pack, j);
   }
@@ -211,7 +212,7 @@ FUNCTION void finish_patch(LOCAL Patch<V>& patch, Arrays arrays, PARAMETER Scala
       if (V == 1) {
         add_elements<PATCH_COLUMNS>(patch.rows[p], from, steps.along[0], count);
       } else {
-        Pack<T, PATCH_COLUMNS * V> row;
+        Vector<T, PATCH_COLUMNS * V> row;
         UNROLL for (int i = 0; i < PATCH_COLUMNS; ++i)
           read_into<V>(row, i * V, from + i * steps.along[0], i < count);
         UNROLL for (int j = 0; j < PATCH_COLUMNS * V; ++j)
@@ -268,15 +269,15 @@ FUNCTION void convolve_patch(Arrays arrays, PARAMETER Scalars& scalars,
                              PARAMETER DepthwiseLayout& layout, GLOBAL const acc* packed, u32 block,
                              int thread_index) {
   PARAMETER Geometry& geometry = layout.geometry;
-  u32 image = block, index = take(image, layout.blocks) * DEPTHWISE_THREADS + thread_index;
+  u32 image = block, index = fast_divmod(image, layout.blocks) * DEPTHWISE_THREADS + thread_index;
   if (index >= u32(layout.threads)) return;
-  const int lane = take(index, layout.lanes);
+  const int lane = fast_divmod(index, layout.lanes);
   Place corner;
-  corner.at[0] = take(index, layout.patches[0]) * PATCH_COLUMNS;
-  corner.at[1] = take(index, layout.patches[1]) * PATCH_ROWS;
+  corner.at[0] = fast_divmod(index, layout.patches[0]) * PATCH_COLUMNS;
+  corner.at[1] = fast_divmod(index, layout.patches[1]) * PATCH_ROWS;
   // Threads that run at about the same time read neighbouring memory.
-  const int slab = V == 2 ? take(index, layout.slabs) : 0;
-  corner.at[2] = take(index, layout.patches[2]);
+  const int slab = V == 2 ? fast_divmod(index, layout.slabs) : 0;
+  corner.at[2] = fast_divmod(index, layout.patches[2]);
   const int filter = ((slab + index) * int(layout.lanes.size) + lane) * V;
   if (filter >= geometry.groups * geometry.filters) return;
 

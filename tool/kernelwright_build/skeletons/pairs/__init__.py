@@ -27,13 +27,12 @@ def _neighbour_list(
 SKELETON = Skeleton(
     "pairs",
     pair_roles,
-    headers=("faults.h", "pairs/layout.h", "pairs/{kind}.h", "pairs/geometry.h"),
+    headers=("lib/faults.h", "pairs/layout.h", "pairs/{kind}.h", "pairs/geometry.h"),
     hooks=(pair_roles,),
     reserved=(
         *("r", "inverse_r", "Pair", "Atom", "Barred", "Both", "Cell", "Excluded", "Gang", "Grid"),
-        *("Held", "Interaction", "Job", "Lanes", "Layout", "Link", "Lister", "Near", "Quad"),
-        *("Rest", "Run", "Seeker", "Separation", "Share", "Site", "Stretch", "Summer", "Sums"),
-        "SweepRoom",
+        *("Held", "Interaction", "Job", "Layout", "Link", "Lister", "Near", "Quad", "Rest"),
+        *("Seeker", "Separation", "Site", "Stretch", "Summer", "Sums"),
     ),
     plan="plan_pairs",
     takes_notes=True,

@@ -1,4 +1,4 @@
-// The matrices that a warp holds, laid out among its lanes as unit.h describes.
+// The fragments of A, B and C that a warp holds, with the lane mapping that unit.h describes.
 
 template <class E>
 struct Matrix {
@@ -13,19 +13,19 @@ struct Matrix {
     RUN = U::RUN,
     // Without a matrix unit, a lane's rows are neighbours so that it can load them at once.
     ROW_RUN = IS_HARDWARE || ROWS == 1 ? 1 : 2,
-    // Lines that are read together start in different banks if they are this much further apart.
+    // Padding to add to a tile's pitch in shared memory, to avoid bank conflicts.
     PAD_ACROSS_K = IS_HARDWARE && sizeof(E) == 8 ? 4 : 16 / sizeof(E),
     PAD_ALONG_K = PAD_ACROSS_K,
   };
 
-  // Takes a lane's number to its place among the groups, and back.
-  static FUNCTION int seat(int lane) { return IS_HARDWARE ? lane : plain_seat(lane); }
+  // From a lane's number to the number that `group_of` and `member_of` take. It is its own inverse.
+  static FUNCTION int map_lane(int lane) { return IS_HARDWARE ? lane : fma_lane_map(lane); }
 
   static FUNCTION int row(int lane, int r) {
-    return (r / ROW_RUN * GROUPS + group_of(seat(lane))) * ROW_RUN + r % ROW_RUN;
+    return (r / ROW_RUN * GROUPS + group_of(map_lane(lane))) * ROW_RUN + r % ROW_RUN;
   }
   static FUNCTION int column(int lane, int j) {
-    return (j / RUN * MEMBERS + member_of(seat(lane))) * RUN + j % RUN;
+    return (j / RUN * MEMBERS + member_of(map_lane(lane))) * RUN + j % RUN;
   }
 };
 
@@ -74,7 +74,7 @@ FUNCTION Lines<E> lines(SHARED const E* corner, int pitch) {
   return {corner, pitch};
 }
 
-// Puts an element, given as its bits or as a sum, into a register of A or B.
+// Puts an element, given as its bits or as an accumulator, into a register of A or B.
 template <class E, class V>
 FUNCTION void hold(LOCAL V& to, V from) {
   to = from;
@@ -92,7 +92,7 @@ FUNCTION void hold(LOCAL u16& to, float sum) {
   to = E(sum).bits;
 }
 
-// A lane loads what lane 0 does, this much further on.
+// The offset of this lane's loads from lane 0's.
 template <bool K_FASTEST, class E, bool IS_B, int BYTES, bool ONE_K>
 FUNCTION Spot first_spot(LOCAL const Fragment<E, IS_B, BYTES, ONE_K>&, int lane) {
   typedef Fragment<E, IS_B, BYTES, ONE_K> F;
@@ -107,28 +107,29 @@ FUNCTION void load_fragment(LOCAL Fragment<E, IS_B, BYTES, ONE_K>& to, Tile tile
     TOGETHER = K_FASTEST ? int(F::DEPTH) : int(F::LINE_RUN),
     COUNT = TOGETHER * BYTES < 16 ? TOGETHER : 16 / BYTES,
   };
-  typedef Neighbours<typename Number<E>::Bits, COUNT> Run;
+  typedef AlignedArray<typename Number<E>::Bits, COUNT> Loaded;
   UNROLL for (int i = 0; i < F::LINES; i += K_FASTEST ? 1 : COUNT) {
     UNROLL for (int d = 0; d < F::DEPTH; d += K_FASTEST ? COUNT : 1) {
       const int line = F::line(lane, i), k = F::first_k(lane) + d;
-      const Run run = *(SHARED const Run*)(K_FASTEST ? tile.at(line, k) : tile.at(k, line));
+      const Loaded loaded =
+          *(SHARED const Loaded*)(K_FASTEST ? tile.at(line, k) : tile.at(k, line));
       UNROLL for (int e = 0; e < COUNT; ++e)
-        hold<E>(to.of[K_FASTEST ? i : i + e][K_FASTEST ? d + e : d], run.of[e]);
+        hold<E>(to.of[K_FASTEST ? i : i + e][K_FASTEST ? d + e : d], loaded.of[e]);
     }
   }
 }
 
-// The same from global memory, for a tile whose places are k.
+// The same from global memory, for a K-major tile.
 template <class E, bool IS_B, int BYTES, class Tile>
 FUNCTION void read_fragment(LOCAL Fragment<E, IS_B, BYTES>& to, Tile tile, int lane) {
   typedef Fragment<E, IS_B, BYTES> F;
   enum { COUNT = F::DEPTH * BYTES < 16 ? F::DEPTH : 16 / BYTES };
-  typedef Neighbours<typename Number<E>::Bits, COUNT> Run;
+  typedef AlignedArray<typename Number<E>::Bits, COUNT> Loaded;
   UNROLL for (int i = 0; i < F::LINES; ++i) {
     UNROLL for (int d = 0; d < F::DEPTH; d += COUNT) {
-      const Run run = *(GLOBAL const Run*)tile.at(F::line(lane, i), F::first_k(lane) + d);
+      const Loaded loaded = *(GLOBAL const Loaded*)tile.at(F::line(lane, i), F::first_k(lane) + d);
       UNROLL for (int e = 0; e < COUNT; ++e)
-        hold<E>(to.of[i][d + e], run.of[e]);
+        hold<E>(to.of[i][d + e], loaded.of[e]);
     }
   }
 }
@@ -147,29 +148,33 @@ FUNCTION void a_from_c(LOCAL Fragment<E, false, BYTES>& a, LOCAL const MatrixC<E
   enum { DEPTH = Unit<E>::A_DEPTH };
   UNROLL for (int r = 0; r < X::ROWS; ++r) {
     UNROLL for (int d = 0; d < DEPTH; ++d) {
-      // A lane that holds a part of each line has just those columns. Any other has to ask.
-      const int k = part * DEPTH + d, turn = k / X::RUN;
+      // If a line's k are spread over lanes, this lane has the columns of C that it needs. If each
+      // lane holds all of them, it shuffles for them.
+      const int k = part * DEPTH + d, vector = k / X::RUN;
       if (int(DEPTH) < X::K) {
         hold<E>(a.of[r][d], c.of[r][k]);
       } else {
-        const int holder = X::seat(lane_of(group_of(X::seat(lane)), turn % MEMBERS));
-        hold<E>(a.of[r][d], shuffle(c.of[r][turn / MEMBERS * X::RUN + k % X::RUN], holder));
+        const int holder = X::map_lane(lane_of(group_of(X::map_lane(lane)), vector % MEMBERS));
+        hold<E>(a.of[r][d], shuffle(c.of[r][vector / MEMBERS * X::RUN + k % X::RUN], holder));
       }
     }
   }
 }
 
-// Over the lanes that share a row of C. Each of them gets the result.
-template <class E, class V>
-FUNCTION V matrix_row_sum(V value) {
+// Reduces over the lanes that share a row of C, which need not be adjacent. Each gets the result.
+template <class R, class E, class V>
+FUNCTION V matrix_row_reduce(V value) {
   UNROLL for (int m = 1; m < MEMBERS; m *= 2)
-    value += shuffle_xor(value, Matrix<E>::seat(lane_of(0, m)));
+    value = R::merge(value, shuffle_xor(value, Matrix<E>::map_lane(lane_of(0, m))));
   return value;
 }
 
 template <class E, class V>
+FUNCTION V matrix_row_sum(V value) {
+  return matrix_row_reduce<SumOperator, E>(value);
+}
+
+template <class E, class V>
 FUNCTION V matrix_row_max(V value) {
-  UNROLL for (int m = 1; m < MEMBERS; m *= 2)
-    value = max(value, shuffle_xor(value, Matrix<E>::seat(lane_of(0, m))));
-  return value;
+  return matrix_row_reduce<MaxOperator, E>(value);
 }

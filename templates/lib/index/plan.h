@@ -1,4 +1,5 @@
-// The axes that a skeleton loops over, as a plan rearranges them before it makes a Walk.
+// For plans: the axes that a skeleton loops over, which are sorted and coalesced to make a Walk. A
+// line is the elements along one axis, usually the fastest.
 #pragma once
 
 #include <algorithm>
@@ -8,7 +9,7 @@
 
 namespace kw {
 
-#include "walk/layout.h"
+#include "lib/index/layout.h"
 
 constexpr i64 divide_up(i64 a, i64 b) { return (a + b - 1) / b; }
 
@@ -24,8 +25,8 @@ inline Extent extent_of(i64 size) {
   return {size, u32((((u64(1) << shift) - size) << 32) / size + 1), u32(shift)};
 }
 
-// How far array k moves along an axis, for ordering axes: one that it is broadcast along is
-// slowest.
+// A key that sorts axes by array k's absolute stride. A stride of 0, a broadcast, wraps round and
+// sorts last.
 template <class Axis>
 u64 pace(const Axis& axis, int k) {
   return u64(std::abs(axis.step.of[k])) - 1;
@@ -55,8 +56,8 @@ struct Loop {
     return elements;
   }
 
-  // Puts array k's fastest axis first, and joins the axes that every array steps through as one.
-  // At least one axis is left.
+  // Sorts the axes by array k's strides, the fastest first, and coalesces those that every array
+  // steps through as one. At least one axis is left.
   void simplify(int k) {
     if (count() == 0) {
       rank = 0;
@@ -75,7 +76,7 @@ struct Loop {
                axes);
   }
 
-  // The same, for axes that are in order already, the fastest first.
+  // Coalesces axes that are sorted already.
   void join() {
     drop_single_axes();
     for (int i = rank - 1; i > 0; --i) {
@@ -162,34 +163,6 @@ inline const Argument* axis_argument(const Call& call) {
     if (call.op.parameters[i].kind == Kind::axis || call.op.parameters[i].kind == Kind::axes)
       return &call.arguments[i];
   return nullptr;
-}
-
-// A GPU kernel's VECTOR (operands/gpu.j2).
-inline int vector_length(const Call& call) {
-  int widest = 2;
-  for (int index : call.op.arrays)
-    widest = std::max(widest, size_of(call.declared_dtype(call.op.parameters[index])));
-  return 16 / widest;
-}
-
-// Whether a view, which is array k of a loop, is contiguous along `line`, and each line of it in
-// `outer` starts on a vector.
-template <int ARRAYS>
-bool has_aligned_lines(const Call& call, const View& view, int k,
-                       const typename Loop<ARRAYS>::Axis& line, const Loop<ARRAYS>& outer,
-                       int vector) {
-  const int bytes = std::min(16, vector * size_of(view.dtype));
-  u64 low_bits = call.address(view);
-  for (int i = 0; i < outer.rank; ++i) low_bits |= outer.axes[i].step.of[k] * size_of(view.dtype);
-  return (line.step.of[k] == 1 || line.size == 1) && (low_bits & (bytes - 1)) == 0;
-}
-
-// The same for the call's array k, which may be absent.
-template <int ARRAYS>
-bool has_aligned_lines(const Call& call, int k, const typename Loop<ARRAYS>::Axis& line,
-                       const Loop<ARRAYS>& outer, int vector) {
-  const Argument& array = array_of(call, k);
-  return !array.given || has_aligned_lines(call, array.view, k, line, outer, vector);
 }
 
 }  // namespace kw
