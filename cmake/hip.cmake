@@ -189,7 +189,8 @@ function(_kernelwright_hip_own_targets own architectures result)
   set(${result} "${kept}" PARENT_SCOPE)
 endfunction()
 
-# Each object's notes hold its kernels' registers, spills and shared memory: see docs/hip.md.
+# Each object's notes hold its kernels' registers, spills and shared memory:
+# see docs/internals/backends.md.
 function(kernelwright_build_hip target sources ops architectures)
   set(folder "${CMAKE_CURRENT_BINARY_DIR}/images/${target}")
   file(MAKE_DIRECTORY "${folder}")

@@ -1,6 +1,6 @@
 """An array that offers a backward only what NumPy, PyTorch and JAX share, eager or traced.
 
-docs/reference.md lists that. All else is refused, since the same name may mean other things in
+docs/authoring/gradients.md lists that. All else is refused: a name may mean other things in
 each: NumPy's `var()` divides by n, and PyTorch's by n - 1.
 """
 

@@ -1,4 +1,4 @@
-"""Runs a GPU backend's kernel text on the CPU. docs/simulator.md describes it.
+"""Runs a GPU backend's kernel text on the CPU. docs/internals/simulator.md describes it.
 
 To check a package's ops on a backend, with neither the GPU nor its compiler:
 
