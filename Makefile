@@ -52,15 +52,15 @@ install-sanitized: $(call needs,build)
 	$(call build,sanitized,-DKERNELWRIGHT_SANITIZE=ON)
 
 test-sanitized: install-sanitized $(call needs,test)
-	export PYTHONPATH="$(CURDIR)/tool"; $(call with,sanitized) tests/sanitized.py $(PYTEST_FLAGS)
+	export PYTHONPATH="$(CURDIR)/tool:$(CURDIR)/tests"; $(call with,sanitized) tests/scripts/sanitized.py $(PYTEST_FLAGS)
 
 # Runs the generated suite on this machine's GPUs.
 report: install $(call needs,test)
-	export PYTHONPATH="$(CURDIR)/tool"; $(call with,library) tests/report.py
+	export PYTHONPATH="$(CURDIR)/tool:$(CURDIR)/tests"; $(call with,library) tests/scripts/report.py
 
 # Runs every CUDA kernel under each of NVIDIA's four checks.
 compute-sanitizer: install $(call needs,test)
-	export PYTHONPATH="$(CURDIR)/tool"; $(call with,library) tests/compute_sanitizer.py
+	export PYTHONPATH="$(CURDIR)/tool:$(CURDIR)/tests"; $(call with,library) tests/scripts/compute_sanitizer.py
 
 benchmark: install $(call needs,test)
 	$(call with,library) benchmarks/ops.py

@@ -5,24 +5,19 @@ import sys
 from pathlib import Path
 
 import pytest
+from harness.prerequisites import FULL, SANITIZED
 from hypothesis import HealthCheck, settings
-from prerequisites import FULL, SANITIZED
 
 TESTS = Path(__file__).parent
 # These test the tool, other packages, or one GPU's compiler and driver. All other tests run under
-# the sanitizers, unless they are marked; fakes/ takes the core through what only a GPU needs.
-UNSANITIZED_FOLDERS = (
-    "authoring",
-    "cli",
-    "cross",
-    "cuda",
-    "docs",
-    "hip",
-    "metal",
-    "release",
-    "sim",
-    "tool",
+# the sanitizers, unless they are marked; fake drivers take the core through what only a GPU needs.
+UNSANITIZED = (
+    *("cmake", "docs", "release", "tool", "scripts/test_report.py"),
+    *("csrc/hip", "csrc/metal", "csrc/cuda/test_declarations.py", "csrc/cpu/test_executor.py"),
+    *("templates/dialects", "templates/skeletons", "templates/ops/test_hip_code_objects.py"),
 )
+# Packages that are built once, for the tests of several folders.
+pytest_plugins = ["harness.blocks", "harness.stencils"]
 
 settings.register_profile(
     "seeded",
@@ -64,7 +59,7 @@ def _whole_gpu(request):
 
 
 def pytest_ignore_collect(collection_path):
-    is_left_out = collection_path.parent == TESTS and collection_path.name in UNSANITIZED_FOLDERS
+    is_left_out = any(collection_path == TESTS / name for name in UNSANITIZED)
     return True if SANITIZED and is_left_out else None
 
 

@@ -68,7 +68,7 @@ jobs:
           python examples/demo.py
       - run: |
           python -m pip install hypothesis jinja2 ml_dtypes pytest
-          python -m pytest tests/ops/test_declared.py
+          python -m pytest tests/templates/ops/test_declared.py
 
   macos:
     runs-on: macos-15
@@ -82,4 +82,4 @@ jobs:
       - run: python examples/demo.py
       - run: |
           python -m pip install hypothesis jinja2 ml_dtypes pytest
-          python -m pytest tests/ops/test_declared.py
+          python -m pytest tests/templates/ops/test_declared.py

@@ -5,10 +5,10 @@ import re
 from pathlib import Path
 
 import kernelwright as kw
-import prerequisites
 import pytest
-from cli.shell import ROOT, TOOL, run
-from installed import run_python
+from harness import prerequisites
+from harness.installed import run_python
+from harness.shell import ROOT, TOOL, run
 
 DOCS = ROOT / "docs"
 _BLOCK = re.compile(r"^```(\w+)\n(.*?)^```$", re.MULTILINE | re.DOTALL)

@@ -4,10 +4,10 @@ import json
 import shutil
 import sys
 
-import prerequisites
 import pytest
-from cli.shell import ROOT, TOOL, run
 from fakes.driver import FakeDriver
+from harness import prerequisites
+from harness.shell import ROOT, TOOL, run
 from kernelwright_build.backends import BACKENDS
 from kernelwright_build.cli.workload import make_workload
 from kernelwright_build.declare.dtypes import ELEMENTS

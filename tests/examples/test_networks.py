@@ -10,9 +10,9 @@ from unittest import mock
 
 import kernelwright as kw
 import numpy as np
-import prerequisites
 import pytest
-from installed import ROOT, on_every_device, on_every_gpu
+from harness import prerequisites
+from harness.installed import ROOT, on_every_device, on_every_gpu
 
 pytestmark = pytest.mark.xdist_group("networks")
 

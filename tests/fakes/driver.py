@@ -10,7 +10,7 @@ import textwrap
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import prerequisites
+from harness import prerequisites
 from kernelwright_build import resources, simulator
 from kernelwright_build.backends import BACKENDS
 from kernelwright_build.build.units import skeleton_name

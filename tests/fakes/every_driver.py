@@ -4,9 +4,9 @@ from functools import cache
 
 import pytest
 from fakes.driver import FakeDriver, library_ops, require_backend
-from hip.fake_runtime import fake_runtime, target
-from installed import GPUS
-from metal.fake_system import fake_system
+from fakes.hip_runtime import fake_runtime, target
+from fakes.metal_system import fake_system
+from harness.installed import GPUS
 
 
 def cuda_ops():

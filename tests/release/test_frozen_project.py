@@ -6,15 +6,15 @@ It is never edited: if a change breaks it, the change is wrong. New features get
 import hashlib
 import json
 
-import prerequisites
 import pytest
-from cli.shell import ROOT, TOOL, run
-from installed import run_python
+from harness import prerequisites
+from harness.installed import run_python
+from harness.shell import ROOT, TOOL, run
+from harness.source_lines import origins
 from kernelwright_build.backends import BACKENDS
 from kernelwright_build.library import load_ops
 from kernelwright_build.render.sources import render
 from kernelwright_build.skeletons import SKELETONS
-from source_lines import origins
 
 pytestmark = pytest.mark.xdist_group("frozen")
 
@@ -33,20 +33,20 @@ def report():
     return json.loads(run(*TOOL, "check", "-C", PROJECT, "--build-dir", BUILD, *options).stdout)
 
 
-def test_it_has_not_been_edited():
+def test_the_frozen_project_has_not_been_edited():
     digest = hashlib.sha256()
     for path in sorted([*PROJECT.glob("*.t*"), *PROJECT.glob("ops/*.*")]):
         digest.update(path.name.encode() + path.read_text().encode())
     assert digest.hexdigest() == DIGEST
 
 
-def test_it_has_each_public_skeleton_and_native_code():
+def test_the_frozen_project_has_each_public_skeleton_and_native_code():
     used = {skeleton and skeleton.name for op in OPS for skeleton in op.skeletons}
     assert used == {None, *SKELETONS} - {"kernels"}
 
 
 @pytest.mark.parametrize("op", OPS, ids=lambda op: op.name)
-def test_each_statement_of_its_op_reaches_every_backend(op):
+def test_each_statement_of_a_frozen_op_reaches_every_backend(op):
     for name, implementation in op.implementations.items():
         template = implementation.template
         path = template if implementation.skeleton else template.with_name(f"{op.name}.cu")
@@ -57,13 +57,13 @@ def test_each_statement_of_its_op_reaches_every_backend(op):
 
 
 @pytest.mark.parametrize("op", OPS, ids=lambda op: op.name)
-def test_its_op_agrees_with_its_reference(report, op):
+def test_a_frozen_op_agrees_with_its_reference(report, op):
     own = [result for result in report["results"] if result["op"] == op.name]
     passed = {result["device"].partition(":")[0] for result in own if result["passed"]}
     assert passed == set(CHECKED) & set(op.implementations)
 
 
-def test_its_wheel_compiles_and_differentiates_beside_the_library(report):
+def test_the_frozen_wheel_compiles_and_differentiates_beside_the_library(report):
     script = f"""
 import sys
 sys.path.insert(0, {str(BUILD / "trial" / "site")!r})

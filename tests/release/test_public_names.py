@@ -5,9 +5,9 @@ import os
 import sys
 from pathlib import Path
 
-import prerequisites
 import pytest
-from cli.shell import run
+from harness import prerequisites
+from harness.shell import run
 
 RECORD = Path(__file__).with_name("public_names.txt")
 

@@ -3,8 +3,8 @@
 import importlib
 
 import kernelwright as kw
-import prerequisites
 import pytest
+from harness import prerequisites
 
 
 def _import_torch():

@@ -8,7 +8,7 @@ import kernelwright as kw
 import ml_dtypes
 import numpy as np
 import pytest
-from installed import on_every_device, on_every_gpu
+from harness.installed import on_every_device, on_every_gpu
 
 HOST = np.arange(60, dtype=np.float32).reshape(3, 4, 5)
 

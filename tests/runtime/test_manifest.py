@@ -7,7 +7,7 @@ import sys
 import kernelwright as kw
 import numpy as np
 import pytest
-from installed import OPS
+from harness.installed import OPS
 
 BACKENDS = ["cuda", "hip", "metal", "cpu"]
 REASONS = [

@@ -5,7 +5,7 @@ import sys
 import kernelwright as kw
 import numpy as np
 import pytest
-from installed import AVAILABLE, on_every_device, on_every_gpu, run_python
+from harness.installed import AVAILABLE, on_every_device, on_every_gpu, run_python
 
 UNAVAILABLE = [name for name in kw.backends() if name not in AVAILABLE]
 

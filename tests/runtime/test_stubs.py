@@ -5,8 +5,8 @@ import re
 import subprocess
 import sys
 
-import prerequisites
 import pytest
+from harness import prerequisites
 
 pytestmark = pytest.mark.unsanitized("it only runs mypy")
 

@@ -1,0 +1,21 @@
+"""Every op, in every dtype and on every device, on the cases that its declaration gives."""
+
+import kernelwright as kw
+from harness.installed import OPS, for_instances
+from harness.prerequisites import FULL, SANITIZED
+from kernelwright_build.check import check_op
+
+
+@for_instances(OPS)
+def test_op_agrees_with_its_reference(op, dtype, device):
+    # To a sanitizer, the large cases of the narrowest and the widest type stand for the others'.
+    is_brief = SANITIZED and dtype.name in ("bf16", "f32")
+    effort = "full" if FULL else "quick" if is_brief else "normal"
+    differences = check_op(kw, op, dtype, device, effort=effort, guards=not SANITIZED)
+    assert not differences, "\n".join(map(str, differences))
+
+
+def test_every_op_is_built_for_the_cpu_in_every_declared_dtype():
+    for name, op in OPS.items():
+        declared = {dtype.numpy for dtype in op.declaration.dtypes}
+        assert set(kw.coverage(name, "cpu").dtypes) == declared

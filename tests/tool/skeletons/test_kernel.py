@@ -1,0 +1,93 @@
+"""What kernel.j2 refuses in a template, and that the GPUs' own compilers accept what it renders."""
+
+import shutil
+import subprocess
+
+import pytest
+from harness import prerequisites
+from harness.blocks import PROJECT
+from kernelwright_build.backends import BACKENDS
+from kernelwright_build.build.package import op_table
+from kernelwright_build.declare.dtypes import FLOATS
+from kernelwright_build.errors import AuthorError
+from kernelwright_build.library import load_ops
+from kernelwright_build.render.sources import render
+
+DECLARATION = '''
+from kernelwright_build import Tensor, op
+
+@op("{}")
+def mine(x: Tensor) -> Tensor:
+    """An op."""
+    return x
+'''
+
+
+def load(folder, signature="T[n] -> T[n]", **blocks):
+    """Each block is a line of the template: grid is line 2, threads 3, and the body starts at 4."""
+    blocks = {"grid": "n", "threads": "1", "body": ""} | blocks
+    lines = [f"{{% block {name} %}}{text}{{% endblock %}}" for name, text in blocks.items()]
+    (folder / "mine.j2").write_text("\n".join(['{% extends "kernel.j2" %}', *lines]))
+    (folder / "mine.py").write_text(DECLARATION.format(signature))
+    return load_ops(folder)
+
+
+@pytest.mark.parametrize(
+    ("blocks", "message"),
+    [
+        ({"grid": ""}, "needs the blocks grid and threads, or mine.plan.h"),
+        ({"threads": ""}, "needs the block threads"),
+        ({"grid": "m"}, "mine.j2:2: error: grid: unknown shape name 'm'"),
+        ({"grid": "n / 2"}, "mine.j2:2: error: grid: n / 2 is not allowed"),
+        ({"grid": "n +"}, "mine.j2:2: error: grid: cannot read"),
+        ({"grid": "n, n, n, n"}, "mine.j2:2: error: grid is up to three sizes"),
+        ({"threads": "64, 32"}, "mine.j2:3: error: threads: a block has from 1 to 1024"),
+        ({"threads": "0"}, "mine.j2:3: error: threads: a block has from 1 to 1024"),
+        ({"threads": "32 * 64"}, "mine.j2:3: error: threads: a block has from 1 to 1024"),
+        ({"threads": "{{ instance.dtype.size }}"}, "the same for every dtype"),
+        ({"body": "int i;\nfault(i);"}, "mine.j2:5: error: fault takes a message"),
+        ({"body": 'fault("no", 1);'}, "mine.j2:4: error: a fault's number needs one {}"),
+        ({"body": "fault();"}, "mine.j2:4: error: fault takes a message"),
+        ({"functions": 'void f() { fault("no"); }'}, "mine.j2:5: error: fault is for the block"),
+        ({"signature": "T[*s] -> T[*(s + 1), *(s + 2)]"}, "cannot tell where the runs"),
+    ],
+)
+def test_a_mistake_is_told_at_its_line(tmp_path, blocks, message):
+    with pytest.raises(AuthorError) as raised:
+        op_table(load(tmp_path, **blocks))
+    assert message in str(raised.value)
+
+
+def test_threads_that_are_arithmetic_on_numbers_are_compiled_in(tmp_path):
+    (op,) = load(tmp_path, threads="4 * 16, 2")
+    assert {kernel.threads for kernel in render(op, BACKENDS["cuda"]).kernels} == {"128"}
+
+
+def test_only_calls_of_fault_are_faults(tmp_path):
+    body = '// fault(1)\nmy_fault(2); f("fault(3)");\nfault("one, "\n  "two");'
+    (op,) = load(tmp_path, body=body)
+    assert render(op, BACKENDS["cpu"]).notes.faults == {("mine: one, two", None)}
+
+
+COMMANDS = {
+    "cuda": ["nvcc", "-fatbin", "-std=c++17", "-arch=sm_80"],
+    "hip": [
+        *("clang++-20", "-x", "hip", "-O3", "-nogpuinc", "-nogpulib", "--offload-arch=gfx942"),
+        *("--offload-device-only", "--no-gpu-bundle-output", "-c"),
+    ],
+}
+
+
+@pytest.mark.parametrize("backend", COMMANDS)
+def test_the_real_compiler_accepts_every_kernel(backend, tmp_path):
+    if not shutil.which(COMMANDS[backend][0]):
+        prerequisites.missing(f"{COMMANDS[backend][0]} is not installed")
+    ops = load_ops(PROJECT / "ops" / "right", dtypes=(FLOATS[1], FLOATS[3]))
+    for op in ops:
+        source = tmp_path / f"{op.name}{BACKENDS[backend].suffix}"
+        rendered = render(op, BACKENDS[backend])
+        source.write_text(rendered.text)
+        command = [*COMMANDS[backend], source, "-o", tmp_path / "image"]
+        done = subprocess.run(command, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        assert rendered.kernels[0].symbol.encode() in (tmp_path / "image").read_bytes()
