@@ -106,7 +106,7 @@ STENCIL_SCENES = (
     Scene((5, 21, 264), "padded", "padded"),
     Scene((5, 37, 135), "sliced", "offset"),
     Scene((5, 19, 37), "stepped", "transposed"),
-    # Lines that take several tiles or spans, and marches that take several blocks or tasks.
+    # Lines that take several tiles or spans, and runs of planes that take several blocks or tasks.
     Scene((1, 2, 9001)),
     Scene((70, 5, 8), special=True),
     Scene((38, 67, 96)),

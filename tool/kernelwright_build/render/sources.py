@@ -64,7 +64,7 @@ class Kernel:
     buffers: Sequence[tuple[str, str]]
     values: Sequence[tuple[str, str]]
     threads: str  # a C++ constant: the most threads that a block may have
-    resident: int = 0  # if not 0, registers are rationed so that a processor holds this many blocks
+    occupancy: int = 0  # if not 0, registers are rationed so that an SM holds this many blocks
     cluster: int = 1  # neighbouring blocks that run together, on sm_90a
     in_place: bool = False  # a buffer that it reads may be one that it writes
 
@@ -106,7 +106,7 @@ def render(op: Op, backend: Backend, *, for_compiler: bool = True) -> Source:
             buffers: Sequence[tuple[str, str]],
             values: Sequence[tuple[str, str]],
             threads: object = 1,
-            resident: int = 0,
+            occupancy: int = 0,
             cluster: int = 1,
             everywhere: bool = True,  # if not, it is in no table, so the simulator leaves it out
             typed: bool = True,  # if not, it serves every dtype, and only one of them declares it
@@ -114,7 +114,7 @@ def render(op: Op, backend: Backend, *, for_compiler: bool = True) -> Source:
             symbol = f"{op.name}_{name}_{instance.name}" if typed else f"{op.name}_{name}"
             namespace = f"for_{instance.name}"
             kernel = Kernel(
-                symbol, namespace, buffers, values, str(threads), resident, cluster, op.in_place
+                symbol, namespace, buffers, values, str(threads), occupancy, cluster, op.in_place
             )
             if everywhere:
                 kernels.append(kernel)

@@ -8,7 +8,7 @@ from ...errors import AuthorError
 
 _SHARED_BYTES = 32 * 1024  # Metal's
 _SMALL_SHARED_BYTES = 16352  # the iOS simulator's
-# Of registers for windows and offsets. Two blocks fit on a processor if a thread has 128 in all,
+# Of registers for windows and offsets. Two blocks fit on an SM if a thread has 128 in all,
 # and the compiler has to be told so only once there are many.
 _MOST_WORDS, _MANY_WORDS = 85, 50
 # Planes and rows for each rank, the best first: a larger patch has more loads in flight.
@@ -41,8 +41,8 @@ class Patch(NamedTuple):
     planes: int
     rows: int
     threads: int  # the most in a block
-    ring: int  # the most packs round a tile
-    resident: int  # the blocks that a processor must hold, or 0
+    halo: int  # the most vectors in a tile's halo
+    occupancy: int  # the blocks that an SM must hold, or 0
 
 
 def halo_of(reaches: Collection[Reach]) -> tuple[int, ...]:
@@ -60,31 +60,31 @@ def choose_patches(
     size, is_wide = max(element_bytes, 4), max(up, down, left, right) > 1
 
     def best(shapes: list[tuple[int, int]], across: int, columns: int) -> Patch:
-        """The first that fits, with room in its ring for a tile of `across` threads."""
+        """The first that fits, with room in its halo for a tile of `across` threads."""
         sides = -(-left // columns) + -(-right // columns)
         options = [(*shape, 256, across) for shape in (*shapes, (1, 1))]
         options += [(1, 1, *last) for last in _LAST_RESORTS]
-        rooms = [_SMALL_SHARED_BYTES] * is_small + [_SHARED_BYTES]
-        for room, (planes, rows, threads, width) in itertools.product(rooms, options):
+        budgets = [_SMALL_SHARED_BYTES] * is_small + [_SHARED_BYTES]
+        for budget, (planes, rows, threads, width) in itertools.product(budgets, options):
             height = threads // width * rows if rank == 3 else 1
-            ring = (up + down) * (width + sides) + height * sides
-            patch = Patch(planes, rows, threads, ring, 0)
+            halo = (up + down) * (width + sides) + height * sides
+            patch = Patch(planes, rows, threads, halo, 0)
             words = results * (rows + 2) + sum(_words(r, patch, columns, size) for r in reaches)
-            tiles = shared * planes * (threads * rows + ring) * columns * size
-            if tiles <= room and (words <= _MOST_WORDS or planes * rows == 1):
-                return patch._replace(resident=2 * (_MANY_WORDS < words <= _MOST_WORDS))
+            tiles = shared * planes * (threads * rows + halo) * columns * size
+            if tiles <= budget and (words <= _MOST_WORDS or planes * rows == 1):
+                return patch._replace(occupancy=2 * (_MANY_WORDS < words <= _MOST_WORDS))
         raise AuthorError(f"the neighbours of {shared} fields do not fit in shared memory")
 
     return {
         "aligned": best(_VECTORS[rank], 16 if is_wide else 64, columns=16 // size),
         "ragged": best(_SINGLES[rank], 32 if is_wide else 64, columns=1),
-        "strided": best([], 16, columns=1)._replace(resident=0),
+        "strided": best([], 16, columns=1)._replace(occupancy=0),
     }
 
 
 def _words(reach: Reach, patch: Patch, columns: int, size: int) -> int:
     """About how many registers a field's Window takes from one step to the next."""
-    turns = -(-patch.ring // patch.threads) * reach.is_shared
+    turns = -(-patch.halo // patch.threads) * reach.is_shared
     own = (reach.last - reach.first + 2 * patch.planes) * patch.rows
     near = (reach.near_last - reach.near_first) * (reach.up + patch.rows + reach.down)
     cells = (own + patch.planes * turns) * columns + near * (reach.left + columns + reach.right)

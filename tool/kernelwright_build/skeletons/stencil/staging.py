@@ -51,7 +51,7 @@ class Stencil:
 
     @property
     def warm_up(self) -> int:
-        """The planes that pass through shared memory before a march's first result."""
+        """The planes that pass through shared memory before a block's first result."""
         return max((r.near_last - r.near_first for r in self.reaches.values()), default=0)
 
     @cached_property
