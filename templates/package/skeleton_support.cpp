@@ -9,7 +9,7 @@ namespace kw {
 NeighbourListSize neighbour_list_size(i64 atoms, i64 capacity, i64 exclusions) {
   const ListParts parts =
       list_parts(atoms, exclusions, most_buckets(atoms), sizeof(double) / sizeof(i32));
-  const i64 entries = sizes::multiply(atoms, divide_up(capacity, LIST_VECTOR) * LIST_RUN);
+  const i64 entries = sizes::multiply(atoms, divide_up(capacity, LIST_VECTOR) * LIST_VECTOR);
   return {parts.starts, sizes::add(parts.entries, entries)};
 }
 
