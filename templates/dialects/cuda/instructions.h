@@ -8,18 +8,27 @@ FUNCTION float widen_f16(u32 bits) {
 }
 
 #if __CUDA_ARCH__ < 800
+// nvcc merges shifts and ors into a chain of bfi.b64, from which driver 580 made wrong code.
+FUNCTION u32 kw_pack_halves(u16 low, u16 high) {
+  u32 bits;
+  asm("mov.b32 %0, {%1, %2};" : "=r"(bits) : "h"(low), "h"(high));
+  return bits;
+}
+
 FUNCTION u32 narrow_f16(float low, float high) {
   u16 halves[2];
   asm("cvt.rn.f16.f32 %0, %1;" : "=h"(halves[0]) : "f"(low));
   asm("cvt.rn.f16.f32 %0, %1;" : "=h"(halves[1]) : "f"(high));
-  return halves[0] | u32(halves[1]) << 16;
+  return kw_pack_halves(halves[0], halves[1]);
 }
 
-FUNCTION u32 bf16_bits(float x) {
+FUNCTION u32 kw_bf16_bits(float x) {
   return x != x ? 0x7fffu : (as_bits(x) + 0x7fffu + (as_bits(x) >> 16 & 1)) >> 16;
 }
 
-FUNCTION u32 narrow_bf16(float low, float high) { return bf16_bits(low) | bf16_bits(high) << 16; }
+FUNCTION u32 narrow_bf16(float low, float high) {
+  return kw_pack_halves(kw_bf16_bits(low), kw_bf16_bits(high));
+}
 
 FUNCTION float max(float a, float b) { return a != a || b != b ? a + b : ::fmaxf(a, b); }
 FUNCTION float min(float a, float b) { return a != a || b != b ? a + b : ::fminf(a, b); }

@@ -93,7 +93,7 @@ def test_tiles_shrink_until_the_most_fields_fit_in_metals_shared_memory(tmp_path
     op = load(tmp_path, "", signature, ", ".join(f"{name}: Tensor" for name in names))
     body = " + ".join(f"{name}(0, -4, -4) + {name}(0, 4, 4)" for name in names)
     for patch in stage_stencil(op.declaration, "false", "", body).patches(8).values():
-        assert len(names) * patch.planes * (patch.threads * patch.rows + patch.ring) * 8 <= 32768
+        assert len(names) * patch.planes * (patch.threads * patch.rows + patch.halo) * 8 <= 32768
 
 
 def test_tiles_shrink_until_fewer_fields_fit_in_the_ios_simulators_shared_memory(tmp_path):
@@ -103,7 +103,7 @@ def test_tiles_shrink_until_fewer_fields_fit_in_the_ios_simulators_shared_memory
     body = " + ".join(f"{name}(0, -1, -1) + {name}(0, 1, 1)" for name in names)
     patches = stage_stencil(op.declaration, "false", "", body).patches(4, is_small=True)
     for patch, size in zip(patches.values(), (16, 4, 4), strict=True):
-        assert len(names) * patch.planes * (patch.threads * patch.rows + patch.ring) * size <= 16352
+        assert len(names) * patch.planes * (patch.threads * patch.rows + patch.halo) * size <= 16352
 
 
 def test_the_checker_and_the_bench_find_large_staggered_grids():

@@ -149,7 +149,7 @@ def _facts(op: Op, skeleton: Skeleton) -> dict[str, Any] | None:
     if not (backends and skeleton.facts):
         return None
     one = replace(op, selected=(op.dtypes(backends[0])[0],))
-    facts = skeleton.facts(render(one, backends[0]).notes)
+    facts = skeleton.facts(op.declaration, render(one, backends[0]).notes)
     return {**facts, "backends": [backend.name for backend in backends]}
 
 

@@ -3,7 +3,7 @@
 import itertools
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
@@ -73,7 +73,7 @@ class Kernel:
 class Source:
     text: str
     kernels: list[Kernel]
-    notes: Notes
+    notes: Notes = field(default_factory=Notes)
 
 
 def instances(op: Op, backend: Backend) -> list[Instance]:
@@ -88,7 +88,7 @@ def render(op: Op, backend: Backend, *, for_compiler: bool = True) -> Source:
     implementation = op.implementations[backend.name]
     environment = _environment(op.root, implementation.template.parent)
     kernels: list[Kernel] = []
-    notes = Notes(op.declaration, op.plan is not None)
+    notes = Notes(op.name, op.plan is not None)
     hooks = implementation.skeleton.hooks if implementation.skeleton else ()
     context = {
         **{hook.__name__: hook for hook in hooks},

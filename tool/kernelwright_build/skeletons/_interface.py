@@ -47,15 +47,15 @@ class Notes:
     A template has it as `kw_notes`, to pass to a hook.
     """
 
-    op: Declaration
-    has_plan: bool  # whether there is a NAME.plan.h
+    op_name: str = ""
+    has_plan: bool = False  # whether there is a NAME.plan.h
     plan_constants: dict[str, tuple[int, ...]] = field(default_factory=dict)  # by dtype
     launch: Launch | None = None  # of a kernel that the op table launches
     faults: set[Fault] = field(default_factory=set)
 
     def declare_fault(self, problem: str, has_number: bool | None = None) -> str:
         """The code by which a kernel reports it. A number takes the place of the first {}."""
-        message = f"{self.op.name}: {problem}"
+        message = f"{self.op_name}: {problem}"
         has_number = "{}" in problem if has_number is None else has_number
         fault = Fault(*message.split("{}", 1)) if has_number else Fault(message)
         self.faults.add(fault)
@@ -79,7 +79,7 @@ class Skeleton:
     plan: str = ""  # the C++ function of skeletons/NAME/plan.h, a template on the number of arrays
     yields_to_plan: bool = False  # an op's NAME.plan.h replaces `plan`, and with it `check`
     takes_notes: bool = False  # so the op table needs its template rendered
-    facts: Callable[[Notes], dict[str, Any]] | None = None  # for the run time, in the manifest
+    facts: Callable[[Declaration, Notes], dict[str, Any]] | None = None  # for the manifest
     heavy: bool = False  # slow to compile, so each dtype has a CUDA image of its own
     unfused: bool = False  # its kernels must agree in every bit, so no multiply-add is fused
 

@@ -50,9 +50,10 @@ class _LaunchScope(Scope):
         return super()._visit(node)
 
 
-def stage_kernel(notes: Notes, grid: str, threads: str, functions: str, body: str) -> StagedKernel:
+def stage_kernel(
+    op: Declaration, notes: Notes, grid: str, threads: str, functions: str, body: str
+) -> StagedKernel:
     """From the rendered text of the template's blocks."""
-    op = notes.op
     if not strip_marks(grid).strip() and not notes.has_plan:
         raise AuthorError(f"kernel.j2 needs the blocks grid and threads, or {op.name}.plan.h")
     if strip_marks(grid).strip() and not strip_marks(threads).strip():

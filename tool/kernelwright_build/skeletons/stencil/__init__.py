@@ -25,10 +25,10 @@ def _check(op: Declaration) -> None:
             raise AuthorError(f"stencil.j2 updates nothing in place; return a new {field.name}")
 
 
-def _facts(notes: Notes) -> dict[str, Any]:
+def _facts(op: Declaration, notes: Notes) -> dict[str, Any]:
     """What runtime/mpi needs to exchange halos."""
     [(radius, *codes)] = notes.plan_constants.values()
-    return {"radius": radius, "periodic": periodic_flags(notes.op, codes)}
+    return {"radius": radius, "periodic": periodic_flags(op, codes)}
 
 
 SKELETON = Skeleton(
