@@ -53,9 +53,10 @@ def with_wheel(tag, wheel, folder):
 
 
 def _wine(folder, paths):
-    # Without the overrides, Wine offers to download its .NET and its browser.
+    # Without the overrides, Wine offers to download its .NET and its browser, and starts a host for
+    # device drivers, which sometimes crashes as it stops.
     wine = {"WINEPREFIX": folder / "wine", "WINEDEBUG": "-all"}
-    wine["WINEDLLOVERRIDES"] = "mscoree,mshtml="
+    wine["WINEDLLOVERRIDES"] = "mscoree,mshtml,winedevice.exe="
     run(_program("wineboot"), "--init", **wine)
     return wine | {"PYTHONPATH": ";".join(paths)}
 
