@@ -212,7 +212,7 @@ def fate(mutant: Mutant, instances: list[Instance], packages: dict[str, Path], t
                 return "killed"
         if process.returncode:
             sys.exit(f"the check of {mutant} broke")
-        if said == "killed" or said == result == "invalid":
+        if said != "survived":  # a template's mistake shows only where it is instantiated
             return said
         result = "survived"
     return result

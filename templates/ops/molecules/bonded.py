@@ -5,6 +5,8 @@ import numpy as np
 from kernelwright_build import Bound, Refusal, Scaled, Tensor, Triple, op
 
 _KINDS = ("bond", "angle", "torsion", "pair")
+_ATOMS = [[0, 0, 0], [1, 0, 0], [1, 1, 0]]
+_BOND = {"positions": _ATOMS, "bonds": [[0, 1]], "bond_parameters": [[1, 1]]}
 
 
 @op(
@@ -26,6 +28,13 @@ _KINDS = ("bond", "angle", "torsion", "pair")
         "box": (2, 4),
     },
     samples=[{"n": 150, "b": 140, "a": 130, "t": 160, "p": 135}],
+    faults={
+        "index is out of range (bond 0)": _BOND | {"bonds": [[0, 3]]},
+        "index is out of range (angle 0)": _BOND
+        | {"angles": [[0, -1, 2]], "angle_parameters": [[1, 1]]},
+        "a parameter is not finite (bond 0)": _BOND | {"bond_parameters": [[1, np.inf]]},
+        "a position is not finite (atom 1)": _BOND | {"positions": [[0, 0, 0], [0, 0, np.nan]]},
+    },
 )
 def bonded(
     positions: Tensor,

@@ -4,6 +4,12 @@ from kernelwright_build import Bound, Scaled, Tensor, op
 
 _OFFSET = 0.009
 _PROBE = 0.14
+_PAIR = {
+    "positions": [[0, 0, 0], [0.4, 0, 0]],
+    "charge": [1, 1],
+    "radius": [0.1, 0.1],
+    "scale": [1, 1],
+}
 
 
 def _screening(r: Tensor, own: Tensor, s: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -34,6 +40,10 @@ def _screening(r: Tensor, own: Tensor, s: Tensor) -> tuple[Tensor, Tensor, Tenso
         "surface_tension": (0, 3),
     },
     samples=[{"n": 530}],
+    faults={
+        "radius is out of range (atom 1)": _PAIR | {"radius": [0.1, _OFFSET]},
+        "scale is out of range (atom 0)": _PAIR | {"scale": [-1, 1]},
+    },
 )
 def implicit_solvent(
     positions: Tensor,

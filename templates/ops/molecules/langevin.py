@@ -1,6 +1,7 @@
 from typing import Any
 
 import numpy as np
+from _integration import step_faults
 from _units import BOLTZMANN
 from kernelwright_build import Bound, InPlace, Tensor, op
 
@@ -50,6 +51,7 @@ def _size(
         "seed": (-(2**62), 2**62),
         "step": (0, 2**40),
     },
+    faults=step_faults(dt=0.1, temperature=300, friction=1, seed=0, step=0),
 )
 def langevin(
     positions: InPlace,

@@ -2,6 +2,13 @@ import numpy as np
 from _units import COULOMB
 from kernelwright_build import Bound, Cache, Pairs, Scaled, Tensor, Triple, op
 
+_PAIR = {
+    "positions": [[0, 0, 0], [0.4, 0, 0]],
+    "charge": [1, 1],
+    "sigma": [0.3, 0.3],
+    "epsilon": [1, 1],
+}
+
 
 @op(
     "T[n, 3], T[n], T[n], T[n], i32[m, 2], i32[words], T[n, 3] -> energy: T[], forces: T[n, 3]",
@@ -23,6 +30,12 @@ from kernelwright_build import Bound, Cache, Pairs, Scaled, Tensor, Triple, op
         {"n": 300, "m": 200, "box": (2.0, 2.5, 3.0), "cutoff": 0.8},
         {"n": 200, "m": 50, "cutoff": 0.5},
     ],
+    faults={
+        "index is out of range (row 0)": _PAIR | {"exclusions": [[0, 2]]},
+        "index is out of range (row 1)": _PAIR | {"exclusions": [[0, 1], [2, 0]], "cutoff": 1},
+        "a position is not finite (atom 1)": _PAIR | {"positions": [[0, 0, 0], [0, 0, np.nan]]},
+        "charge is not finite (atom 1)": _PAIR | {"charge": [1, np.inf], "cutoff": 1},
+    },
 )
 def nonbonded(
     positions: Tensor,

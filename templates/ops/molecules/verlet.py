@@ -1,5 +1,6 @@
 from typing import Literal
 
+from _integration import step_faults
 from kernelwright_build import Bound, InPlace, Tensor, op
 
 
@@ -15,6 +16,7 @@ def _size(
     dtypes=("f32", "f64"),
     error=Bound(0, 4, scale=_size),
     domain={**dict.fromkeys(("positions", "velocities", "forces"), (-2, 2)), "mass": (0, 16)},
+    faults=step_faults(dt=0.1),
 )
 def verlet(
     positions: InPlace,

@@ -9,6 +9,7 @@ from ..library import Op
 from .case import parse_case
 from .difference import Difference, Fault
 from .extremes import extreme_cases
+from .faults import CASE_PREFIX, check_fault, fault_cases
 from .generation import generate_cases
 from .scenes import Effort
 from .shapes import resolve
@@ -39,6 +40,8 @@ def check_op(
     Raises the package's NotCovered if the op names architectures, and the device is of another.
     """
     declaration, trial = op.declaration, Trial(package, op, dtype, device, guards)
+    if case is not None and case.startswith(CASE_PREFIX):
+        return [*filter(None, [check_fault(package, op, dtype, device, case)])]
     if case is not None:
         chosen = parse_case(case, declaration)
         if resolve(declaration, chosen) is None:
@@ -62,4 +65,6 @@ def check_op(
         refused, error = trial.refusal
         fault = Fault(f"the plan refused every call, so give the op some samples=; last, {error}")
         found = [Difference(op.name, dtype.name, device, str(refused), "each", {}, fault)]
+    if not found:
+        found += filter(None, (check_fault(package, op, dtype, device, c) for c in fault_cases(op)))
     return list({difference.case: difference for difference in found}.values())

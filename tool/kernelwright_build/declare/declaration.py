@@ -70,6 +70,7 @@ class Declaration:
     domain: Mapping[str, Range]
     indices: Mapping[str, tuple[IndexKind, Expression]]  # each with its size
     samples: tuple[Mapping[str, Any], ...]
+    faults: Mapping[str, Mapping[str, Any]]  # a call for each message
     backward: Backward | None
     architectures: tuple[Architecture, ...]
     path: Path
@@ -125,6 +126,7 @@ def op(
     backward: Callable[..., Any] | None = None,
     constants: Mapping[str, str] | None = None,
     architectures: Sequence[str] = (),
+    faults: Mapping[str, Mapping[str, Any]] | None = None,
 ) -> Callable[[Callable[..., Any]], Declaration]:
     """Declare an op. The function gives its name, parameters, documentation and reference.
 
@@ -141,6 +143,7 @@ def op(
     backward: gives the inputs' gradients, as `backward(ops, grad, ...)`, by calling other ops.
     constants: further numbers for the body, each worked out from the parameters in f64.
     architectures: the only GPUs of their backend that have the op, as in ["sm_90a", "gfx942"].
+    faults: parts of faults' messages, each with the arguments of a call that must report it.
     """
     caller = sys._getframe(1)  # inspect.stack() would search every module for each frame
     path, line = Path(caller.f_code.co_filename), caller.f_lineno
@@ -177,6 +180,7 @@ def op(
                 domain=ranges,
                 indices=indices,
                 samples=tuple(samples),
+                faults=faults or {},
                 backward=None if backward is None else read_backward(backward, offered),
                 architectures=read_architectures(architectures),
                 path=path,
@@ -278,3 +282,9 @@ def _check(op: Declaration) -> None:
     for name in (*op.domain, *(name for sample in op.samples for name in sample)):
         if name not in (*names, *op.symbols):
             raise AuthorError(f"{name!r}, in domain or samples, is no parameter and no size")
+    required = {p.name for p in op.parameters if p.required}
+    for message, call in op.faults.items():
+        if not required <= {*call} <= {p.name for p in op.parameters}:
+            raise AuthorError(
+                f"faults: the call for {message!r} does not fit {op.name}'s parameters"
+            )
