@@ -64,13 +64,9 @@ def extreme_cases(op: Declaration, cases: Sequence[Case], seed: int, effort: Eff
     """Each kind of value on a few of `cases`, which between them have every flag and choice."""
     sized = [(case, shapes.largest) for case in cases if (shapes := resolve(op, case))]
     sized = [(case, size) for case, size in sized if size and unbounded(op, case)]
-    sized.sort(
-        key=lambda entry: (
-            entry[1] > _MOST_ELEMENTS,
-            entry[1] * (-1) ** (entry[1] <= _MOST_ELEMENTS),
-        )
-    )
-    chosen = [case for case, _ in sized[:4:3]]
+    # The nearest to the limit come first, and those within it before those beyond.
+    sized.sort(key=lambda entry: (entry[1] > _MOST_ELEMENTS, abs(entry[1] - _MOST_ELEMENTS)))
+    chosen = [case for rank, (case, _) in enumerate(sized) if rank in (0, 3)]
     options = op.of_kind(Kind.flag, Kind.choice) + [p for p in op.parameters if p.optional]
 
     def settings(case: Case) -> set[tuple[str, object]]:

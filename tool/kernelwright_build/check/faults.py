@@ -3,15 +3,13 @@
 from types import ModuleType
 from typing import Any
 
-import numpy as np
-
 from ..declare.dtypes import Element
 from ..errors import AuthorError
 from ..library import Op
 from .buffers import Guarded
 from .difference import Difference, Fault
 from .expectation import instance_of
-from .numbers import numpy_dtype
+from .numbers import rounded
 from .trial import generated_ops
 
 CASE_PREFIX = "+fault="
@@ -31,7 +29,7 @@ def check_fault(
     given = declaration.faults[message]
     instance = instance_of(declaration, dtype, given)
     arrays = {
-        p.name: np.array(given[p.name], numpy_dtype(instance.element(p)))
+        p.name: rounded(given[p.name], instance.element(p))
         for p in declaration.inputs
         if given.get(p.name) is not None
     }
