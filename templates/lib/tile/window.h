@@ -31,8 +31,9 @@ struct Window {
   i64 column_stride;
   i64 height, width;  // of the matrix. The height is 0 if the array has no such matrix
   i64 row, column;    // the corner
-  // For TMA: the matrix's coordinates, and which of the kernel's tensor maps serve it, or -1.
-  int plane[2], load_map, store_map;
+  // For TMA: the matrix's coordinates, which of the kernel's tensor maps serve it, or -1, and the
+  // rows of a load's box.
+  int plane[2], load_map, store_map, box_rows;
 
   FUNCTION Interval rows_inside() const { return interval_from(row, height); }
   FUNCTION Interval columns_inside() const { return interval_from(column, width); }

@@ -23,8 +23,8 @@ struct Group {
 };
 
 // Ping-pong: the warpgroups start their products in turn, so that one's other work falls in the
-// others' products. A turn lasts up to the first product of the next step. Named barriers would not
-// do: ptxas moves one above the arithmetic that should come before the turn.
+// others' products. A turn ends when they are waited for, or with the first one of the next step.
+// Named barriers would not do: ptxas moves one above the arithmetic that should precede the turn.
 FUNCTION void take_turn(Group& group) {
   if (!PING_PONG || group.has_turn) return;
   const u32 own = group.warp / 4;

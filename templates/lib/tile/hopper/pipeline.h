@@ -13,8 +13,8 @@ struct PipelineState {
   FUNCTION void advance() {
     if (++index == STAGES) index = 0, phase ^= 1;
   }
-  FUNCTION PipelineState previous() const {
-    return {memory, index ? index - 1 : STAGES - 1, index ? phase : phase ^ 1};
+  FUNCTION PipelineState before(u32 steps) const {
+    return {memory, index - steps + (index < steps) * STAGES, phase ^ (index < steps)};
   }
 };
 
@@ -28,7 +28,8 @@ struct Pipeline {
     CHECK_INDEX("the pipeline", 0, step, steps);
     release();
     mbarrier_wait(state.full(), state.phase);
-    group.is_in_step = group.ends_turn = true;
+    group.is_in_step = true;
+    group.ends_turn |= step == 0;
     ++step;
     return Stage::at(state.stage());
   }
@@ -38,7 +39,8 @@ struct Pipeline {
     if (group.owed) settle(group);  // this step had no product
     __syncwarp();                   // one lane arrives for all that read the stage
     group.owed = state.empty();
-    group.is_in_step = group.is_settled = group.ends_turn = false;
+    group.ends_turn = !group.is_settled;
+    group.is_in_step = group.is_settled = false;
     state.advance();
   }
 
@@ -67,14 +69,17 @@ FUNCTION void for_each_tile(Block& block, const TileGrid& grid, Work work) {
 
 template <class Block, class Launch>
 FUNCTION void produce(Block block, const Launch& launch, PipelineState state) {
+  // Kept tiles are in use until the last step that had their buffer is released, so many steps ago.
+  u32 copy = 0, ago = 1;
   for_each_tile(block, launch.grid, [&](int steps, bool) {
     NO_UNROLL for (int step = 0; step < steps; ++step, state.advance()) {
       Producer producer = {block.kw_faults, (const TensorMap*)launch.maps, state.full(), 0};
       mbarrier_wait(state.empty(), state.phase ^ 1);
       block.kw_load(producer, state.stage(), step);
-      if (HAS_KEPT && step == 0) {  // the last tile's are in use until its last step is released
-        mbarrier_wait(state.previous().empty(), state.previous().phase);
-        block.kw_load_kept(producer, state.memory);
+      if (KEPT_COPIES > 0 && step == 0) {
+        if (ago < STAGES) mbarrier_wait(state.before(ago).empty(), state.before(ago).phase);
+        block.kw_load_kept(producer, state.memory + copy * KEPT_BYTES);
+        if (KEPT_COPIES == 2) copy ^= 1, ago = steps + 1;
       }
       arrive_expecting(producer.full, producer.bytes);
     }
@@ -89,9 +94,11 @@ FUNCTION void consume(Block block, const Launch& launch, PipelineState state, in
   const int lane = threadIdx.x % WARP;
   typename Block::Pipeline pipeline = {
       {warp, lane, state.memory, (const TensorMap*)launch.maps, launch.usable_maps}, state};
+  u32 copy = 0;
   for_each_tile(block, launch.grid, [&](int steps, bool is_spare) {
     pipeline.steps = steps, pipeline.step = 0;
-    if (!is_spare) block.kw_body(pipeline, state.memory);
+    if (!is_spare) block.kw_body(pipeline, state.memory + copy * KEPT_BYTES);
+    if (KEPT_COPIES == 2) copy ^= steps > 0;
     pipeline.finish();
   });
   wait_for_stores<0>();  // they read the block's memory

@@ -42,6 +42,12 @@ def windows_in(marked: str) -> dict[str, str]:
     return {m["array"]: marked[: m.start()] for m in _CODE.finditer(marked) if m["array"]}
 
 
+def targets_of(array: str, marked: str) -> set[str]:
+    """What each window on the array is loaded into, as in "stage.a"; or "" if that is not plain."""
+    into = r"\bload(?:_multicast)?\s*\(\s*(\w+\.\w+)\s*,\s*"
+    return set(re.findall(rf"(?:{into})?\b{array}\s*\.\s*tile\b", strip_marks(marked)))
+
+
 def _for_each(block: str, arguments: str, before: str) -> str:
     *indices, subject = (part.strip() for part in strip_marks(arguments).split(","))
     if not 1 <= len(indices) <= 2 or not all(index.isidentifier() for index in indices):

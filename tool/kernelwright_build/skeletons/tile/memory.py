@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from ...declare.dtypes import ELEMENTS, Element
@@ -35,6 +35,7 @@ class Memory:
 
     kept: list[SharedTile]
     stage: list[SharedTile]
+    kept_copies: int  # with 2, the next block's load while this one's are in use
     staging_at: int
     scratch_at: int
     stages_at: int
@@ -48,11 +49,12 @@ class Memory:
     def bytes_with(self, stages: int) -> int:
         return self.stages_at + stages * self.stage_bytes + self.slack
 
-    @property
-    def box_rows(self) -> int:
-        """Of a TMA load, so that whole boxes make up every tile."""
-        common = math.gcd(*(tile.rows for tile in self.kept + self.stage))
-        return max(rows for rows in range(16, 257, 16) if common % rows == 0)
+    def box_rows(self, targets: Collection[str]) -> int:
+        """Of a TMA load, so that whole boxes make up these tiles, or all if they are unknown."""
+        rows = {f"kept.{tile.name}": tile.rows for tile in self.kept}
+        rows |= {f"stage.{tile.name}": tile.rows for tile in self.stage}
+        common = math.gcd(*(rows[name] for name in (targets if {*targets} <= {*rows} else rows)))
+        return max(height for height in range(16, 257, 16) if common % height == 0)
 
     @property
     def sides(self) -> list[int]:
@@ -130,9 +132,11 @@ def lay_out(
     staging = warps * _STAGING_BYTES * wants_staging
     if fitting(staging) < (wanted or min(3, fitting(0))):
         staging = 0
+    copies = 2 if is_hopper and fitting(staging + start) >= (wanted or 4) else 1
+    start *= copies
     stages = wanted or max(min(fitting(staging), _MOST_STAGES[target]), 1 + is_hopper)
     stages_at = start + staging + scratch
-    memory = Memory(kept, stage, start, start + staging, stages_at, stages, slack)
+    memory = Memory(kept, stage, copies, start, start + staging, stages_at, stages, slack)
     for count, most in (stages, limit), (1, _LIMITS[target]):
         if memory.bytes_with(count) > most:
             raise mistake_in(

@@ -33,6 +33,7 @@ class Variant:
     cluster: int
     memory: Memory
     maps: list[tuple[Array, bool]]  # what TMA reaches, and whether to store it
+    box_rows: dict[str, int]  # for each array that it loads
 
     @property
     def is_hopper(self) -> bool:
@@ -182,8 +183,9 @@ class TilePlan(kernel_plan.Plan):
         maps += [(array, True) for array in stored if memory.scratch_at > memory.staging_at]
         cluster = 2 if is_hopper and "load_multicast" in words_of(loads) else 1
         ping_pong = int(choice.settings["ping_pong"] > 0 and warps > 4)
+        boxes = {a.name: memory.box_rows(calls.targets_of(a.name, loads)) for a in loaded}
         return Variant(
-            target, architecture, choice.constants, warps, ping_pong, cluster, memory, maps
+            target, architecture, choice.constants, warps, ping_pong, cluster, memory, maps, boxes
         )
 
     def _launch(self, variant: Variant, grid: str, workspaces: list[Array]) -> str:
@@ -205,7 +207,7 @@ class TilePlan(kernel_plan.Plan):
             return f"launch_tiles({common})"
         maps = ", ".join(
             f"{{{self._buffer(array)}, {array.first_term}, {len(array.terms)}, {array.size}, "
-            f"{'16, true' if is_stored else f'{memory.box_rows}, false'}}}"
+            f"{'16, true' if is_stored else f'{variant.box_rows[array.name]}, false'}}}"
             for array, is_stored in variant.maps
         )
         return f"launch_hopper_tiles<{len(variant.maps)}>({common}, {{{maps}}})"

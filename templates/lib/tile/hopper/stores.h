@@ -1,0 +1,41 @@
+// Stores by TMA, in boxes of 16 rows of 128 bytes.
+
+// Each warp stores its own rows, through two boxes that it fills in turn. So it needs no barrier,
+// and its last boxes leave while it starts the next tile. Says whether TMA can do this store.
+template <class E, class Rows, int R, int C>
+FUNCTION auto store_async(Group& group, Window<E, Rows, true> to, const Tile<f32, R, C>& tile)
+    -> decltype(narrow_pair(E(), nullptr), true) {
+  enum { BOX_BYTES = 16 * 128 };
+  if (to.store_map < 0 || C % 64 || !(group.usable_maps >> to.store_map & 1)) return false;
+  if (!to.height || (to.row | to.column) >> 30 || to.column % 8) return false;
+  const u32 token = settle(group);
+  const u32 boxes = shared_address(group.memory + STAGING_AT) + group.warp * 2 * BOX_BYTES;
+  UNROLL for (int slab = 0; slab < R / SLAB; ++slab) {
+    UNROLL for (int left = 0; left + 64 <= C; left += 64) {
+      const u32 box = boxes + group.stores++ % 2 * BOX_BYTES;
+      if (group.lane == 0) wait_for_stores<1>();
+      __syncwarp();
+      UNROLL for (int n = 0; n < 4; ++n) {
+        MatrixA<E> part;
+        a_from_c(part, fragment_of<E>(tile, slab, left / 16 + n, token), 0, group.lane);
+        store_matrices(box + swizzled(group.lane % 16, 2 * n + group.lane / 16), part.word[0],
+                       part.word[1], part.word[2], part.word[3]);
+      }
+      publish_shared();
+      __syncwarp();
+      if (group.lane == 0) {
+        const int row = int(to.row) + slab * SLAB + group.warp * 16;
+        tma_store(box, group.maps[to.store_map], int(to.column) + left, row, to.plane[0],
+                  to.plane[1]);
+        commit_stores();
+      }
+    }
+  }
+  return true;
+}
+
+// That is only for a Tile of f32 and an array of f16 or bf16.
+template <class W, class S, int R, int C>
+FUNCTION bool store_async(Group&, W, const Tile<S, R, C>&) {
+  return false;
+}
