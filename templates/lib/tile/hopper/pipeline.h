@@ -39,6 +39,7 @@ struct Pipeline {
     if (group.owed) settle(group);  // this step had no product
     __syncwarp();                   // one lane arrives for all that read the stage
     group.owed = state.empty();
+    if (group.is_settled) give_back_stage(group);
     group.ends_turn = !group.is_settled;
     group.is_in_step = group.is_settled = false;
     state.advance();
