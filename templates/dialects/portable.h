@@ -71,6 +71,13 @@ FUNCTION A fast_exp2(double x) {
 }
 #endif
 
+// With an absolute error of up to 2^-21 in f32.
+template <class A>
+FUNCTION A fast_tanh(A x) {
+  if (sizeof(A) == 8) return tanh(x);
+  return 1 - 2 * fast_reciprocal(1 + fast_exp2(x * A(2.88539008f)));
+}
+
 template <class A>
 FUNCTION bool isnan(A x) {
   return x != x;

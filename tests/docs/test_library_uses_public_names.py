@@ -16,7 +16,7 @@ LIBRARY = ROOT / "templates" / "ops"
 SIMULATOR = ROOT / "csrc" / "sim"
 EXAMPLES = [ROOT / "examples" / "ops", *sorted(ROOT.glob("examples/*/ops"))]
 # Attention and the direct convolutions await their port to tiles. Each is how a finding starts.
-EXEMPT = ("attention/", "convolution/_direct/", "convolution/conv.j2: direct_kernels")
+EXEMPT = ("convolution/_direct/", "convolution/conv.j2: direct_kernels")
 
 # The compiler's words, besides those that start with an underscore.
 LANGUAGE = words("""

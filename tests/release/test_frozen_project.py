@@ -43,7 +43,7 @@ def test_the_frozen_project_has_not_been_edited():
 def test_the_frozen_project_has_each_public_skeleton_and_native_code():
     used = {skeleton and skeleton.name for op in OPS for skeleton in op.skeletons}
     later = {"tile", "attention", "matmul", "convolution"}
-    assert used == {None, *SKELETONS} - {"kernels", *later}
+    assert used == {None, *SKELETONS} - later
 
 
 @pytest.mark.parametrize("op", OPS, ids=lambda op: op.name)

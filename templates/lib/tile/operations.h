@@ -49,8 +49,8 @@ FUNCTION void load(LOCAL Group&, Shared<E, R, C>, W) {
 template <class S, int R, int C, class W>
 FUNCTION void load(LOCAL Group& group, LOCAL Tile<S, R, C>& to, W from) {
   const Interval rows = from.rows_inside(), columns = from.columns_inside();
-  UNROLL for (auto i = first_row(group, to); i.slot < i.SLOTS; ++i.slot) {
-    UNROLL for (auto j = first_column(group, to); j.slot < j.SLOTS; ++j.slot)
+  KW_EACH_SLOT for (auto i = first_row(group, to); i.slot < i.SLOTS; ++i.slot) {
+    KW_EACH_SLOT for (auto j = first_column(group, to); j.slot < j.SLOTS; ++j.slot)
       to(i, j) =
           rows.has(i) && columns.has(j) ? kw::convert<S>(kw::read_element(from.at(i, j))) : S(0);
   }
@@ -95,7 +95,7 @@ FUNCTION void checked_product(LOCAL Group& group, LOCAL Tile<S, R, C>& c, A a, B
 
 // mma adds to c, and multiply replaces it.
 template <bool ADDS, class S, int R, int C, class A, class E, int K, int N, bool TRANSPOSED>
-FUNCTION void product(LOCAL Group& group, LOCAL Tile<S, R, C>& c, A a,
+FUNCTION void product(LOCAL Group& group, LOCAL Tile<S, R, C>& c, LOCAL const A& a,
                       Shared<E, K, N, TRANSPOSED> b) {
   enum {
     ARE_BYTES = AreSame<E, i8>::VALUE || AreSame<E, f8e4m3>::VALUE || AreSame<E, f8e5m2>::VALUE
@@ -119,12 +119,12 @@ FUNCTION void product(LOCAL Group&, LOCAL Tile<S, R, C>&, LOCAL const Tile<F, M,
 template <class Operator, class S, int R, int C>
 FUNCTION RowVector<R, S> reduce_rows(LOCAL Group& group, LOCAL const Tile<S, R, C>& tile) {
   RowVector<R, S> chains[2];
-  UNROLL for (auto j = first_column(group, tile); j.slot < j.SLOTS; ++j.slot) {
+  KW_EACH_SLOT for (auto j = first_column(group, tile); j.slot < j.SLOTS; ++j.slot) {
     LOCAL RowVector<R, S>& chain = chains[j.slot % 2];
-    UNROLL for (auto i = first_row(group, tile); i.slot < i.SLOTS; ++i.slot)
+    KW_EACH_SLOT for (auto i = first_row(group, tile); i.slot < i.SLOTS; ++i.slot)
       chain(i) = j.slot < 2 ? tile(i, j) : Operator::merge(chain(i), tile(i, j));
   }
-  UNROLL for (auto i = first_row(group, tile); i.slot < i.SLOTS; ++i.slot)
+  KW_EACH_SLOT for (auto i = first_row(group, tile); i.slot < i.SLOTS; ++i.slot)
     chains[0](i) = merge_along_row<Operator>(Operator::merge(chains[0](i), chains[1](i)));
   return chains[0];
 }
@@ -132,8 +132,8 @@ FUNCTION RowVector<R, S> reduce_rows(LOCAL Group& group, LOCAL const Tile<S, R, 
 template <class Operator, class S, int R, int C>
 FUNCTION ColumnVector<C, S> reduce_columns(LOCAL Group& group, LOCAL const Tile<S, R, C>& tile) {
   ColumnVector<C, S> totals;
-  UNROLL for (auto j = first_column(group, tile); j.slot < j.SLOTS; ++j.slot) {
-    UNROLL for (auto i = first_row(group, tile); i.slot < i.SLOTS; ++i.slot)
+  KW_EACH_SLOT for (auto j = first_column(group, tile); j.slot < j.SLOTS; ++j.slot) {
+    KW_EACH_SLOT for (auto i = first_row(group, tile); i.slot < i.SLOTS; ++i.slot)
       totals(j) = i.slot == 0 ? tile(i, j) : Operator::merge(totals(j), tile(i, j));
   }
   merge_down_columns<Operator>(group, totals);

@@ -115,6 +115,16 @@ struct Shared {
   }
 };
 
+template <class S, int COUNT, int BYTES>
+struct SharedArray {
+  SHARED char* memory;
+
+  FUNCTION S operator[](int index) const {
+    CHECK_INDEX("an array of Shared tiles", 0, index, COUNT);
+    return {memory + index * BYTES};
+  }
+};
+
 // What for_each starts from.
 template <class E, int R, int C>
 FUNCTION Row<R> first_row(LOCAL Group& group, LOCAL const Tile<E, R, C>&) {

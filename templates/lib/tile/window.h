@@ -34,6 +34,7 @@ struct Window {
   // For TMA: the matrix's coordinates, which of the kernel's tensor maps serve it, or -1, and the
   // rows of a load's box.
   int plane[2], load_map, store_map, box_rows;
+  bool is_row;  // it is a skeleton's view whose rows are broadcast, and TMA loads only the first
 
   FUNCTION Interval rows_inside() const { return interval_from(row, height); }
   FUNCTION Interval columns_inside() const { return interval_from(column, width); }

@@ -33,7 +33,7 @@ enum { NARROW_FOLDS = 2 };  // the most that a term has in a plain kernel
 
 // TERMS counts the terms of all the arrays, RUNS those that are runs of axes, and SIZES the named
 // sizes and the offsets of shared arrays. Each list has a spare entry, so that none is empty.
-template <int TERMS, int RUNS, int SIZES>
+template <int TERMS, int RUNS, int SIZES, class Extra>
 struct KernelLayout {
   enum { FOLDS = RUNS < 4 ? RUNS * MAX_AXES : 4 * MAX_AXES };  // arguments have 4 KB in all
   KernelGrid grid;
@@ -42,4 +42,5 @@ struct KernelLayout {
   i64 sizes[SIZES + 1];
   KernelTerm terms[TERMS + 1];
   KernelFold folds[FOLDS + 1];
+  Extra extra;  // for a skeleton that builds on kernel.j2
 };

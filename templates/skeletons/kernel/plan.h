@@ -130,7 +130,7 @@ class Launcher {
   }
 
   i64& size(int place) { return layout_.sizes[place]; }
-  const Layout& layout() const { return layout_; }
+  Layout& layout() { return layout_; }
   void set_pass(int pass) { layout_.pass = pass; }
 
   // A C-contiguous array, whose terms are those from `first_term` on.

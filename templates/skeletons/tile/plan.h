@@ -1,6 +1,9 @@
 // Launches the kernel of tile.j2, for the plan that the tool writes from its template.
 #pragma once
 
+#include <algorithm>
+#include <iterator>
+
 #include "cuda/hopper.h"
 #include "kernel/plan.h"
 
@@ -10,6 +13,7 @@ namespace kw {
 
 // What one variant launches. It has one stage on a device without cp.async.
 struct TileKernel {
+  const char* name;
   Dims grid;
   int warps, cluster;
   u32 shared_bytes, one_stage_bytes;
@@ -20,7 +24,7 @@ struct TileMap {
   Buffer data;
   int first_term, rank, element_bytes;
   u32 box_rows;
-  bool is_stored;
+  bool is_stored, is_view;  // see Window::is_row
 };
 
 inline Buffer data_of(const Argument& array) { return array.given ? array.view.data : Buffer{}; }
@@ -46,7 +50,8 @@ inline bool describe(const Call& call, const TileMap& array, const KernelTerm* t
     const KernelTerm& term = terms[array.first_term + array.rank - 1 - axis];
     const i64 bytes = term.stride * array.element_bytes;
     if (term.size < 1 || term.size > 1 << 30 || term.folds) return false;
-    if (term.size == 1 || (axis > 1 && bytes == 0)) continue;
+    if (axis == 1 && bytes == 0 && array.is_view) tiling.box[1] = 1;
+    if (term.size == 1 || (axis > 1 - array.is_view && bytes == 0)) continue;
     if (axis == 0 ? term.stride != 1 : bytes <= 0 || bytes % 16 || bytes >> 40) return false;
     tiling.shape[axis] = term.size, tiling.strides[axis] = bytes;
   }
@@ -69,47 +74,45 @@ KernelArguments tile_arguments(Call& call, std::initializer_list<Buffer> workspa
 
 template <class Layout>
 void launch_tiles(Call& call, const Layout& layout, std::initializer_list<Buffer> workspaces,
-                  const TileKernel& kernel, const char* name = "tiles") {
+                  const TileKernel& kernel) {
   const DeviceInfo& device = call.device_info();
   const u32 bytes = device.copies_async ? kernel.shared_bytes : kernel.one_stage_bytes;
   call.require(bytes <= u32(device.most_shared_bytes),
                "its tiles need more shared memory than the device has");
   TileGrid grid = tile_grid(call, kernel);
-  call.launch_grids(call.kernel(name), grid.count, call.on_cpu() ? 1 : kernel.warps * device.warp,
-                    grid.first_block, tile_arguments(call, workspaces, layout, grid), bytes);
+  call.launch_grids(call.kernel(kernel.name), grid.count,
+                    call.on_cpu() ? 1 : kernel.warps * device.warp, grid.first_block,
+                    tile_arguments(call, workspaces, layout, grid), bytes);
 }
 
-// Says whether it took the call: the device is of the architecture that the kernel was tuned on.
-template <class Layout>
-bool launch_tuned_tiles(Call& call, const Layout& layout, std::initializer_list<Buffer> workspaces,
-                        const TileKernel& kernel, const char* name, const char* architecture) {
-  if (std::strcmp(call.device_info().architecture, architecture) != 0) return false;
-  launch_tiles(call, layout, workspaces, kernel, name);
-  return true;
+inline bool has_architecture(const Call& call, const char* name) {
+  return std::strcmp(call.device_info().architecture, name) == 0;
 }
 
-// Says whether it took the call: the device is sm_90a, and TMA can do all the loads.
+// Says whether the device runs this kernel of sm_90a, and TMA can do all its loads.
+inline bool has_tma(Call& call, const KernelTerm* terms, const char* kernel,
+                    std::initializer_list<TileMap> loaded) {
+  cuda::TmaTiling tiling;
+  const auto reaches = [&](const TileMap& array) { return describe(call, array, terms, tiling); };
+  return cuda::hopper_kernel(call, kernel).handle &&
+         std::all_of(loaded.begin(), loaded.end(), reaches);
+}
+
 template <int MAPS, class Layout>
-bool launch_hopper_tiles(Call& call, const Layout& layout, std::initializer_list<Buffer> workspaces,
+void launch_hopper_tiles(Call& call, const Layout& layout, std::initializer_list<Buffer> workspaces,
                          const TileKernel& kernel, std::initializer_list<TileMap> arrays) {
-  const Kernel found = cuda::hopper_kernel(call, "hopper_tiles");
-  if (!found.handle) return false;
   HopperLaunch<MAPS> launch = {{}, tile_grid(call, kernel), 0};
   for (int m = 0; m < MAPS; ++m) {
     cuda::TmaTiling tiling;
-    if (describe(call, arrays.begin()[m], layout.terms, tiling)) {
-      const cuda::CUtensorMap map = cuda::tensor_map(call, tiling);
-      std::memcpy(&launch.maps[m], &map, sizeof map);
-      launch.usable_maps |= 1u << m;
-    } else if (!arrays.begin()[m].is_stored) {
-      return false;
-    }
+    if (!describe(call, arrays.begin()[m], layout.terms, tiling)) continue;
+    const cuda::CUtensorMap map = cuda::tensor_map(call, tiling);
+    std::memcpy(&launch.maps[m], &map, sizeof map);
+    launch.usable_maps |= 1u << m;
   }
   const i64 most = std::max(call.device_info().processors / kernel.cluster, 1);
   const i32 blocks = i32(std::min<i64>(launch.grid.count, most)) * kernel.cluster;
-  call.launch_with(found, {blocks}, {(kernel.warps + 4) * 32}, kernel.shared_bytes,
-                   tile_arguments(call, workspaces, layout, launch));
-  return true;
+  call.launch_with(call.kernel(kernel.name), {blocks}, {(kernel.warps + 4) * 32},
+                   kernel.shared_bytes, tile_arguments(call, workspaces, layout, launch));
 }
 
 }  // namespace kw

@@ -43,7 +43,7 @@ def test_the_cases_reach_every_kernel_and_pass_in_both_orders(name):
     traces = run_python(script, **environment, **settings).split("case: ")[1:]
 
     def hoppers(text):
-        return re.findall(rf"{name}_(hopper\w+|pack|clear)_{DTYPES[name]}\b", text)
+        return re.findall(rf"{name}_(hopper\w+)_{DTYPES[name]}\b", text)
 
     wanted = [case.kernels.split() for case in CASES.values() if case.op == name]
     assert [hoppers(trace) for trace in traces] == wanted * len(ORDERS)

@@ -198,12 +198,12 @@ np.testing.assert_allclose(got, 1e-10, rtol=1e-6)
 
 
 def split_kernels(name, device, **environment):
-    """Those that the calls of split_keys.py launch, if it is simulated. They must be right."""
+    """Those that split_keys.py launches if it is simulated, and their blocks. It must be right."""
     environment["PYTHONPATH"] = f"{environment['PYTHONPATH']}:{ROOT / 'tool'}"
     script = ROOT / "tests" / "scripts" / "split_keys.py"
     done = run(sys.executable, script, PROJECT / "ops", name, device, **environment)
     assert done.stdout == ""
-    return set(re.findall(rf"{name}_(\w*tiles|merge)\w*_bf16", done.stderr))
+    return set(re.findall(rf"{name}_(\w*tiles)\d*_bf16: (\d+) blocks", done.stderr))
 
 
 @pytest.mark.parametrize("name", ["ranged_attention", "cached_attention"])
@@ -216,11 +216,11 @@ def test_split_keys_keep_attentions_promises_on_the_cpu(report, name):
 @pytest.mark.parametrize(
     ("name", "backend", "architecture", "processors", "kernels"),
     [
-        ("ranged_attention", "cuda", "sm_90a", 8, {"hopper_tiles", "merge"}),
-        ("ranged_attention", "cuda", "sm_90a", 3, {"hopper_tiles"}),
+        ("ranged_attention", "cuda", "sm_90a", 8, {("hopper_tiles", "8")}),
+        ("ranged_attention", "cuda", "sm_90a", 3, {("hopper_tiles", "2")}),
     ]
     + [
-        (name, backend, architecture, 8, {"tiles", "merge"})
+        (name, backend, architecture, 8, {("tiles", "8")})
         for name in ["ranged_attention", "cached_attention"] * prerequisites.FULL
         for backend, architecture in [("cuda", "sm_80"), ("hip", "gfx942"), ("metal", "macosx")]
     ],

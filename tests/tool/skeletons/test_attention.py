@@ -36,22 +36,19 @@ def rendered(folder, name, dtype="f16"):
         ({"signature": SIGNATURE.replace("n, d", "n, e")}, "the sizes of attention.j2 match as"),
         ({"signature": SIGNATURE.replace("b, g", "p, g")}, "q and k have one batch size"),
         ({"more": ", score: float"}, "'score' cannot name a parameter: attention.j2 reserves it"),
-        ({"width": "72"}, "mine.j2:2: error: width is a multiple of 16 up to 256, not '72'"),
+        ({"width": "72"}, "mine.j2:2: error: width is a multiple of 16 up to 512, not '72'"),
         ({"locate": "0, 0, at.key"}, "mine.j2:2: error: locate needs the block end_key"),
         ({"more": ", log: bool"}, "'log' cannot name a parameter"),
-        ({"variants": "D=16, BM=64, BN=64"}, "mine.j2:2: error: D is attention.j2's own"),
-        ({"variants": "cpu: BM=64, BN=64"}, "mine.j2:2: error: variants needs BM and BN for cuda"),
-        (
-            {"width": "256 // the most", "dtype": "f64"},
-            "mine.j2:2: error: in f64 on cuda, no tiles fit",
-        ),
+        ({"mask": "q"}, "mine.j2:2: error: mask names an input of T"),
+        ({"causal": "is_causal"}, "mine.j2:2: error: "),
+        ({"variants": "cuda: BM=64"}, "mine.j2:2: error: variants needs BM and BN for cuda"),
         (
             {"variants": "sm_90a cuda: BM=64, BN=64", "locate": "0, 0, 0", "end_key": "1"},
             "mine.j2:2: error: TMA cannot gather rows",
         ),
         ({"body": ""}, "mine.j2:2: error: there is no block 'body'"),
         ({"score": "barrier();"}, "mine.j2:2: error: barrier is for kernel.j2"),
-        ({"variants": "BM=512, BN=16"}, "mine.j2:2: error: in f16 on cuda, these tiles need"),
+        ({"variants": "BM=1024, BN=16"}, "mine.j2:2: error: in f16 on cuda, these tiles need"),
     ],
 )
 def test_a_mistake_is_told_at_its_line(tmp_path, parts, message):

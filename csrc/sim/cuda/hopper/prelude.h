@@ -22,8 +22,3 @@ inline size_t __cvta_generic_to_shared(const void* pointer) {
   return kw_sim_shared_address(pointer);
 }
 inline void* __cvta_shared_to_generic(size_t address) { return kw_sim_shared_pointer(address); }
-
-inline int __vimax3_s32(int a, int b, int c) {
-  const int larger = a > b ? a : b;
-  return larger > c ? larger : c;
-}

@@ -6,6 +6,7 @@ enum { MOST_TILE_BYTES = 128 << 10 };  // a Tile is on the stack, which may be 5
 
 struct Group {
   int warp, lane;
+  int rows = 1 << 30;  // a body may say that only so many rows of its products matter
 };
 
 FUNCTION int row_origin(int, int) { return 0; }
@@ -29,14 +30,20 @@ struct Widened<i8> {
   typedef f32 Type;
 };
 
-// A Shared tile is its rows, widened and padded by a cache line, after a line for a flag. Then
+struct SharedState {
+  int rows, columns;  // beyond which it is 0, so that products skip an array's ragged edge
+  bool is_packed;
+};
+
+FUNCTION SharedState& state_of(char* memory) { return *(SharedState*)memory; }
+
+// A Shared tile is its rows, widened and padded by a cache line, after a line for its state. Then
 // comes room to pack it into panels, which is done when it is first used as a first operand.
 template <class E, int R, int C>
 struct SharedLayout {
   typedef typename Widened<E>::Type Held;
   enum { PITCH = C + 64 / sizeof(Held) };
 
-  static FUNCTION bool& is_packed(char* memory) { return *(bool*)memory; }
   static FUNCTION Held* at(char* memory, int i, int j) {
     return (Held*)(memory + 64) + i * PITCH + j;
   }

@@ -30,7 +30,7 @@ FUNCTION bool store_async(Group&, W, const Tile<S, R, C>&) {
 }
 
 template <class W, class S, int R, int C>
-FUNCTION void store_entries(Group&, W to, const Tile<S, R, C>& tile) {
+__attribute__((noinline)) void store_entries(Group&, W to, const Tile<S, R, C>& tile) {
   const Interval rows = to.rows_inside(), columns = to.columns_inside();
   const int count = min(columns.end, C) - columns.first;
   for (int top = 0; top < min(rows.end, R) && count > 0; top += 4) {
@@ -38,5 +38,22 @@ FUNCTION void store_entries(Group&, W to, const Tile<S, R, C>& tile) {
     for (int j = 0; j < C; j += 4) transpose_4x4(tile.of + j * R + top, R, lines[0] + j, C);
     for (int i = max(top, rows.first); i < min(top + 4, rows.end); ++i)
       scatter(lines[i - top] + columns.first, count, to.at(i, columns.first), to.column_stride);
+  }
+}
+
+template <class S, int R, int C, class W>
+__attribute__((noinline)) void load_entries(Group&, Tile<S, R, C>& tile, W from) {
+  const Interval rows = from.rows_inside(), columns = from.columns_inside();
+  const int count = min(columns.end, C) - columns.first;
+  alignas(64) S lines[4][C] = {};
+  for (int top = 0; top < R; top += 4) {
+    for (int i = top; i < top + 4 && count > 0; ++i) {
+      if (rows.has(i))
+        gather(from.at(i, columns.first), from.column_stride, count,
+               lines[i - top] + columns.first);
+      else
+        __builtin_memset(lines[i - top], 0, sizeof lines[0]);
+    }
+    for (int j = 0; j < C; j += 4) transpose_4x4(lines[0] + j, C, tile.of + j * R + top, R);
   }
 }

@@ -26,10 +26,11 @@ struct Pipeline {
 
   FUNCTION Stage wait() {
     CHECK_INDEX("the pipeline", 0, step, steps);
+    const bool is_settled = group.is_in_step && group.is_settled;
     release();
     mbarrier_wait(state.full(), state.phase);
     group.is_in_step = true;
-    group.ends_turn |= step == 0;
+    group.is_settled = is_settled;
     ++step;
     return Stage::at(state.stage());
   }
@@ -97,7 +98,7 @@ FUNCTION void consume(Block block, const Launch& launch, PipelineState state, in
       {warp, lane, state.memory, (const TensorMap*)launch.maps, launch.usable_maps}, state};
   u32 copy = 0;
   for_each_tile(block, launch.grid, [&](int steps, bool is_spare) {
-    pipeline.steps = steps, pipeline.step = 0;
+    pipeline.steps = steps, pipeline.step = 0, pipeline.group.ends_turn = true;
     if (!is_spare) block.kw_body(pipeline, state.memory + copy * KEPT_BYTES);
     if (KEPT_COPIES == 2) copy ^= steps > 0;
     pipeline.finish();

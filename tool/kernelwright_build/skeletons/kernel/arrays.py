@@ -21,10 +21,11 @@ class Array:
     first_term: int  # in KernelLayout::terms
     operand: Parameter | None = None
     held: Element | None = None  # the elements of its vectors
+    is_view: bool = False  # of an input, where it has no operand and is no workspace
 
     @property
     def written(self) -> bool:
-        return not self.operand or self.operand.written
+        return self.operand.written if self.operand else not self.is_view
 
     @property
     def pointee(self) -> str:

@@ -72,6 +72,7 @@ class Plan:
         self._statements: list[str] = []
         self.kernels: list[Kernel] = []
         self.functions = ""
+        self.extra = "i32"  # the type of KernelLayout::extra
 
     @property
     def _terms(self) -> int:
@@ -80,7 +81,7 @@ class Plan:
     @property
     def layout(self) -> str:
         runs = sum(term.many for array in self.arrays for term in array.terms)
-        return f"KernelLayout<{self._terms}, {runs}, {self._size_count}>"
+        return f"KernelLayout<{self._terms}, {runs}, {self._size_count}, {self.extra}>"
 
     def array(self, name: str) -> Array:
         if name not in self._visible:
@@ -119,6 +120,22 @@ class Plan:
     def add_size(self, name: str, text: str) -> None:
         value = self._scope.number(text)
         self._statements.append(f"{self._name_size(name)} = {value};")
+
+    def add_statement(self, cpp: str, **names: str) -> None:
+        """For a skeleton's own host code, with names for launch expressions and their C++."""
+        self._statements.append(cpp)
+        self._scope.variables |= names
+
+    def add_view(self, name: str, operand: Array, rank: int) -> Array:
+        """An input with other terms. A skeleton's host code sets them, and NAME_buffer."""
+        terms = (replace(operand.terms[0], many=False),) * rank
+        view = replace(operand, name=name, terms=terms, first_term=self._terms, operand=None)
+        self.arrays.append(view := replace(view, is_view=True))
+        self._visible[name] = view
+        return view
+
+    def number(self, text: str) -> str:
+        return self._scope.number(text)
 
     def add_requirement(self, condition: str, message: str) -> None:
         self._statements.append(

@@ -44,7 +44,7 @@ def windows_in(marked: str) -> dict[str, str]:
 
 def targets_of(array: str, marked: str) -> set[str]:
     """What each window on the array is loaded into, as in "stage.a"; or "" if that is not plain."""
-    into = r"\bload(?:_multicast)?\s*\(\s*(\w+\.\w+)\s*,\s*"
+    into = r"\bload(?:_multicast)?\s*\(\s*(\w+\.\w+)(?:\[\w+\])?\s*,\s*"
     return set(re.findall(rf"(?:{into})?\b{array}\s*\.\s*tile\b", strip_marks(marked)))
 
 
@@ -57,7 +57,7 @@ def _for_each(block: str, arguments: str, before: str) -> str:
         raise mistake_in(f"in the block {block}, for_each takes a row's index", before, last=True)
     starts = ["first_index"] if len(indices) == 1 else ["first_column", "first_row"]
     return " ".join(
-        f"UNROLL for (auto {i} = kw_library::{start}(kw_group, {subject}); "
+        f"KW_EACH_SLOT for (auto {i} = kw_library::{start}(kw_group, {subject}); "
         f"{i}.slot < {i}.SLOTS; ++{i}.slot)"
         for i, start in zip(reversed(indices), starts, strict=True)
     )

@@ -6,7 +6,7 @@ from jinja2.utils import Namespace
 
 from ...render.source_map import mistake_in
 from ..kernel.calls import words_of
-from .plan import BLOCKS, TileKernel, TilePlan
+from .plan import TilePlan
 
 
 @pass_context
@@ -21,12 +21,6 @@ def finish_plan(*blocks: object) -> str:
 
 
 @pass_context
-def add_tiles(context: Context, blocks: Namespace) -> TileKernel:
-    texts = {name: getattr(blocks, name) for name in BLOCKS}
-    return start_plan(context).add_tiles(texts, context["backend"].name, context["kw_tuning"])
-
-
-@pass_context
 def finish_tiles(context: Context, blocks: Namespace) -> str:
     for line in filter(words_of, f"{blocks.before}\n{blocks.after}".split("\n")):
         raise mistake_in("this is outside any {% call kernel(...) %}", line)
@@ -34,4 +28,4 @@ def finish_tiles(context: Context, blocks: Namespace) -> str:
     return ""
 
 
-HOOKS = (start_plan, finish_plan, add_tiles, finish_tiles)
+HOOKS = (start_plan, finish_plan, finish_tiles)

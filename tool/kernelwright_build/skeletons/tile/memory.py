@@ -16,7 +16,8 @@ _CP_ASYNC_LIMIT = 99 << 10  # the least from sm_80 on
 _HOPPER_SLACK = 1024 + 512  # to align the tiles, and for the mbarriers
 _MOST_STAGES = {HOPPER: 8, "cuda": 4}
 _STAGING_BYTES = 2 * 16 * 128  # for each warp's TMA stores
-_DECLARATION = re.compile(r"Shared\s*<\s*(\w+)\s*,([^,]+),([^,]+)>\s*(\w+(?:\s*,\s*\w+)*)")
+_NAME = r"(\w+)(?:\s*\[([^\]]+)\])?"
+_DECLARATION = re.compile(rf"Shared\s*<\s*(\w+)\s*,([^,]+),([^,]+)>\s*({_NAME}(?:\s*,\s*{_NAME})*)")
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class SharedTile:
     columns: int
     offset: int
     end: int
+    count: int  # of an array of tiles, or 0
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ class Memory:
 
     @property
     def stage_bytes(self) -> int:
-        return self.stage[-1].end
+        return _end(self.stage)
 
     def bytes_with(self, stages: int) -> int:
         return self.stages_at + stages * self.stage_bytes + self.slack
@@ -70,6 +72,10 @@ class Memory:
         return list(dict.fromkeys(found))
 
 
+def _end(tiles: list[SharedTile]) -> int:
+    return max((tile.end for tile in tiles), default=0)
+
+
 def _round_up(size: int, unit: int) -> int:
     return -(-size // unit) * unit
 
@@ -88,9 +94,15 @@ def _read_tiles(
 ) -> list[SharedTile]:
     elements = {"T": instance.dtype, "acc": instance.acc} | ELEMENTS
     tiles: list[SharedTile] = []
+    union_at = None
     for marked in block.split("\n"):
         for text in filter(str.strip, strip_marks(marked).partition("//")[0].split(";")):
-            match = _DECLARATION.fullmatch(text.strip())
+            if text.strip() == "}" and union_at is not None:
+                union_at = None
+                continue
+            if opening := re.match(r"\s*union\s*\{", text):
+                union_at = _end(tiles)
+            match = _DECLARATION.fullmatch(text[opening.end() if opening else 0 :].strip())
             if not match or match[1] not in elements:
                 raise mistake_in("this block declares tiles, as in Shared<T, BM, BK> a;", marked)
             element = elements[match[1]]
@@ -98,12 +110,15 @@ def _read_tiles(
             if min(rows, columns) < 1 or rows % 16 or columns % 16:
                 problem = f"a tile's sides are multiples of 16, and on {target} this is"
                 raise mistake_in(f"{problem} {rows} x {columns}", marked)
-            for name in re.findall(r"\w+", match[4]):
+            for name, length in re.findall(_NAME, match[4]):
                 if any(name == tile.name for tile in tiles):
                     raise mistake_in(f"two tiles are named {name}", marked)
-                offset = tiles[-1].end if tiles else 0
-                end = offset + _bytes(element, rows, columns, target)
-                tiles.append(SharedTile(name, element, rows, columns, offset, end))
+                count = evaluate(length, known, marked) if length else 0
+                if length and count < 1:
+                    raise mistake_in(f"on {target}, the array {name} has no tiles", marked)
+                offset = _end(tiles) if union_at is None else union_at
+                end = offset + max(count, 1) * _bytes(element, rows, columns, target)
+                tiles.append(SharedTile(name, element, rows, columns, offset, end, count))
     return tiles
 
 
@@ -119,14 +134,14 @@ def lay_out(
     known = dict(instance.variants) | choice.constants
     kept, stage = (_read_tiles(blocks[name], target, instance, known) for name in ("kept", "stage"))
     warps, is_hopper = choice.settings["warps"], target == HOPPER
-    start = kept[-1].end if kept else 0
+    start = _end(kept)
     scratch = warps * 64 * instance.acc.size * reduces_columns
     slack = _HOPPER_SLACK * is_hopper
     limit = _CP_ASYNC_LIMIT if target == "cuda" else _LIMITS[target]
     wanted = choice.settings["stages"] if target in _MOST_STAGES else 1
 
     def fitting(staging: int) -> int:
-        return (limit - slack - start - staging - scratch) // stage[-1].end
+        return (limit - slack - start - staging - scratch) // _end(stage)
 
     # A third stage is worth more than TMA stores.
     staging = warps * _STAGING_BYTES * wants_staging

@@ -30,6 +30,7 @@ _ARITHMETIC: dict[type, Callable[[int, int], int]] = {
 @dataclass(frozen=True)
 class Line:
     labels: frozenset[str]
+    condition: str  # a launch expression, or ""
     values: dict[str, str]
     marked: str
 
@@ -47,6 +48,7 @@ class Choice:
     settings: dict[str, int]
     listed: dict[str, int]  # those of either kind for which the template lists several values
     marked: str  # the line to blame
+    condition: str
 
     def has(self, values: Mapping[str, int]) -> bool:
         return values.items() <= (self.constants | self.settings).items()
@@ -77,6 +79,9 @@ def read_lines(block: str) -> list[Line]:
         labels, _, text = strip_marks(marked).partition("//")[0].rpartition(":")
         if not (labels + text).strip():
             continue
+        labels, condition = [*re.split(r"\bif\b", labels, maxsplit=1), ""][:2]
+        if condition and "|" in text:
+            raise mistake_in("a line with a condition lists no candidates", marked)
         for label in sorted({*labels.split()} - {*_TARGETS, *_DTYPES}):
             known = ", ".join((*_TARGETS, *_DTYPES))
             raise mistake_in(f"{label!r} is no target or dtype; those are {known}", marked)
@@ -88,21 +93,27 @@ def read_lines(block: str) -> list[Line]:
             if name not in SETTINGS and not name[0].isupper():
                 problem = f"{name!r} is none of {', '.join(SETTINGS)}; a constant has a capital"
                 raise mistake_in(problem, marked)
-        lines.append(Line(frozenset(labels.split()), values, marked))
+        lines.append(Line(frozenset(labels.split()), condition.strip(), values, marked))
     return lines
 
 
 def candidates(
     lines: list[Line], target: str, dtype: str, known: Mapping[str, int]
-) -> list[Choice]:
-    """From the first labelled line that serves, over those with no label. The default is first.
+) -> tuple[list[Choice], list[Choice]]:
+    """The choices that have a condition, and the candidates for other calls, the default first.
 
-    sm_90a has none without such a line.
+    Those are from the first labelled line that serves and has no condition, which sm_90a needs.
     """
-    own = [line for line in lines if line.labels and line.serves(target, dtype)][:1]
-    if target == HOPPER and not own:
-        return []
-    used = [line for line in lines if not line.labels] + own
+    common = [line for line in lines if not (line.labels or line.condition)]
+    conditional: list[Choice] = []
+    for line in (line for line in lines if line not in common and line.serves(target, dtype)):
+        if not line.condition:
+            return conditional, _combinations([*common, line], known)
+        conditional.append(_combinations([*common, line], known)[0])
+    return conditional, [] if target == HOPPER else _combinations(common, known)
+
+
+def _combinations(used: list[Line], known: Mapping[str, int]) -> list[Choice]:
     found: list[dict[str, int]] = [{}]
     listed = []
     for name, last in {name: line for line in used for name in line.values}.items():
@@ -121,6 +132,7 @@ def candidates(
             {name: values.get(name, default) for name, default in SETTINGS.items()},
             {name: values[name] for name in listed},
             used[-1].marked if used else "",
+            used[-1].condition if used else "",
         )
         for values in found
     ]

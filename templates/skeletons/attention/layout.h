@@ -1,0 +1,19 @@
+// What attention.j2's plan tells its kernels.
+//
+// A tile is some queries of one head, by a slice of the values' columns. The first `whole` tiles
+// are each done by one block. The rest are laid end to end, `pitch` units to a tile, and cut into
+// equal ranges, as in stream-K. What range r has of tile `whole + t` is a split, whose partial
+// result goes to place r + t of a workspace.
+struct AttentionSchedule {
+  Extent slices, row_tiles, heads, group;  // `group` heads share a key head
+  // Heads are taken in sections, within which the tiles go by their length.
+  Extent section, last_section, section_tiles;
+  Extent pitch, range;
+  Extent stages;     // for each tile of keys: its chunks and the values'
+  Extent tile_rows;  // that exist in a head's first tile
+  i32 rows, columns;
+  i32 tiles, whole, ranges, sections;
+  i32 key_chunks, value_chunks;
+  i32 is_causal;
+  i32 checks;  // whether a row may need the second path
+};
