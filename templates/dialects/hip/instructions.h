@@ -51,6 +51,17 @@ FUNCTION E* per_lane(E* pointer) {
 }
 #endif
 
+// Has a kernel's argument read again from here on, so that its fields take no scalar registers
+// in between.
+template <class S>
+FUNCTION const S& read_again(const S& argument) {
+  int zero = 0;
+#ifdef __AMDGCN__
+  asm volatile("" : "+s"(zero));
+#endif
+  return *(const S*)((const char*)&argument + zero);
+}
+
 // The f16 in the low half of `bits`.
 FUNCTION float widen_f16(u32 bits) { return float(__builtin_bit_cast(_Float16, u16(bits))); }
 
