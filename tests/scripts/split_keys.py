@@ -33,8 +33,9 @@ def ranged_attention():
     q, k, v = uniform(1, 2, 5, 16), uniform(1, 1, KEYS, 16), uniform(1, 1, KEYS, 8)
     # The queries see one key, several splits, the end of the last split, and nothing.
     first, end = np.int32([3, 3, 300, 1080, 1090]), np.int32([4, 700, 900, 1090, 1090])
-    usual = {"query": q, "key": k, "value": v, "first": first, "end": end}
+    usual = {"query": q, "key": k, "value": v, "first": first, "end": end, "mask": None}
     yield "ranges", usual
+    yield "a mask", usual | {"mask": uniform(5, KEYS)}
     yield "fewer tiles than splits", usual | {"first": first // 100, "end": end // 100}
     yield "falling ranges", usual | {"first": first[::-1].copy(), "end": end[::-1].copy()}
     yield "a hidden NaN", usual | {"value": with_entry(v, np.s_[..., 1000, :], np.nan)}

@@ -59,6 +59,9 @@ def rendered(folder, backend="cuda", dtype="f16", **blocks):
         ({"variants": "B=64\nsm_90a: B=1024"}, ":3: error: in f16 on sm_90a, these tiles need"),
         ({"variants": "B=512", "backend": "metal"}, "with stages=1, and it has 32768"),
         ({"grid": "k"}, ":3: error: grid: unknown shape name 'k'"),
+        ({"variants": "B=64\ncuda if 1: B=64|128"}, ":3: error: a line with a condition lists no"),
+        ({"variants": "B=64\ncuda if rows > 1: B=128"}, ":3: error: "),
+        ({"stage": "Shared<T, B, B> a[B - 64];"}, ":4: error: on cuda, the array a has no tiles"),
         ({"stage": "T a[64];"}, ":4: error: this block declares tiles"),
         ({"stage": "Shared<T, B, B> a, a;"}, ":4: error: two tiles are named a"),
         ({"load": "load(stage.a, y.tile(0, 0));"}, ":6: error: there is no array 'y'"),
@@ -183,6 +186,20 @@ def test_a_mistake_in_a_table_is_told_at_its_line(tmp_path, table, message):
     with pytest.raises(AuthorError) as raised:
         rendered(tmp_path, variants=CANDIDATES)
     assert f"mine.tuning{message}" in str(raised.value)
+
+
+def test_lines_with_conditions_add_kernels_up_to_the_first_without_one(tmp_path):
+    variants = "B=64\nif 1: B=16, warps=1\nsm_90a if B > 1: B=128\ncuda: B=192\ncuda if 1: B=256"
+    text = rendered(tmp_path, variants=variants)
+    found = re.findall(r"{ B = (\d+) }.*?mine_(\w*tiles\d*)_f16", text, re.DOTALL)
+    assert found == [("128", "hopper_tiles1"), ("16", "tiles1"), ("192", "tiles")]
+
+
+def test_the_tiles_of_a_union_share_their_memory(tmp_path):
+    stage = "Shared<T, B, B> a[2]; union { Shared<T, B, B> b; Shared<T, 2 * B, B> c; };"
+    text = rendered(tmp_path, "hip", stage=f"{stage} Shared<T, B, B> d;")
+    tile = 64 * (128 + 16)
+    assert re.findall(r"{kw_memory \+ (\d+)}", text) == [str(n * tile) for n in (0, 2, 2, 4)]
 
 
 def test_a_pipeline_has_as_many_stages_as_fit(tmp_path):
