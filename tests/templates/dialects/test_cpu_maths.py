@@ -72,6 +72,7 @@ def build(tmp_path_factory):
         loop(name, type_, f"kw::{name}", "SIMD") if name in ARITY else MIXED.format(type_)
         for name, type_ in LOOPS
     )
+    loops += loop("tanh", "float", "kw::fast_tanh").replace("tanh_", "fast_tanh_")
 
     @cache
     def compiled(compiler, level, contraction):
@@ -86,7 +87,7 @@ def build(tmp_path_factory):
         done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
         lines = re.findall(r"loops:(\d+):.*(?:loop vectorized|vectorized loop)", done.stderr)
-        return folder / "maths.o", {LOOPS[int(line) - 1] for line in lines}
+        return folder / "maths.o", {pair for n, pair in enumerate(LOOPS, 1) if str(n) in lines}
 
     return compiled
 
@@ -201,3 +202,9 @@ def test_whole_powers_and_their_logarithms_are_exact(build, target, type_):
     exponents = range(limits.minexp - limits.nmant, limits.maxexp)
     assert run("exp2", exponents) == [2.0**n for n in exponents]
     assert run("log2", [2.0**n for n in exponents]) == list(exponents)
+
+
+def test_fast_tanh_keeps_its_absolute_error(build):
+    x = np.float32([*np.linspace(-12, 12, 200_001), -1e30, 1e30, -np.inf, np.inf, np.nan])
+    got = call(linked(build(*RUN[0])[0]), "fast_tanh_float", np.float32, [x])
+    np.testing.assert_allclose(got, np.tanh(x.astype(np.float64)), rtol=0, atol=2**-21)
