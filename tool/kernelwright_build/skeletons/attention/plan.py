@@ -1,5 +1,6 @@
 """Adds the calls of skeletons/attention/plan.h to a plan, and names what they find."""
 
+import re
 from collections.abc import Sequence
 
 from ...errors import AuthorError
@@ -35,7 +36,8 @@ def kw_view_arrays(own: Attention, plan: TilePlan) -> str:
         )
     packed = [own.q, own.result, own.log_sums, own.mask and "kw_mask"]
     text = "\n".join((own.scale, own.score, own.first_key, own.end_key))
-    if not (own.locate or words_of(text) & {"head", "query", *packed}):
+    tells_heads_apart = re.search(r"\bat\b(?!\s*\.\s*(batch|key)\b)", code_of(text))
+    if not (own.locate or tells_heads_apart or words_of(text) & {*packed}):
         terms = ", ".join(_terms(plan, name) for name in packed if name)
         plan.add_statement(f"kw_plan.pack_heads({{{terms}}});")
     return ""
