@@ -98,16 +98,19 @@ inline bool has_tma(Call& call, const KernelTerm* terms, const char* kernel,
          std::all_of(loaded.begin(), loaded.end(), reaches);
 }
 
+template <int MAPS>
+void add_map(const Call& call, HopperLaunch<MAPS>& launch, int m, const cuda::TmaTiling& tiling) {
+  std::memcpy(&launch.maps[m], cuda::tensor_map(call, tiling).opaque, sizeof launch.maps[m]);
+  launch.usable_maps |= 1u << m;
+}
+
 template <int MAPS, class Layout>
 void launch_hopper_tiles(Call& call, const Layout& layout, std::initializer_list<Buffer> workspaces,
                          const TileKernel& kernel, std::initializer_list<TileMap> arrays) {
   HopperLaunch<MAPS> launch = {{}, tile_grid(call, kernel), 0};
   for (int m = 0; m < MAPS; ++m) {
     cuda::TmaTiling tiling;
-    if (!describe(call, arrays.begin()[m], layout.terms, tiling)) continue;
-    const cuda::CUtensorMap map = cuda::tensor_map(call, tiling);
-    std::memcpy(&launch.maps[m], &map, sizeof map);
-    launch.usable_maps |= 1u << m;
+    if (describe(call, arrays.begin()[m], layout.terms, tiling)) add_map(call, launch, m, tiling);
   }
   const i64 most = std::max(call.device_info().processors / kernel.cluster, 1);
   const i32 blocks = i32(std::min<i64>(launch.grid.count, most)) * kernel.cluster;

@@ -54,6 +54,7 @@ HOPPER_SIZES = {
     "weight_gradient": "@k=600,@m=72,@n=24",
     "quantised_linear": "@m=40,@k=208,@n=264",
     "shifted_product": "@rows=3x50,@k=136,@n=40",
+    "uneven_products": "@m=440,@d=24,@n=72",
 }
 _RUN_CASE = """
 import sys, pathlib, tile_ops

@@ -51,6 +51,7 @@ def rendered(folder, backend="cuda", dtype="f16", **blocks):
         ({"variants": "B=64, T=1"}, ":2: error: 'T' cannot name a constant"),
         ({"variants": "B=64, warps=0"}, ":2: error: warps is from 1 to 16"),
         ({"variants": "sm_90a: B=64, warps=6"}, ":2: error: on sm_90a, warps is 4, 8 or 12"),
+        ({"variants": "sm_90a: B=64, ping_pong=3"}, ":2: error: ping_pong is 0, 1 or 2"),
         ({"variants": "sm_90a: B=64, stages=1"}, ":2: error: stages is at least 2 on sm_90a"),
         ({"variants": "B=64|"}, ":2: error: '' is not arithmetic"),
         ({"variants": ", ".join(f"{c}=1|2|3|4" for c in "BCDEF")}, "over 1000 candidates"),

@@ -21,6 +21,8 @@ FUNCTION void grow_registers() {
   kw_sim_set_registers(REGISTERS);
 }
 
+FUNCTION bool elect_one() { return threadIdx.x % 32 == 0; }
+
 FUNCTION void store_matrices(u32 to, u32 a, u32 b, u32 c, u32 d) {
   const u32 registers[] = {a, b, c, d};
   kw_sim_stmatrix(kw_sim_shared_pointer(to), registers);

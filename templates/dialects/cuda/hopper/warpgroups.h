@@ -35,6 +35,14 @@ FUNCTION void grow_registers() {
   asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(REGISTERS));
 }
 
+// True in one lane of a converged warp. Under it, ptxas needs no loop over lanes round a TMA copy.
+FUNCTION bool elect_one() {
+  u32 is_elected;
+  asm volatile("{ .reg .pred own; elect.sync _|own, 0xffffffff; selp.u32 %0, 1, 0, own; }"
+               : "=r"(is_elected));
+  return is_elected;
+}
+
 // stmatrix: stores four 8 x 8 matrices of 16-bit elements, each in the accumulators' layout. Lanes
 // 8 m to 8 m + 7 give the addresses of matrix m's rows.
 FUNCTION void store_matrices(u32 to, u32 a, u32 b, u32 c, u32 d) {

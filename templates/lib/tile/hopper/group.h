@@ -2,7 +2,10 @@
 // until some Tile's entries are next used, and its stage goes back to the producer only after it.
 // In a loop of the usual form the flags are constants, so only the needed waits remain.
 
-enum { WARPGROUPS = WARPS / 4, CONSUMER_BARRIER = 1 };
+// With ping-pong BY_TILES each warpgroup is a consumer, and they take the tiles in turn. Otherwise
+// they are one consumer together.
+enum : bool { BY_PRODUCTS = PING_PONG == 1, BY_TILES = PING_PONG == 2 };
+enum { CONSUMERS = WARPGROUPS * 4 / WARPS };
 
 // The mbarriers come after the stages: "full" and "empty" for each, then a turn for each warpgroup.
 FUNCTION u32 mbarrier_at(const char* memory, u32 number) {
@@ -11,9 +14,11 @@ FUNCTION u32 mbarrier_at(const char* memory, u32 number) {
 
 struct Group {
   int warp, lane;
-  char* memory;
+  char* memory;  // moved to this consumer's staging and scratch
   const TensorMap* maps;
   u32 usable_maps;  // a bit for each
+  int warpgroup;    // among all the consumers'
+  u32 turn_barriers;
   u32 stores;       // how many boxes this warp has stored
   u32 owed;         // the "empty" mbarrier of a stage that the body has released, or 0
   bool is_in_step;  // between wait() and release()
@@ -23,20 +28,29 @@ struct Group {
 };
 
 // Ping-pong: the warpgroups start their products in turn, so that one's other work falls in the
-// others' products. A turn ends when they are waited for, or with the first one of the next step.
-// Named barriers would not do: ptxas moves one above the arithmetic that should precede the turn.
+// others' products. Named barriers would not do: ptxas moves one above the arithmetic that should
+// precede the turn.
+FUNCTION void start_turn(Group& group) {
+  const u32 own = group.warpgroup;
+  mbarrier_wait(group.turn_barriers + 8 * own, (group.turns++ + (own == 0)) % 2);
+}
+
+FUNCTION void end_turn(Group& group, bool is_over = true) {
+  const u32 next = group.warpgroup + 1 == WARPGROUPS ? 0 : group.warpgroup + 1;
+  __syncwarp();
+  if (is_over & (group.lane == 0)) arrive(group.turn_barriers + 8 * next);
+}
+
+// A turn BY_PRODUCTS ends when they are waited for, or with the first one of the next step.
 FUNCTION void take_turn(Group& group) {
-  if (!PING_PONG || group.has_turn) return;
-  const u32 own = group.warp / 4;
-  mbarrier_wait(mbarrier_at(group.memory, 2 * STAGES + own), (group.turns++ + (own == 0)) % 2);
+  if (!BY_PRODUCTS || group.has_turn) return;
+  start_turn(group);
   group.has_turn = true;
 }
 
 FUNCTION void pass_turn(Group& group) {
-  if (!PING_PONG || !group.has_turn) return;
-  const u32 next = group.warp / 4 + 1 == WARPGROUPS ? 0 : group.warp / 4 + 1;
-  __syncwarp();
-  if (group.lane == 0) arrive(mbarrier_at(group.memory, 2 * STAGES + next));
+  if (!BY_PRODUCTS || !group.has_turn) return;
+  end_turn(group);
   group.has_turn = false;
 }
 
@@ -65,7 +79,7 @@ FUNCTION u32 settle(Group& group) {
 FUNCTION void order_after(u32 token, float& entry) { asm("" : "+f"(entry) : "r"(token)); }
 FUNCTION void order_after(u32 token, i32& entry) { asm("" : "+r"(entry) : "r"(token)); }
 
-FUNCTION void synchronize(Group&) { named_barrier(CONSUMER_BARRIER, THREADS); }
+FUNCTION void synchronize(Group& group) { named_barrier(1 + group.warpgroup % CONSUMERS, THREADS); }
 
 // Panels of 128 bytes a row, side by side, each in the swizzle that TMA and wgmma know.
 template <class E, int R, int C>

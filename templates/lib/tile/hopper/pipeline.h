@@ -4,17 +4,23 @@
 // A place in the ring of stages.
 struct PipelineState {
   char* memory;
+  u32 stages, stage_bytes;
   u32 index, phase;
 
-  FUNCTION char* stage() const { return memory + STAGES_AT + index * STAGE_BYTES; }
+  FUNCTION char* stage() const { return memory + STAGES_AT + index * stage_bytes; }
   FUNCTION u32 full() const { return mbarrier_at(memory, index); }
   FUNCTION u32 empty() const { return mbarrier_at(memory, STAGES + index); }
 
   FUNCTION void advance() {
-    if (++index == STAGES) index = 0, phase ^= 1;
+    if (++index == stages) index = 0, phase ^= 1;
+  }
+  FUNCTION void skip(u32 steps) {
+    phase ^= (index + steps) / stages % 2;
+    index = (index + steps) % stages;
   }
   FUNCTION PipelineState before(u32 steps) const {
-    return {memory, index - steps + (index < steps) * STAGES, phase ^ (index < steps)};
+    return {memory, stages, stage_bytes, index - steps + (index < steps) * stages,
+            phase ^ (index < steps)};
   }
 };
 
@@ -24,10 +30,18 @@ struct Pipeline {
   PipelineState state;
   int steps, step;
 
+  // A turn BY_TILES lasts from a tile's first wait() to its last release(). Before it, a stage may
+  // be several phases behind, which its parity does not tell. A body that calls this before its
+  // loop has no branch for it inside.
+  FUNCTION void start() {
+    if (BY_TILES && !group.has_turn) start_turn(group), group.has_turn = true;
+  }
+
   FUNCTION Stage wait() {
     CHECK_INDEX("the pipeline", 0, step, steps);
     const bool is_settled = group.is_in_step && group.is_settled;
     release();
+    start();
     mbarrier_wait(state.full(), state.phase);
     group.is_in_step = true;
     group.is_settled = is_settled;
@@ -37,6 +51,7 @@ struct Pipeline {
 
   FUNCTION void release() {
     if (!group.is_in_step) return;
+    if (BY_TILES) end_turn(group, step == steps);
     if (group.owed) settle(group);  // this step had no product
     __syncwarp();                   // one lane arrives for all that read the stage
     group.owed = state.empty();
@@ -48,73 +63,92 @@ struct Pipeline {
 
   // Also passes over the steps that the body left out.
   FUNCTION void finish() {
+    if (BY_TILES) start(), end_turn(group, steps <= 0);
     NO_UNROLL for (release(), settle(group); step < steps; release(), settle(group))
       wait();
+    if (BY_TILES) group.has_turn = false;
   }
 };
 
 // Deals the tiles to the clusters forwards and backwards in turn, which evens out a trend in their
-// cost. Where the grid is odd along x, a spare block repeats its neighbour's loads and has no body.
-template <class Block, class Work>
-FUNCTION void for_each_tile(Block& block, const TileGrid& grid, Work work) {
-  const u32 clusters = gridDim.x / CLUSTER;
-  u32 own = blockIdx.x / CLUSTER;
-  NO_UNROLL for (u32 first = 0; first + own < grid.count; first += clusters) {
-    block.kw_id = tile_at(grid, first + own, CLUSTER);
-    const u32 x = u32(block.kw_id.x) + blockIdx.x % CLUSTER;
-    const bool is_spare = CLUSTER > 1 && x == grid.size[0];
-    block.kw_id.x = x - is_spare;
-    work(block.kw_steps(), is_spare);
-    own = clusters - 1 - own;
-  }
+// cost.
+FUNCTION u32 tile_in(u32 wave) {
+  const u32 clusters = gridDim.x / CLUSTER, own = blockIdx.x / CLUSTER;
+  return wave * clusters + (wave % 2 ? clusters - 1 - own : own);
+}
+
+// Where the grid is odd along x, a spare block repeats its neighbour's loads and has no body. Says
+// whether this one is spare.
+template <class Block>
+FUNCTION bool move_to(Block& block, const TileGrid& grid, u32 wave) {
+  block.kw_id = tile_at(grid, tile_in(wave), CLUSTER);
+  const u32 x = u32(block.kw_id.x) + blockIdx.x % CLUSTER;
+  const bool is_spare = CLUSTER > 1 && x == grid.size[0];
+  block.kw_id.x = x - is_spare;
+  return is_spare;
 }
 
 template <class Block, class Launch>
 FUNCTION void produce(Block block, const Launch& launch, PipelineState state) {
   // Kept tiles are in use until the last step that had their buffer is released, so many steps ago.
   u32 copy = 0, ago = 1;
-  for_each_tile(block, launch.grid, [&](int steps, bool) {
+  NO_UNROLL for (u32 wave = 0; tile_in(wave) < launch.grid.count; ++wave) {
+    move_to(block, launch.grid, wave);
+    const int steps = block.kw_steps();
     NO_UNROLL for (int step = 0; step < steps; ++step, state.advance()) {
       Producer producer = {block.kw_faults, (const TensorMap*)launch.maps, state.full(), 0};
       mbarrier_wait(state.empty(), state.phase ^ 1);
       block.kw_load(producer, state.stage(), step);
       if (KEPT_COPIES > 0 && step == 0) {
-        if (ago < STAGES) mbarrier_wait(state.before(ago).empty(), state.before(ago).phase);
+        if (ago < state.stages) mbarrier_wait(state.before(ago).empty(), state.before(ago).phase);
         block.kw_load_kept(producer, state.memory + copy * KEPT_BYTES);
         if (KEPT_COPIES == 2) copy ^= 1, ago = steps + 1;
       }
       arrive_expecting(producer.full, producer.bytes);
     }
-  });
+  }
   // The block has to stay while its neighbour still arrives at its barriers.
-  for (int i = 0; CLUSTER > 1 && i < STAGES; ++i, state.advance())
+  NO_UNROLL for (int i = 0; CLUSTER > 1 && i < int(state.stages); ++i, state.advance())
     mbarrier_wait(state.empty(), state.phase ^ 1);
 }
 
 template <class Block, class Launch>
 FUNCTION void consume(Block block, const Launch& launch, PipelineState state, int warp) {
-  const int lane = threadIdx.x % WARP;
-  typename Block::Pipeline pipeline = {
-      {warp, lane, state.memory, (const TensorMap*)launch.maps, launch.usable_maps}, state};
+  const int lane = threadIdx.x % WARP, consumer = CONSUMERS > 1 ? warp / WARPS : 0;
+  char* const own_memory = state.memory + consumer * ((STAGES_AT - STAGING_AT) / CONSUMERS);
+  Group group = {warp - consumer * WARPS, lane,    own_memory, (const TensorMap*)launch.maps,
+                 launch.usable_maps,      warp / 4};
+  group.turn_barriers = mbarrier_at(state.memory, 2 * STAGES);
+  typename Block::Pipeline pipeline = {group, state};
   u32 copy = 0;
-  for_each_tile(block, launch.grid, [&](int steps, bool is_spare) {
-    pipeline.steps = steps, pipeline.step = 0, pipeline.group.ends_turn = true;
+  NO_UNROLL for (u32 wave = consumer; tile_in(wave) < launch.grid.count; wave += CONSUMERS) {
+    UNROLL for (u32 back = 1; back < CONSUMERS && back <= wave; ++back) {  // the others' tiles
+      move_to(block, launch.grid, wave - back);
+      const int steps = max(block.kw_steps(), 0);
+      pipeline.state.skip(steps);
+      if (KEPT_COPIES == 2) copy ^= steps > 0;
+    }
+    const bool is_spare = move_to(block, launch.grid, wave);
+    pipeline.steps = block.kw_steps(), pipeline.step = 0, pipeline.group.ends_turn = true;
     if (!is_spare) block.kw_body(pipeline, state.memory + copy * KEPT_BYTES);
-    if (KEPT_COPIES == 2) copy ^= steps > 0;
+    if (KEPT_COPIES == 2) copy ^= pipeline.steps > 0;
     pipeline.finish();
-  });
+  }
   wait_for_stores<0>();  // they read the block's memory
 }
 
-template <class Block, class Launch>
-FUNCTION void run_block(Block block, const Launch& launch, char* memory) {
-  const PipelineState start = {memory + (-shared_address(memory) & 1023), 0, 0};
+// A skeleton may cut the stages' memory into fewer and larger ones at run time. The consumers get
+// the registers that the producer leaves.
+template <int PRODUCER_REGISTERS = WARPGROUPS == 2 ? 40 : 32, class Block, class Launch>
+FUNCTION void run_block(Block block, const Launch& launch, char* memory, u32 stages = STAGES,
+                        u32 stage_bytes = STAGE_BYTES) {
+  PipelineState start = {memory + (-shared_address(memory) & 1023), stages, stage_bytes, 0, 0};
   if (threadIdx.x == 0) {
-    for (PipelineState state = start; state.phase == 0; state.advance()) {
+    for (PipelineState state = start; state.index < STAGES; ++state.index) {
       mbarrier_init(state.full(), 1);
       mbarrier_init(state.empty(), WARPS * CLUSTER);
     }
-    for (int turn = 0; turn < PING_PONG * WARPGROUPS; ++turn)
+    for (int turn = 0; PING_PONG > 0 && turn < WARPGROUPS; ++turn)
       mbarrier_init(mbarrier_at(start.memory, 2 * STAGES + turn), 4);
     publish_barriers();
   }
@@ -125,11 +159,13 @@ FUNCTION void run_block(Block block, const Launch& launch, char* memory) {
 
   // The shuffle tells the compiler that a warp's threads agree, as wgmma's descriptors must.
   const int warp = shuffle(int(threadIdx.x / WARP), 0);
-  if (warp >= WARPS) {
-    if (WARPGROUPS > 1) shrink_registers<WARPGROUPS == 2 ? 40 : 32>();
-    if (threadIdx.x == THREADS) produce(block, launch, start);
+  if (warp >= 4 * WARPGROUPS) {
+    if (WARPGROUPS > 1) shrink_registers<PRODUCER_REGISTERS>();
+    // Without the shuffle, ptxas reads the address from a slow special register at every step.
+    start.memory = (char*)__cvta_shared_to_generic(shuffle(shared_address(start.memory), 0));
+    if (warp == 4 * WARPGROUPS && elect_one()) produce(block, launch, start);
   } else {
-    if (WARPGROUPS > 1) grow_registers<WARPGROUPS == 2 ? 232 : 160>();
+    if (WARPGROUPS > 1) grow_registers<(512 - PRODUCER_REGISTERS) / WARPGROUPS / 8 * 8>();
     consume(block, launch, start, warp);
   }
 }

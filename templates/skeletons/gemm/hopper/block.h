@@ -1,64 +1,67 @@
-// What each warpgroup of a block does.
+// The block that the tile library runs.
+struct Block {
+  typedef library::Pipeline<Block, Stage> Pipeline;
+  const Hopper& layout;
+  Arrays arrays;
+  const Scalars& scalars;
+  u64* kw_faults;
+  kw::Long3 kw_id;
+  Loader<kw_Operands> loader;
 
-template <class Shape>
-FUNCTION void multiply_tiles(const Hopper& layout, Room<Shape> room, float* patch, Arrays arrays,
-                             const Scalars& scalars, int group) {
-  const u32 clusters = gridDim.x / Shape::CLUSTER;
-  const int orders = IS_LINEAR ? 2 * layout.a_order.mn_major + layout.b_order.mn_major : 0;
-  Lap lap = {u32(layout.stages), 0, 0};
-  constexpr int TURNS = 2 / Shape::GROUPS;
-  lap.skip(group % TURNS * layout.steps);
-  u32 turn = group ^ 1;
-  for (u32 tile = blockIdx.x / Shape::CLUSTER + group % TURNS * clusters; tile < layout.count;
-       tile += TURNS * clusters, turn ^= 1) {
-    const Corner corner = corner_of<Shape>(layout, tile);
-    Accumulators<Shape> sums;
-    if (TURNS == 2) mbarrier_wait(room.turn(group), turn);
+  FUNCTION Corner corner() const {
+    const int outer = divide_narrow(kw_id.z, layout.inner_batches);
+    return {{int(kw_id.z) - outer * int(layout.inner_batches.size), outer},
+            int(kw_id.x) * layout.tile_rows,
+            int(kw_id.y) * (BN / kw_PRODUCTS)};
+  }
+
+  FUNCTION int kw_steps() const { return layout.steps; }
+  FUNCTION void kw_load_kept(Producer&, char*) const {}
+  FUNCTION void kw_load(Producer& producer, char* memory, int step) {
+    loader.load(producer, layout, Stage::at(memory), corner(), step);
+  }
+
+  template <bool A_MN_MAJOR, bool B_MN_MAJOR>
+  FUNCTION void multiply(Pipeline& pipeline, Accumulators& total) const {
+    NO_UNROLL do {
+      const bool is_first_step = pipeline.step == 0;
+      const Stage stage = pipeline.wait();
+      int tap = 0;
+      NO_UNROLL do {
+        const auto a = stage.a<A_MN_MAJOR>(tap * layout.sharing.shift);
+        const auto b = stage.b<B_MN_MAJOR>(tap);
+        const bool is_first = is_first_step && tap == 0;
+        if constexpr (IS_TRANSPOSED)
+          start_product<true>(pipeline.group, total, transposed(b), transposed(a), is_first);
+        else
+          start_product<true>(pipeline.group, total, a, b, is_first);
+      } while (!IS_LINEAR && ++tap < layout.sharing.taps);
+      pipeline.release();
+    } while (pipeline.step < pipeline.steps);
+    settle(pipeline.group);
+    pin(total.of);
+  }
+
+  FUNCTION void kw_body(Pipeline& pipeline, char*) const {
+    Accumulators total;
+    pipeline.start();
+    const int orders = IS_LINEAR ? 2 * layout.a_order.mn_major + layout.b_order.mn_major : 0;
     if (orders == 0)
-      multiply_tile<0, 0>(sums, layout, room, lap, group);
+      multiply<false, false>(pipeline, total);
     else if (orders == 1)
-      multiply_tile<0, 1>(sums, layout, room, lap, group);
+      multiply<false, true>(pipeline, total);
     else if (orders == 2)
-      multiply_tile<1, 0>(sums, layout, room, lap, group);
+      multiply<true, false>(pipeline, total);
     else
-      multiply_tile<1, 1>(sums, layout, room, lap, group);
-    if (TURNS == 2) lap.skip(layout.steps);
-    // A wide tile's epilogue is not hidden, so it is chosen only where boxes can be stored.
-    if (has_doubts(sums, scalars, group))
-      finish_carefully(sums, patch, layout, arrays, scalars, corner, group);
-    else if (TURNS == 1 || (!Accumulators<Shape>::TRANSPOSED && layout.stores_boxes))
-      store_tile(sums, shared_address(patch), layout, arrays, scalars, corner, group);
+      multiply<true, true>(pipeline, total);
+
+    // A wide tile's epilogue is not hidden, so it is chosen only where TMA can store the result.
+    Group& group = pipeline.group;
+    if (has_doubts(group, total, scalars))
+      finish_carefully(group, total, layout, arrays, scalars, corner());
+    else if (CONSUMERS == 1 || (!IS_TRANSPOSED && group.usable_maps >> RESULT_MAP & 1))
+      store_tile(group, total, layout, arrays, scalars, corner());
     else
-      finish_tile(sums, patch, layout, arrays, scalars, corner, group);
+      finish_tile(group, total, layout, arrays, scalars, corner());
   }
-  wait_for_stores<0>();  // they read the block's memory
-}
-
-template <class Shape>
-FUNCTION void run_block(const Hopper& layout, Arrays arrays, const Scalars& scalars) {
-  extern __shared__ __align__(1024) char kw_room[];
-  const Room<Shape> room = {shared_address(kw_room), u32(layout.stage_bytes)};
-  if (threadIdx.x == 0) {
-    for (int stage = 0; stage < MOST_STAGES; ++stage) {
-      mbarrier_init(room.full(stage), 1);
-      mbarrier_init(room.empty(stage), 4 * Shape::GROUPS * Shape::CLUSTER);
-    }
-    for (int group = 0; group < 2; ++group) mbarrier_init(room.turn(group), 4);
-    publish_barriers();
-  }
-  if (Shape::CLUSTER > 1)
-    cluster_barrier();
-  else
-    barrier();
-
-  // The shuffle tells the compiler that a warp's threads agree.
-  const int group = shuffle(int(threadIdx.x / WARPGROUP), 0);
-  if (group == 2) {
-    shrink_registers<24>();
-    if (threadIdx.x == 2 * WARPGROUP) feed_tiles(layout, room);
-  } else {
-    grow_registers<240>();
-    multiply_tiles(layout, room, (float*)(kw_room + RING_BYTES + group * PATCH_BYTES), arrays,
-                   scalars, group);
-  }
-}
+};

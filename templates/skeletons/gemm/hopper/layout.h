@@ -1,21 +1,19 @@
-// A block has one warpgroup that starts copies and two that multiply. A stage of its ring holds
-// 64 of depth, as boxes of 64 x 64: first a's, then b's. Of pairs, b's are from each half in turn.
+// A stage holds 64 k of a and then of b. Of pairs, b's columns are one half's and then the other's.
 enum {
   BOX = 64,
-  BOX_BYTES = BOX * BOX * 2,
   HOPPER_THREADS = 384,
   RING_BYTES = 192 << 10,
   MOST_STAGES = 8,
-  PATCH_BYTES = BOX * BOX * 4,  // each warpgroup's sums pass through so much on their way out
-  HOPPER_SHARED_BYTES = RING_BYTES + 2 * PATCH_BYTES + 8 * (2 * MOST_STAGES + 2),
-  BAND = 16,  // tiles go down a band of so many before they go across, to share the L2 cache
+  PATCH_BYTES = BOX * BOX * 4,  // a warpgroup's staging for the epilogue
+  HOPPER_SHARED_BYTES = 2 * PATCH_BYTES + RING_BYTES + 1536,  // with alignment and the mbarriers
   STAGING_THREADS = 256,
 };
 
-// If a tile fits in one warpgroup's registers the two take turns, so that one's epilogue is hidden
-// behind the other's products. Otherwise each has half of its rows, and they read less, which
-// counts because power limits the clock. The blocks of a cluster lie one below the other, and each
-// fetches half of b for both.
+enum { A_MAP, B_MAP, RESULT_MAP };
+
+// If a tile fits in one warpgroup's registers, the two ping-pong between tiles. Otherwise each has
+// half of its rows, and they read less, which counts because power limits the clock. The blocks of
+// a cluster lie one below the other, and each fetches half of b for both.
 template <int ROWS_, int COLUMNS_, int CLUSTER_>
 struct TileShape {
   enum {
@@ -23,7 +21,6 @@ struct TileShape {
     COLUMNS = COLUMNS_,
     CLUSTER = CLUSTER_,
     GROUPS = ROWS * COLUMNS > 128 * 128 ? 2 : 1,
-    GROUP_ROWS = ROWS / GROUPS,
   };
 };
 
@@ -50,14 +47,12 @@ struct Placing {
 
 template <int ARRAYS, class Operands>
 struct HopperProduct {
-  TensorMap a, b, result;
-  i32 stores_boxes;  // so `result` is used
+  HopperLaunch<3> launch;
   Operands operands;
   Sharing sharing;
   i32 stages, stage_bytes;
-  i32 steps;                // stages for each tile
-  i32 tile_rows;            // from one tile to the next
-  i32 down, across, count;  // clusters' tiles: in a batch along each side, and in all
+  i32 steps;      // stages for each tile
+  i32 tile_rows;  // from one tile to the next
   i32 columns;
   kw::MajorOrder a_order, b_order, order;
   u32 repeats;  // a bit for each input of the epilogue that is broadcast along its grain

@@ -1,12 +1,10 @@
 // Describes each kind of factor to the copy engine, after copying one that it cannot read in place.
 #pragma once
 
-#include "cuda/hopper.h"
 #include "gemm/windows.plan.h"
+#include "tile/plan.h"
 
 namespace kw::hopper {
-
-using TensorMap = cuda::CUtensorMap;
 
 #include "gemm/hopper/layout.h"
 
@@ -66,9 +64,9 @@ Buffer stage(Call& call, const Product<ARRAYS, Operands>& product, Source& sourc
   return copy;
 }
 
-inline cuda::TmaTiling boxes_in(Buffer data, const Source& source) {
+inline cuda::TmaTiling boxes_in(Buffer data, const Source& source, u32 rows) {
   cuda::TmaTiling boxes = {
-      static_cast<char*>(data.base) + data.offset, 2, source.rank, {}, {}, {BOX, BOX, 1, 1, 1}};
+      static_cast<char*>(data.base) + data.offset, 2, source.rank, {}, {}, {BOX, rows, 1, 1, 1}};
   for (int i = 0; i < source.rank; ++i) {
     boxes.shape[i] = source.sides[i].size;
     boxes.strides[i] = source.sides[i].size == 1 ? 16 : 2 * source.sides[i].step;
@@ -110,11 +108,6 @@ bool is_storable(const Call& call, const Product<ARRAYS, Operands>& product) {
   return storable && is_readable(call, result_of(product));
 }
 
-template <int ARRAYS, class Operands>
-TensorMap map_result(const Call& call, const Product<ARRAYS, Operands>& product) {
-  return cuda::tensor_map(call, boxes_in(array_of(call, ARRAYS - 1).view.data, result_of(product)));
-}
-
 // Matrices.
 
 // A map has room for one axis of rows and two of batches, so the other axes of rows become batches.
@@ -145,7 +138,7 @@ Sharing possible_sharing(const Product<ARRAYS, Operands>&) {
 
 template <int ARRAYS, class Operands>
 void map_factors(Call& call, HopperProduct<ARRAYS, Operands>& layout,
-                 const Product<ARRAYS, Operands>& product, int /*box_rows*/) {
+                 const Product<ARRAYS, Operands>& product, const int (&box_rows)[2]) {
   for (int k : {0, 1}) {
     const Side depth = {product.size_k, k == 0 ? product.operands.a_step : product.operands.b_step};
     const Side lines = k == 0 ? Side{product.rows.count, product.rows.strides[0].of[0]}
@@ -158,7 +151,7 @@ void map_factors(Call& call, HopperProduct<ARRAYS, Operands>& layout,
     }
     if (k == 1 && Operands::PRODUCTS > 1) source.sides[3] = {2, product.operands.pair_step};
     const Buffer data = readable_data(call, product, source);
-    (k == 0 ? layout.a : layout.b) = cuda::tensor_map(call, boxes_in(data, source));
+    add_map(call, layout.launch, k, boxes_in(data, source, across ? BOX : box_rows[k]));
   }
 }
 
@@ -207,27 +200,26 @@ Sharing possible_sharing(const Product<ARRAYS, Windows>& product) {
 
 // `windows` counts rows as the tiles do.
 template <int ARRAYS>
-TensorMap map_input(Call& call, const Product<ARRAYS, Windows>& product, const Windows& windows,
-                    int box_rows) {
+cuda::TmaTiling map_input(Call& call, const Product<ARRAYS, Windows>& product,
+                          const Windows& windows, int box_rows) {
   const i64 groups = product.batches.count;
   Source source = {0, windows.rank + 2, {{windows.channels.size * groups, windows.x_channel_step}}};
   for (int i = 0; i < windows.rank; ++i)
     source.sides[i + 1] = {windows.axes[i].size, windows.axes[i].x_step};
   source.sides[windows.rank + 1] = {array_of(call, 0).view.shape[0], windows.image_step};
   const Buffer data = readable_data(call, product, source);
-  cuda::TmaTiling boxes = boxes_in(data, source);
-  boxes.box[1] = box_rows;
+  cuda::TmaTiling boxes = boxes_in(data, source, box_rows);
   boxes.is_im2col = true;
   for (int i = 0; i < windows.rank; ++i) {
     boxes.lower_corner[i] = -int(windows.axes[i].before);
     boxes.upper_corner[i] = int(overhang(windows.axes[i]));
     boxes.element_strides[i] = int(windows.axes[i].stride);
   }
-  return cuda::tensor_map(call, boxes);
+  return boxes;
 }
 
 template <int ARRAYS>
-TensorMap map_weight(Call& call, const Product<ARRAYS, Windows>& product) {
+cuda::TmaTiling map_weight(Call& call, const Product<ARRAYS, Windows>& product, int box_rows) {
   const Windows& windows = product.operands;
   const Side channels = {windows.channels.size, windows.weight_channel_step};
   const i64 filters = product.columns * product.batches.count;
@@ -244,16 +236,15 @@ TensorMap map_weight(Call& call, const Product<ARRAYS, Windows>& product) {
   const i64 filter_step = source.sides[windows.rank + 1].step;
   const Side taps = {count_taps(windows), is_even ? tap_step : source.sides[1].step};
   const Side groups = {product.batches.count, filter_step * product.columns};
-  return cuda::tensor_map(
-      call, boxes_in(data, {1, 4, {channels, {product.columns, filter_step}, taps, groups}}));
+  return boxes_in(data, {1, 4, {channels, {product.columns, filter_step}, taps, groups}}, box_rows);
 }
 
 template <int ARRAYS>
 void map_factors(Call& call, HopperProduct<ARRAYS, Windows>& layout,
-                 const Product<ARRAYS, Windows>& product, int box_rows) {
+                 const Product<ARRAYS, Windows>& product, const int (&box_rows)[2]) {
   if (layout.sharing.taps > 1) layout.operands.axes[0].windows = layout.placing.line;
-  layout.b = map_weight(call, product);
-  layout.a = map_input(call, product, layout.operands, box_rows);
+  add_map(call, layout.launch, B_MAP, map_weight(call, product, box_rows[1]));
+  add_map(call, layout.launch, A_MAP, map_input(call, product, layout.operands, box_rows[0]));
 }
 
 }  // namespace kw::hopper

@@ -2,6 +2,11 @@
 // grain. So the epilogue reads and writes whole vectors in either memory order. Of pairs, a patch
 // has PATCH_COLUMNS first products and then as many second ones.
 enum { PATCH_COLUMNS = BOX / kw_PRODUCTS };
+typedef Parts<PATCH_COLUMNS> Patches;
+
+FUNCTION float* patch_of(const Group& group) {
+  return (float*)(group.memory + STAGING_AT + (WARPS > 4 ? group.warpgroup * PATCH_BYTES : 0));
+}
 
 // The index of a line's element. The swizzle keeps both ways of writing, and the reads, off one
 // another's banks.
@@ -9,33 +14,23 @@ FUNCTION int in_patch(int line, int place) {
   return line * BOX + (place ^ ((line & 3) ^ (line >> 2 & 1)) << 3 ^ (place >> 5) << 2);
 }
 
-template <int PATCH, class Shape>
-FUNCTION void write_patch(float* patch, const Accumulators<Shape>& sums, bool transposes,
+FUNCTION void write_patch(const Group& group, const Accumulators& total, int index, bool transposes,
                           int thread) {
-  constexpr int LENGTH = Accumulators<Shape>::LENGTH;
-  constexpr int FIRST = kw_PRODUCTS == 1 ? 32 * PATCH : 64 * (PATCH / 2) + 16 * (PATCH % 2);
-  const auto held = [&](int i) {
-    return sums.of[FIRST / LENGTH][FIRST % LENGTH + i + (kw_PRODUCTS - 1) * (i & 16)];
-  };
+  float* const patch = patch_of(group);
   const int row = thread / WARP * 16 + thread % WARP / 4, column = thread % 4 * 2;
-  if (transposes) {
-    UNROLL for (int i = 0; i < 32; ++i)
-      patch[in_patch(column + i % 2, row + i / 2 % 2 * 8) + i / 4 * 8 * BOX] = held(i);
-  } else {
-    UNROLL for (int i = 0; i < 32; i += 2)
-      *(float2*)(patch + in_patch(row, column + i / 4 * 8) + i / 2 % 2 * 8 * BOX) = {held(i),
-                                                                                     held(i + 1)};
-  }
-}
-
-// The sums are registers, so which of them are written cannot be a variable.
-template <int PATCH = 0, class Shape>
-FUNCTION void write_patch(int index, float* patch, const Accumulators<Shape>& sums, bool transposes,
-                          int thread) {
-  if (index == PATCH)
-    write_patch<PATCH>(patch, sums, transposes, thread);
-  else if constexpr (PATCH + 1 < Accumulators<Shape>::PATCHES)
-    write_patch<PATCH + 1>(index, patch, sums, transposes, thread);
+  named_barrier(1 + group.warpgroup, WARPGROUP);
+  Patches::visit(total, index, [&](const Values<acc, 32>& part) {
+    if (transposes) {
+      UNROLL for (int i = 0; i < 32; ++i)
+        patch[in_patch(column + i % 2, row + i / 2 % 2 * 8) + i / 4 * 8 * BOX] = part.of[i];
+    } else {
+      UNROLL for (int i = 0; i < 32; i += 2) {
+        const int place = in_patch(row, column + i / 4 * 8) + i / 2 % 2 * 8 * BOX;
+        *(float2*)(patch + place) = {part.of[i], part.of[i + 1]};
+      }
+    }
+  });
+  named_barrier(1 + group.warpgroup, WARPGROUP);
 }
 
 template <int N>
@@ -120,27 +115,20 @@ FUNCTION void finish_patch(Fill fill, const float* patch, const Hopper& layout, 
   }
 }
 
-template <class Shape>
-FUNCTION void finish_tile(const Accumulators<Shape>& sums, float* patch, const Hopper& layout,
-                          Arrays arrays, const Scalars& scalars, Corner corner, int group) {
-  constexpr int ACROSS = Shape::COLUMNS / BOX;
+FUNCTION void finish_tile(const Group& group, const Accumulators& total, const Hopper& layout,
+                          Arrays arrays, const Scalars& scalars, Corner corner) {
   const int thread = threadIdx.x % WARPGROUP;
-  const bool transposes = layout.order.mn_major != Accumulators<Shape>::TRANSPOSED;
+  const bool transposes = layout.order.mn_major != IS_TRANSPOSED;
   const Offsets<ARRAYS> batch = batch_offsets(layout, corner);
-  NO_UNROLL for (int index = 0; index < Accumulators<Shape>::PATCHES; ++index) {
-    const int down = index / ACROSS * BOX;
-    const Corner part = {{}, corner.row + down, corner.column + index % ACROSS * PATCH_COLUMNS};
+  NO_UNROLL for (int index = 0; index < Patches::COUNT; ++index) {
+    const int down = Patches::row(group, index), rows = layout.tile_rows - down;
+    const Corner part = {{}, corner.row + down, corner.column + Patches::column(index)};
     if (part.column >= layout.columns) continue;
-    const auto fill = [&] {
-      named_barrier(1 + group, WARPGROUP);
-      write_patch(index, patch, sums, transposes, thread);
-      named_barrier(1 + group, WARPGROUP);
-    };
+    const auto fill = [&] { write_patch(group, total, index, transposes, thread); };
     if (layout.order.vector == VECTOR)
-      finish_patch<VECTOR>(fill, patch, layout, arrays, scalars, batch, part,
-                           layout.tile_rows - down, thread);
+      finish_patch<VECTOR>(fill, patch_of(group), layout, arrays, scalars, batch, part, rows,
+                           thread);
     else
-      finish_patch<1>(fill, patch, layout, arrays, scalars, batch, part, layout.tile_rows - down,
-                      thread);
+      finish_patch<1>(fill, patch_of(group), layout, arrays, scalars, batch, part, rows, thread);
   }
 }

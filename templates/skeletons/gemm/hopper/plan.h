@@ -58,16 +58,16 @@ struct Tiling {
         halo((sharing.taps - 1) * sharing.shift),
         line(halo ? line_of_windows(product.operands) : product.rows.extents[0].size),
         lines(product.rows.count / line),
-        down(divide_up(lines * (line + halo), (tile.rows - halo) * tile.cluster)),
+        down(divide_up(lines * (line + halo), tile.rows - halo)),
         across(divide_up(product.columns * Operands::PRODUCTS, tile.columns)),
-        count(product.batches.count * down * across),
+        count(product.batches.count * divide_up(down, tile.cluster) * across),
         steps(count_steps(product) / sharing.taps),
-        stage_bytes((tile.rows + sharing.taps * tile.columns) / BOX * BOX_BYTES),
+        stage_bytes((tile.rows + sharing.taps * tile.columns) * 128),
         products(Operands::PRODUCTS),
         stores_boxes(may_store_boxes && !halo && tile.columns > BOX) {}
 
   bool fits() const {
-    constexpr i64 kLongest = (i64(1) << 31) - 1024;
+    constexpr i64 kLongest = (i64(1) << 30) - 1024;
     return (tile->groups == 1 || stores_boxes) && 3 * stage_bytes <= RING_BYTES &&
            std::max({count, lines * (line + halo), across * tile->columns, steps * BOX}) < kLongest;
   }
@@ -106,6 +106,7 @@ bool place_rows(Placing<ARRAYS>& placing, const Product<ARRAYS, Operands>& produ
 
 template <int ARRAYS, class Operands>
 bool launch(Call& call, const Product<ARRAYS, Operands>& product, const Tiling& tiling) {
+  const Tile& tile = *tiling.tile;
   HopperProduct<ARRAYS, Operands> layout;
   if (!place_rows(layout.placing, product, tiling)) return false;
   layout.operands = product.operands;
@@ -113,10 +114,7 @@ bool launch(Call& call, const Product<ARRAYS, Operands>& product, const Tiling& 
   layout.stage_bytes = i32(tiling.stage_bytes);
   layout.stages = RING_BYTES / layout.stage_bytes;
   layout.steps = i32(tiling.steps);
-  layout.tile_rows = i32(tiling.tile->rows - tiling.halo);
-  layout.down = i32(tiling.down);
-  layout.across = i32(tiling.across);
-  layout.count = i32(tiling.count);
+  layout.tile_rows = i32(tile.rows - tiling.halo);
   layout.columns = i32(product.columns);
   layout.a_order = product.a;
   layout.b_order = product.b;
@@ -133,16 +131,20 @@ bool launch(Call& call, const Product<ARRAYS, Operands>& product, const Tiling& 
   layout.size_k = product.size_k;
   layout.a_row_step = product.rows.strides[0].of[0];
   layout.b_column_step = product.column_step.of[1];
-  layout.stores_boxes = tiling.stores_boxes;
-  if (tiling.stores_boxes) layout.result = map_result(call, product);
-  map_factors(call, layout, product, tiling.tile->rows);
+  const TileGrid grid = {
+      0, {u32(tiling.down), u32(tiling.across), u32(product.batches.count)}, u32(tiling.count)};
+  layout.launch = {{}, grid, 0};
+  if (tiling.stores_boxes) {
+    const Buffer result = array_of(call, ARRAYS - 1).view.data;
+    add_map(call, layout.launch, RESULT_MAP, boxes_in(result, result_of(product), 16));
+  }
+  map_factors(call, layout, product, {tile.rows, tile.columns / Operands::PRODUCTS / tile.cluster});
 
   KernelArguments arguments;
   call.add_operands(arguments);
   arguments.add(layout);
-  const int cluster = tiling.tile->cluster,
-            blocks = std::min(layout.count, call.device_info().processors / cluster) * cluster;
-  call.launch_with(call.kernel(tiling.tile->kernel), {blocks}, {HOPPER_THREADS},
+  const i32 clusters = std::min(i32(grid.count), call.device_info().processors / tile.cluster);
+  call.launch_with(call.kernel(tile.kernel), {clusters * tile.cluster}, {HOPPER_THREADS},
                    HOPPER_SHARED_BYTES, arguments);
   return true;
 }

@@ -33,7 +33,10 @@ class SharedTile:
 
 @dataclass(frozen=True)
 class Memory:
-    """The kept tiles, staging for TMA stores, scratch for column reductions, then the stages."""
+    """The kept tiles, staging for TMA stores, scratch for column reductions, then the stages.
+
+    With ping_pong=2, staging and scratch repeat for each warpgroup.
+    """
 
     kept: list[SharedTile]
     stage: list[SharedTile]
@@ -151,7 +154,8 @@ def lay_out(
     start *= copies
     stages = wanted or max(min(fitting(staging), _MOST_STAGES[target]), 1 + is_hopper)
     stages_at = start + staging + scratch
-    memory = Memory(kept, stage, copies, start, start + staging, stages_at, stages, slack)
+    scratch_at = start + (staging * 4 // warps if choice.ping_pong_on(target) == 2 else staging)
+    memory = Memory(kept, stage, copies, start, scratch_at, stages_at, stages, slack)
     for count, most in (stages, limit), (1, _LIMITS[target]):
         if memory.bytes_with(count) > most:
             raise mistake_in(

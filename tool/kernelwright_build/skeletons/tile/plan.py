@@ -61,7 +61,7 @@ class Variant(Offer):
 
     @property
     def ping_pong(self) -> int:
-        return int(self.choice.settings["ping_pong"] > 0 and self.warps > 4)
+        return self.choice.ping_pong_on(self.target)
 
     def map_of(self, array: Array, is_stored: bool) -> int:
         return self.maps.index((array, is_stored)) if (array, is_stored) in self.maps else -1

@@ -50,6 +50,10 @@ class Choice:
     marked: str  # the line to blame
     condition: str
 
+    def ping_pong_on(self, target: str) -> int:
+        """It takes two warpgroups."""
+        return self.settings["ping_pong"] * (target == HOPPER and self.settings["warps"] > 4)
+
     def has(self, values: Mapping[str, int]) -> bool:
         return values.items() <= (self.constants | self.settings).items()
 
@@ -144,6 +148,8 @@ def check_settings(choice: Choice, target: str) -> None:
         raise mistake_in("on sm_90a, warps is 4, 8 or 12", marked)
     if not 1 <= settings["warps"] <= 16:
         raise mistake_in("warps is from 1 to 16", marked)
+    if settings["ping_pong"] not in (0, 1, 2):
+        raise mistake_in("ping_pong is 0, 1 or 2", marked)
     if settings["stages"] < 0 or (target == HOPPER and settings["stages"] == 1):
         raise mistake_in(f"stages is at least {1 + (target == HOPPER)} on {target}", marked)
 
