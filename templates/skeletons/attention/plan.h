@@ -23,6 +23,7 @@ class AttentionPlan {
         schedule_(schedule),
         q_(q),
         value_width_(v[COLUMN].size),
+        is_located_(is_located),
         is_causal_(is_causal) {
     // How many keys are located is known only on the device, so the array's room stands in.
     keys = is_located ? k[0].size * k[1].size * k[2].size : k[TOKEN].size;
@@ -106,7 +107,8 @@ class AttentionPlan {
     s.pitch = s.range = extent_of(1);
     s.is_causal = is_causal_;
     if (tiles == 0) return;
-    tiling.is_persistent&& is_even ? cut_last_wave(steps) : cut_all(tiling);
+    if (tiling.is_persistent && is_even) return cut_last_wave(steps);
+    cut_all(tiling);
   }
 
   i64 keys, columns = 0, blocks = 0, partials = 0;
@@ -145,9 +147,9 @@ class AttentionPlan {
     const i64 tiles = schedule_.tiles, filling = resident * call_.device_info().processors / tiles;
     const i64 longest = std::max<i64>(is_half(call_.dtype) ? 1 << 16 : 1 << 11, queries() * group_);
     const i64 useful = std::max(std::min(keys / kLeastKeys, kQuickMerge), keys / (8 * kLeastKeys));
+    const i64 needed = is_causal_ || is_located_ ? 1 : divide_up(keys, longest);
     const i64 splits =
-        std::min(std::max(std::min(filling, useful), is_causal_ ? 1 : divide_up(keys, longest)),
-                 (i64(1) << 29) / tiles);
+        std::min(std::max(std::min(filling, useful), needed), (i64(1) << 29) / tiles);
     if (splits > 1) cut(tiles, splits, 1, tiles * splits, 1);
   }
 
@@ -156,7 +158,7 @@ class AttentionPlan {
   const KernelTerm* const q_;
   KernelTerm* mask_ = nullptr;
   const i64 value_width_;
-  const bool is_causal_;
+  const bool is_located_, is_causal_;
   i64 group_;
 };
 

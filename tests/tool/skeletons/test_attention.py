@@ -58,6 +58,30 @@ def test_a_mistake_is_told_at_its_line(tmp_path, parts, message):
     assert message in str(raised.value)
 
 
+@pytest.mark.parametrize("mask", ["Tensor", "Tensor | None = None"])
+@pytest.mark.parametrize("width", [16, 64, 96, 144, 192, 256, 272, 512])
+def test_the_default_tiles_fit_every_width(tmp_path, width, mask):
+    signature = SIGNATURE.replace(" ->", ", T[m, n] ->")
+    write(tmp_path, "mine", signature, f", mask: {mask}", width=width, mask="mask")
+    assert ("mine_hopper_tiles" in rendered(tmp_path, "mine")) == (width <= 256 or "None" in mask)
+
+
+@pytest.mark.parametrize(
+    ("blocks", "packs"),
+    [
+        ({"score": "score += at.key + at.batch;"}, True),
+        ({"score": "score += at.head;"}, False),
+        ({"functions": "\n#define ODD (at.head % 2)\n", "score": "score *= ODD;"}, False),
+    ],
+)
+def test_heads_are_packed_only_if_no_block_tells_them_apart(tmp_path, blocks, packs):
+    write(tmp_path, "mine", more=", threads: int", **blocks)
+    (op,) = load_ops(tmp_path, ["mine"], [ELEMENTS["f32"]])
+    (plan,) = render(op, BACKENDS["cpu"]).notes.launches.values()
+    assert any("pack_heads" in statement for statement in plan) == packs
+    assert not any("call.arguments[3]" in statement for statement in plan)  # no launch uses it
+
+
 def test_an_op_named_attention_may_extend_the_skeleton_and_does_not_hide_it(tmp_path):
     write(tmp_path, "attention", score="score *= 1717;")
     write(tmp_path, "mine")

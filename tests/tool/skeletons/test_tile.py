@@ -197,7 +197,7 @@ def test_lines_with_conditions_add_kernels_up_to_the_first_without_one(tmp_path)
 
 
 def test_the_tiles_of_a_union_share_their_memory(tmp_path):
-    stage = "Shared<T, B, B> a[2]; union { Shared<T, B, B> b; Shared<T, 2 * B, B> c; };"
+    stage = "Shared<T, B, B> a[2]; union {\nShared<T, B, B> b; Shared<T, 2 * B, B> c;\n};"
     text = rendered(tmp_path, "hip", stage=f"{stage} Shared<T, B, B> d;")
     tile = 64 * (128 + 16)
     assert re.findall(r"{kw_memory \+ (\d+)}", text) == [str(n * tile) for n in (0, 2, 2, 4)]

@@ -25,19 +25,27 @@ struct Group {
   bool is_settled;  // no product has started since the last settle(), in this step
   bool has_turn, ends_turn;
   u32 turns;  // that it has taken
+  bool has_named_turns;
 };
 
 // Ping-pong: the warpgroups start their products in turn, so that one's other work falls in the
-// others' products. Named barriers would not do: ptxas moves one above the arithmetic that should
-// precede the turn.
+// others' products. Named barriers hand over sooner than mbarriers, but ptxas moves one above the
+// arithmetic that should precede the turn. So only a skeleton with a branch there asks for them.
+enum { TURN_BARRIERS = 4 };
+
 FUNCTION void start_turn(Group& group) {
   const u32 own = group.warpgroup;
-  mbarrier_wait(group.turn_barriers + 8 * own, (group.turns++ + (own == 0)) % 2);
+  if (!group.has_named_turns)
+    mbarrier_wait(group.turn_barriers + 8 * own, (group.turns + (own == 0)) % 2);
+  else if (own || group.turns)
+    named_barrier(TURN_BARRIERS + own, 2 * WARPGROUP);
+  group.turns = group.has_named_turns ? 1 : group.turns + 1;
 }
 
 FUNCTION void end_turn(Group& group, bool is_over = true) {
   const u32 next = group.warpgroup + 1 == WARPGROUPS ? 0 : group.warpgroup + 1;
   __syncwarp();
+  if (group.has_named_turns) return arrive_at_named_barrier(TURN_BARRIERS + next, 2 * WARPGROUP);
   if (is_over & (group.lane == 0)) arrive(group.turn_barriers + 8 * next);
 }
 

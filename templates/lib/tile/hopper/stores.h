@@ -6,16 +6,17 @@ template <class E, class Rows, int R, int C>
 FUNCTION auto store_async(Group& group, Window<E, Rows, true> to, const Tile<f32, R, C>& tile)
     -> decltype(narrow_pair(E(), nullptr), true) {
   enum { BOX_BYTES = 16 * 128 };
-  if (to.store_map < 0 || C % 64 || !(group.usable_maps >> to.store_map & 1)) return false;
+  if (to.store_map < 0 || !(group.usable_maps >> to.store_map & 1)) return false;
+  if (C % 64 && to.column + C < to.width) return false;  // TMA cuts a box only at the array's edge
   if (!to.height || (to.row | to.column) >> 30 || to.column % 8) return false;
   const u32 token = settle(group);
   const u32 boxes = shared_address(group.memory + STAGING_AT) + group.warp * 2 * BOX_BYTES;
   UNROLL for (int slab = 0; slab < R / SLAB; ++slab) {
-    UNROLL for (int left = 0; left + 64 <= C; left += 64) {
+    UNROLL for (int left = 0; left < C; left += 64) {
       const u32 box = boxes + group.stores++ % 2 * BOX_BYTES;
       if (group.lane == 0) wait_for_stores<1>();
       __syncwarp();
-      UNROLL for (int n = 0; n < 4; ++n) {
+      UNROLL for (int n = 0; n < 4 && left + 16 * n < C; ++n) {
         MatrixA<E> part;
         a_from_c(part, fragment_of<E>(tile, slab, left / 16 + n, token), 0, group.lane);
         store_matrices(box + swizzled(group.lane % 16, 2 * n + group.lane / 16), part.word[0],

@@ -11,7 +11,7 @@ from .plan import HOOKS
 
 _FORM = '"T[b, h, m, d], T[b, g, n, d], T[b, g, n, e] -> T[b, h, m, e]"'
 _RESERVED = (
-    *("at", "score", "D", "BM", "BN", "MASK"),
+    *("at", "score", "BM", "BN"),
     *("spoilt_rows", "split_results", "split_softmax", "aligned_mask"),
     *("load", "store", "mma", "multiply", "cast", "transposed", "for_each"),
     *("row_sum", "fast_exp2", "block_range", "block_max", "barrier"),

@@ -71,17 +71,19 @@ class Attention:
             problem = f"variants needs BM and BN for {variant.target} in {self.dtype.name}"
             advice = "end it with {{ super() }} for the defaults"
             raise mistake_in(f"{problem}; {advice}", variant.choice.marked)
-        width = constants["D"]
+        width = constants["KW_WIDTH"]
         if variant.is_hopper:
-            has_mask = bool(self.mask and constants["MASK"])
+            has_mask = bool(self.mask and constants["KW_MASK"])
             count = 1 + (width > 256)
             chunk = width if count == 1 else 256
             return Tiling(chunk, count, 1, True, has_mask, count > 1)
         is_cpu = variant.target == "cpu"
         chunk = min((64 if constants["BM"] > 16 else 128) if is_cpu else 128 // size, width)
-        columns = (
-            width if is_cpu else min(width, 64 if (size, variant.target) == (8, "hip") else 128)
-        )
+        if is_cpu:  # whose accumulators are on the stack
+            columns = max((128 << 10) // (constants["BM"] * max(size, 4) * chunk), 1) * chunk
+        else:
+            columns = 64 if (size, variant.target) == (8, "hip") else 128
+        columns = min(columns, width)
         keeps = is_cpu or (size == 2 and width <= 128 and variant.target != "metal")
         counts = -(-width // chunk), -(-columns // chunk)
         return Tiling(chunk, *counts, keeps, False, columns < width)

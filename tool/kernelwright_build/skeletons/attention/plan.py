@@ -35,7 +35,7 @@ def kw_view_arrays(own: Attention, plan: TilePlan) -> str:
             **{name: f"kw_plan.mask_size({axis})" for axis, name in axes},
         )
     packed = [own.q, own.result, own.log_sums, own.mask and "kw_mask"]
-    text = "\n".join((own.scale, own.score, own.first_key, own.end_key))
+    text = "\n".join((own.functions, own.scale, own.score, own.first_key, own.end_key))
     tells_heads_apart = re.search(r"\bat\b(?!\s*\.\s*(batch|key)\b)", code_of(text))
     if not (own.locate or tells_heads_apart or words_of(text) & {*packed}):
         terms = ", ".join(_terms(plan, name) for name in packed if name)

@@ -105,6 +105,8 @@ def _read_tiles(
                 continue
             if opening := re.match(r"\s*union\s*\{", text):
                 union_at = _end(tiles)
+                if opening.end() == len(text.rstrip()):
+                    continue
             match = _DECLARATION.fullmatch(text[opening.end() if opening else 0 :].strip())
             if not match or match[1] not in elements:
                 raise mistake_in("this block declares tiles, as in Shared<T, BM, BK> a;", marked)

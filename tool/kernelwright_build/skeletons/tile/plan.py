@@ -184,6 +184,8 @@ class TilePlan(kernel_plan.Plan):
             raise mistake_in(problem, blocks["kept"] + blocks["load_kept"])
         check_settings(offer.choice, offer.target)
         for name in offer.choice.constants:
+            if name.startswith("KW_"):  # a skeleton's own
+                continue
             try:
                 self._claim("constant", name)
             except AuthorError as mistake:
