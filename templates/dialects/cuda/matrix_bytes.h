@@ -23,8 +23,8 @@ struct ByteInstruction<f8e5m2> : ByteMma<f8e5m2> {};
 #endif
 
 // For the fragments of matrix_halves.h.
-template <class L, bool IS_B, class E>
-FUNCTION auto widen_fragment(Fragment<L, IS_B, 2>& to, Lines<E> tile, int lane)
+template <class E, class L, bool IS_B, class Tile>
+FUNCTION auto widen_fragment(Fragment<L, IS_B, 2>& to, Tile tile, int lane)
     -> decltype(void(to.word)) {
   UNROLL for (int w = 0; w < 4; ++w) {
     const int line = (IS_B ? w / 2 : w % 2) * 8, k = (IS_B ? w % 2 : w / 2) * 8;

@@ -44,6 +44,12 @@ KW_DEFINE(i32)
 KW_DEFINE(i64)
 #undef KW_DEFINE
 
+// What depends on this one is not hoisted out of loops either.
+FUNCTION u32 per_lane(u32 x) {
+  asm volatile("" : "+v"(x));
+  return x;
+}
+
 template <class E>
 FUNCTION E* per_lane(E* pointer) {
   asm volatile("" : "+v"(pointer));  // or it would be put off until the pointer is used

@@ -8,8 +8,9 @@ struct ByteInstruction {
 };
 
 // As load_fragment, for a K-major tile of 8-bit elements. Every L holds each of them exactly.
-template <class L, bool IS_B, int BYTES, class E>
-FUNCTION void widen_fragment(LOCAL Fragment<L, IS_B, BYTES>& to, Lines<E> tile, int lane) {
+template <class E, class L, bool IS_B, int BYTES, class Tile>
+FUNCTION auto widen_fragment(LOCAL Fragment<L, IS_B, BYTES>& to, Tile tile, int lane)
+    -> decltype(void(to.of)) {
   typedef Fragment<L, IS_B, BYTES> F;
   typedef AlignedArray<u8, F::DEPTH> Loaded;
   UNROLL for (int i = 0; i < F::LINES; ++i) {
@@ -31,9 +32,9 @@ struct ByteUnit {
   typedef MatrixB<L> B;
   typedef MatrixC<L> C;
 
-  template <class F>
-  static FUNCTION void load(LOCAL F& to, SHARED const E* corner, int pitch, int lane) {
-    widen_fragment(to, lines(corner, pitch), lane);
+  template <class F, class Tile>
+  static FUNCTION void load(LOCAL F& to, Tile tile, int lane) {
+    widen_fragment<E>(to, tile, lane);
   }
 
   static FUNCTION void multiply_add(LOCAL C& c, LOCAL const A& a, LOCAL const B& b) {
@@ -51,9 +52,15 @@ struct ByteUnit<E, L, true> {
     Sum of[Matrix<L>::ROWS][Matrix<L>::COLUMNS];
   };
 
-  template <class F>
-  static FUNCTION void load(LOCAL F& to, SHARED const E* corner, int pitch, int lane) {
-    load_fragment<true>(to, lines((SHARED const L*)corner, pitch / 2), lane);
+  template <class Tile>
+  struct Pairs {
+    Tile bytes;
+    FUNCTION SHARED const E* at(int line, int place) const { return bytes.at(line, 2 * place); }
+  };
+
+  template <class F, class Tile>
+  static FUNCTION void load(LOCAL F& to, Tile tile, int lane) {
+    load_fragment<true>(to, Pairs<Tile>{tile}, lane);
   }
 
   static FUNCTION void multiply_add(LOCAL C& c, LOCAL const A& a, LOCAL const B& b) {

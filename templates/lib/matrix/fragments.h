@@ -13,9 +13,6 @@ struct Matrix {
     RUN = U::RUN,
     // Without a matrix unit, a lane's rows are neighbours so that it can load them at once.
     ROW_RUN = IS_HARDWARE || ROWS == 1 ? 1 : 2,
-    // Padding to add to a tile's pitch in shared memory, to avoid bank conflicts.
-    PAD_ACROSS_K = IS_HARDWARE && sizeof(E) == 8 ? 4 : 16 / sizeof(E),
-    PAD_ALONG_K = PAD_ACROSS_K,
   };
 
   // From a lane's number to the number that `group_of` and `member_of` take. It is its own inverse.
@@ -60,19 +57,6 @@ template <class E>
 using MatrixA = Fragment<E, false, sizeof(E)>;
 template <class E>
 using MatrixB = Fragment<E, true, sizeof(E)>;
-
-// A tile in shared memory whose lines are `pitch` elements apart.
-template <class E>
-struct Lines {
-  SHARED const E* corner;
-  int pitch;
-  FUNCTION SHARED const E* at(int line, int place) const { return corner + line * pitch + place; }
-};
-
-template <class E>
-FUNCTION Lines<E> lines(SHARED const E* corner, int pitch) {
-  return {corner, pitch};
-}
 
 // Puts an element, given as its bits or as an accumulator, into a register of A or B.
 template <class E, class V>
@@ -167,14 +151,4 @@ FUNCTION V matrix_row_reduce(V value) {
   UNROLL for (int m = 1; m < MEMBERS; m *= 2)
     value = R::merge(value, shuffle_xor(value, Matrix<E>::map_lane(lane_of(0, m))));
   return value;
-}
-
-template <class E, class V>
-FUNCTION V matrix_row_sum(V value) {
-  return matrix_row_reduce<SumOperator, E>(value);
-}
-
-template <class E, class V>
-FUNCTION V matrix_row_max(V value) {
-  return matrix_row_reduce<MaxOperator, E>(value);
 }

@@ -4,7 +4,8 @@
 // The indices that for_each gives. As a number, each is the position in the tile.
 template <int R>
 struct Row {
-  static_assert(R > 0 && R % SLAB == 0, "the rows must be a multiple of 16 for each warp");
+  static_assert(R > 0 && R % (WARPS_N * SLAB) == 0,
+                "the rows must be a multiple of 16 for each warp");
   enum { SLOTS = R / ROW_THREADS };
   int slot, origin;
 
@@ -25,7 +26,8 @@ template <class E, int R, int C>
 struct Tile {
   static_assert(AreSame<E, acc>::VALUE || AreSame<E, f32>::VALUE || AreSame<E, i32>::VALUE,
                 "a Tile holds acc, f32 or i32; cast<T> makes an operand of one");
-  static_assert(R > 0 && R % SLAB == 0, "a Tile's rows must be a multiple of 16 for each warp");
+  static_assert(R > 0 && R % (WARPS_N * SLAB) == 0,
+                "a Tile's rows must be a multiple of 16 for each warp");
   static_assert(C > 0 && C % 16 == 0, "a Tile's columns must be a multiple of 16");
   static_assert(R * C * sizeof(E) <= MOST_TILE_BYTES,
                 "this Tile does not fit in registers: make it smaller, or use more warps");
@@ -133,7 +135,7 @@ FUNCTION Row<R> first_row(LOCAL Group& group, LOCAL const Tile<E, R, C>&) {
 
 template <class E, int R, int C>
 FUNCTION Column<C> first_column(LOCAL Group& group, LOCAL const Tile<E, R, C>&) {
-  return {0, column_origin(group.lane), settle(group)};
+  return {0, group.warp % WARPS_N * 16 + column_origin(group.lane), settle(group)};
 }
 
 template <int R, class E>
@@ -143,5 +145,5 @@ FUNCTION Row<R> first_index(LOCAL Group& group, LOCAL const RowVector<R, E>&) {
 
 template <int C, class E>
 FUNCTION Column<C> first_index(LOCAL Group& group, LOCAL const ColumnVector<C, E>&) {
-  return {0, column_origin(group.lane), settle(group)};
+  return {0, group.warp % WARPS_N * 16 + column_origin(group.lane), settle(group)};
 }

@@ -1,6 +1,6 @@
 // How the tiled kernels divide a product, for them and for their plan.
 //
-// A tile has two sides: M lines of one factor and N lines of the other, where a line is a row of a
+// A tile has two sides: M lines of one operand and N lines of the other, where a line is a row of a
 // or a column of b. A block takes K of the depth at each step.
 
 enum TileSize { LARGE_TILE, SMALL_TILE, THIN_TILE, TILE_SIZES };
@@ -10,8 +10,8 @@ struct Tiling {
   int warps_m, warps_n, warps_k;
   int most_stages;  // steps that shared memory holds at once
   int resident;     // blocks that a processor's registers hold
-  // Plain multiply-adds are fastest with k as shared memory's slow axis, however a factor lies. If
-  // this is not 0, it always is, and lines have this many spare elements.
+  // Plain multiply-adds are fastest with k as shared memory's slow axis, however an operand lies.
+  // If this is not 0, it always is, and lines have this many spare elements.
   int pad;
 };
 
@@ -39,7 +39,7 @@ constexpr Tiling tiling_of(int size, int bytes, int shared_bytes, int warp) {
   return {128, 128, 4 * vector, 2, 128 / warp, 1, 2, 2, pad};
 }
 
-// Whether a kernel that can stream its factors also has tables for those that it cannot. The large
+// Whether a kernel that can stream its operands also has tables for those that it cannot. The large
 // one has no registers for them, and wide types so seldom need them that one kernel is enough.
 constexpr bool keeps_tables(int size, int bytes) {
   return size == SMALL_TILE || (size == THIN_TILE && bytes == 2);
@@ -76,7 +76,7 @@ struct TiledProduct {
   i64 first_block;
   Product<ARRAYS, Operands> product;
   i32 swapped;  // side M is b's; only for a thin tile
-  i32 streams;  // tiled/streams.h can load both factors
+  i32 streams;  // tiled/streams.h can load both operands
   i32 stages;
   i32 splits;  // of the depth. If there are several, each leaves its sums in the workspace
   i32 steps;   // of each split but the last

@@ -115,7 +115,7 @@ inline Loop<TASK_NUMBERS> order_tasks(const TileChoice& choice, i64 batches, int
   return tasks;
 }
 
-// Whether tiled/streams.h can load both factors.
+// Whether tiled/streams.h can load both operands.
 template <int ARRAYS, class Operands>
 bool can_stream(const Product<ARRAYS, Operands>& product, int bytes) {
   if constexpr (!std::is_same_v<Operands, Windows>) {

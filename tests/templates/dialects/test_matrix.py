@@ -40,14 +40,20 @@ FUNCTION void write(GLOBAL S* to, MatrixC<E> c, int lane) {
       to[Matrix<E>::row(lane, r) * 16 + Matrix<E>::column(lane, j)] = c.of[r][j];
 }
 
+template <class E>
+struct Square {
+  SHARED const E* corner;
+  FUNCTION SHARED const E* at(int line, int place) const { return corner + line * 16 + place; }
+};
+
 template <bool ALONG_A, bool ALONG_B, class E>
 FUNCTION MatrixC<E> product(SHARED const E* x, SHARED const E* y, int lane) {
   MatrixC<E> c = {};
   for (int k = 0; k < 16; k += Matrix<E>::K) {
     MatrixA<E> a;
     MatrixB<E> b;
-    load_fragment<ALONG_A>(a, lines(x + (ALONG_A ? k : 16 * k), 16), lane);
-    load_fragment<ALONG_B>(b, lines(y + (ALONG_B ? k : 16 * k), 16), lane);
+    load_fragment<ALONG_A>(a, Square<E>{x + (ALONG_A ? k : 16 * k)}, lane);
+    load_fragment<ALONG_B>(b, Square<E>{y + (ALONG_B ? k : 16 * k)}, lane);
     multiply_add(c, a, b);
   }
   return c;
@@ -78,14 +84,14 @@ typedef Number<T>::Sum acc;
     MatrixA<T> a;
     MatrixB<T> b;
     a_from_c(a, c, part, lane);
-    load_fragment<false>(b, lines(y + part * Matrix<T>::K * 16, 16), lane);
+    load_fragment<false>(b, Square<T>{y + part * Matrix<T>::K * 16}, lane);
     multiply_add(chained, a, b);
   }
   write(out + 1024, chained, lane);
   for (int r = 0; r < Matrix<T>::ROWS; ++r) {
     acc sum = 0, most = -infinity();
     for (int j = 0; j < Matrix<T>::COLUMNS; ++j) sum += c.of[r][j], most = max(most, c.of[r][j]);
-    sum = matrix_row_sum<T>(sum), most = matrix_row_max<T>(most);
+    sum = matrix_row_reduce<SumOperator, T>(sum), most = matrix_row_reduce<MaxOperator, T>(most);
     for (int j = 0; j < Matrix<T>::COLUMNS; ++j) c.of[r][j] = 1000 * sum + most;
   }
   write(out + 1280, c, lane);

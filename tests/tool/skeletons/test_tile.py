@@ -56,7 +56,7 @@ def rendered(folder, backend="cuda", dtype="f16", **blocks):
         ({"variants": "B=64|"}, ":2: error: '' is not arithmetic"),
         ({"variants": ", ".join(f"{c}=1|2|3|4" for c in "BCDEF")}, "over 1000 candidates"),
         ({"variants": "B=40"}, ":4: error: a tile's sides are multiples of 16"),
-        ({"variants": "B=1024"}, ":2: error: in f16 on cuda, these tiles need 81920 bytes"),
+        ({"variants": "B=1280"}, ":2: error: in f16 on cuda, these tiles need 81920 bytes"),
         ({"variants": "B=64\nsm_90a: B=1024"}, ":3: error: in f16 on sm_90a, these tiles need"),
         ({"variants": "B=512", "backend": "metal"}, "with stages=1, and it has 32768"),
         ({"grid": "k"}, ":3: error: grid: unknown shape name 'k'"),
@@ -204,8 +204,30 @@ def test_the_tiles_of_a_union_share_their_memory(tmp_path):
 
 
 def test_a_pipeline_has_as_many_stages_as_fit(tmp_path):
-    text = rendered(tmp_path, variants="B=400\nsm_90a: B=320")
+    text = rendered(tmp_path, variants="B=512\nsm_90a: B=320")
     assert re.findall(r" STAGES = (.*),", text) == ["5", "HAS_ASYNC_COPY ? 3 : 1"]
+
+
+@pytest.mark.parametrize(
+    ("variants", "body", "side_by_side"),
+    [
+        ("B=64", "Tile<acc, B, 2 * B> c; ColumnVector<2 * B, f32> v;", 2),
+        ("B=64", "Tile<acc, B, B> c; // not row_max(c)", 2),
+        ("B=64", "Tile<acc, 4 * B, B> c;", 1),
+        ("B=96, warps=3", "Tile<acc, B, B> c;", 1),
+        ("B=64", "Tile<acc, B, B> c; Tile<acc, B, 48> d;", 1),
+        ("B=64", "Tile<acc, B, B> c; ColumnVector<16> v;", 1),
+        ("B=64", "Tile<acc, B, B> c; enum { N = 16 }; Tile<acc, B, N> d;", 1),
+        ("B=64", "Tile<acc, B, B> c; row_max(c);", 1),
+        ("B=64", "Tile<acc, B, B> c; column_sum(c);", 1),
+        ("B=64", "Tile<acc, B, B> c; cast<T>(c);", 1),
+    ],
+)
+def test_warps_share_a_row_only_if_the_body_allows_and_gains(
+    tmp_path, variants, body, side_by_side
+):
+    text = rendered(tmp_path, variants=variants, body=body)
+    assert re.findall(r"WARPS_N = (\d)", text) == [str(side_by_side)]
 
 
 def test_an_op_named_tile_hides_the_skeleton(tmp_path):

@@ -1,10 +1,24 @@
 // What any GPU does with a whole Tile.
 
+// Only the fragments of a 16-bit matrix unit are smaller than the accumulators that they come from.
+// The others are made as they are used.
 template <int R, int C>
 struct Operand {
   typedef T Element;
-  enum { ROWS = R, COLUMNS = C };
-  MatrixA<UnitElement> of[R / SLAB][C / MatrixUnit::K];
+  enum { ROWS = R, COLUMNS = C, IS_NARROWED = MatrixUnit::IS_HARDWARE && sizeof(T) == 2 };
+  MatrixA<UnitElement> of[R / SLAB][IS_NARROWED ? C / MatrixUnit::K : 1];
+  MatrixC<UnitElement> wide[R / SLAB][IS_NARROWED ? 1 : C / 16];
+  int lane;
+
+  FUNCTION void read(LOCAL MatrixA<UnitElement>* fragments, int first, int end, int k) const {
+    UNROLL for (int slab = first; slab < end; ++slab) {
+      LOCAL const Operand& self = *(LOCAL const Operand*)this;
+      if (IS_NARROWED)
+        fragments[slab] = self.of[slab][k / MatrixUnit::K];
+      else
+        a_from_c(fragments[slab], self.wide[slab][k / 16], k % 16 / MatrixUnit::K, lane);
+    }
+  }
 };
 
 // The warp's 16 x 16 entries of a slab, from column 16 n on.
@@ -26,10 +40,12 @@ FUNCTION Operand<R, C> operand_of(LOCAL Group& group, LOCAL const Tile<acc, R, C
   enum { PARTS = 16 / MatrixUnit::K };
   const u32 token = settle(group);
   Operand<R, C> operand;
+  operand.lane = group.lane;
   UNROLL for (int slab = 0; slab < R / SLAB; ++slab) {
     UNROLL for (int k = 0; k < C / MatrixUnit::K; ++k) {
       const MatrixC<UnitElement> part = fragment_of<UnitElement>(tile, slab, k / PARTS, token);
-      a_from_c(operand.of[slab][k], part, k % PARTS, group.lane);
+      if (operand.IS_NARROWED) a_from_c(operand.of[slab][k], part, k % PARTS, group.lane);
+      if (!operand.IS_NARROWED) operand.wide[slab][k / PARTS] = part;
     }
   }
   return operand;

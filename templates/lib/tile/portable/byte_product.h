@@ -15,13 +15,23 @@ FUNCTION f32 promoted(f32 total, Sum sum) {
 // The integer instructions go on from the Tile's own sums.
 FUNCTION i32 promoted(i32, i32 sum) { return sum; }
 
+template <class S, class P = typename S::Stored::Whole>
+FUNCTION P panel_from(S tile, int own_line, int line, int k) {
+  return {tile.memory, P::offset(own_line, 0), P::offset(line, k)};
+}
+
 template <bool ADDS, class S, int R, int C, class A, class B>
 FUNCTION void start_byte_product(LOCAL Group& group, LOCAL Tile<S, R, C>& c, A a, B b) {
   typedef ByteUnit<typename B::Element, UnitElement> U;
   enum { SLABS = R / SLAB, ROWS = MatrixUnit::ROWS, COLUMNS = MatrixUnit::COLUMNS };
-  enum { K = B::ROWS, STEPS = 4, IS_INTEGER = AreSame<typename U::Sum, i32>::VALUE };
+  enum {
+    N = C / 16 / WARPS_N,
+    K = B::ROWS,
+    STEPS = 4,
+    IS_INTEGER = AreSame<typename U::Sum, i32>::VALUE
+  };
   // clang leaves the Tile in scratch memory if the loops below index it themselves.
-  S totals[SLABS * ROWS][C / 16][COLUMNS];
+  S totals[SLABS * ROWS][N][COLUMNS];
   UNROLL for (auto j = first_column(group, c); j.slot < j.SLOTS; ++j.slot) {
     UNROLL for (auto i = first_row(group, c); i.slot < i.SLOTS; ++i.slot)
       totals[i.slot][j.slot / COLUMNS][j.slot % COLUMNS] = ADDS ? c(i, j) : S(0);
@@ -30,10 +40,12 @@ FUNCTION void start_byte_product(LOCAL Group& group, LOCAL Tile<S, R, C>& c, A a
   UNROLL for (int first = 0; first < K; first += STEPS * U::K) {
     typename U::A left[SLABS][STEPS];
     UNROLL for (int f = 0; f < SLABS * STEPS; ++f) {
-      const int row = f % SLABS * SLAB + group.warp * 16, k = first + f / SLABS * U::K;
-      if (k < K) U::load(left[f % SLABS][f / SLABS], a.at(row, k), A::Stored::PITCH, group.lane);
+      const int k = first + f / SLABS * U::K;
+      if (k < K)
+        U::load(left[f % SLABS][f / SLABS],
+                panel_from(a, group.warp / WARPS_N * 16, f % SLABS * SLAB, k), group.lane);
     }
-    UNROLL for (int n = 0; n < C / 16; ++n) {
+    UNROLL for (int n = 0; n < N; ++n) {
       typename U::C sums[SLABS];
       UNROLL for (int e = 0; e < SLABS * ROWS * COLUMNS; ++e) {
         const int i = e / COLUMNS, j = e % COLUMNS;
@@ -42,7 +54,8 @@ FUNCTION void start_byte_product(LOCAL Group& group, LOCAL Tile<S, R, C>& c, A a
       UNROLL for (int s = 0; s < STEPS; ++s) {
         if (first + s * U::K >= K) continue;
         typename U::B right;
-        U::load(right, b.at(first + s * U::K, 16 * n), B::Stored::PITCH, group.lane);
+        U::load(right, panel_from(b, group.warp % WARPS_N * 16, 16 * WARPS_N * n, first + s * U::K),
+                group.lane);
         UNROLL for (int slab = 0; slab < SLABS; ++slab)
           U::multiply_add(sums[slab], left[slab][s], right);
       }

@@ -1,4 +1,4 @@
-// The way to load any factor: by looking its lines and its depths up in tables.
+// The way to load any operand: by looking its lines and its depths up in tables.
 
 template <class S>
 FUNCTION void find_lines(SHARED Tables<S>& tables, PARAMETER Problem& product, Task task,
@@ -30,224 +30,150 @@ FUNCTION void find_depths(SHARED Tables<S>& tables, PARAMETER Problem& product, 
   }
 }
 
-// What a thread needs to load one side of one step.
+// What a thread needs to load one step.
 template <class S>
-struct Source {
+struct Step {
   SHARED const Tables<S>* tables;
-  GLOBAL const char* data;
-  int factor, parity;
-  int lines, depth;  // how many of each exist
+  PARAMETER Problem* product;
+  Stage<S> stage;
   u32 thread_index;
+  int parity, depth;  // the second says how many k exist
 };
 
-// Where a thread's piece i is. False if it is outside the factor, and so is zeros.
-template <class P, class S>
-FUNCTION bool look_up(Source<S> source, PARAMETER Problem& product, int i, LOCAL i64& offset) {
-  const int line = P::line(source.thread_index, i), k = P::k(source.thread_index, i);
-  SHARED const Tables<S>& tables = *source.tables;
-  offset =
-      tables.lines[P::SIDE_NUMBER * S::M + line] + tables.depths[source.parity][P::SIDE_NUMBER][k];
-  bool inside = ((P::SIDE_NUMBER ? column_of<S>(line) : line) < source.lines) & (k < source.depth);
-  if (!IS_LINEAR && source.factor == 0)
-    inside &= is_inside(product, tables.rows[line], tables.taps[source.parity][k]);
-  return inside;
-}
+// A Loader's source.
+template <class S, int SIDE, bool MN_MAJOR, int N = 16 / sizeof(T)>
+struct Lookup {
+  typedef SideLoader<S, SIDE, MN_MAJOR, N> L;
+  Step<S> step;
+  int operand;
+  GLOBAL const char* data;
 
-// Pieces on their way through registers.
-template <int N, int COUNT>
-struct Carried {
-  kw::Vector<T, N> of[COUNT];
-};
+  FUNCTION L loader() const {
+    return L::of({side_of<S, SIDE>(step.stage), step.stage.start, 0}, step.thread_index);
+  }
 
-template <class P, class S, int N, int COUNT>
-FUNCTION void pick_up(LOCAL Carried<N, COUNT>& carried, Source<S> source,
-                      PARAMETER Problem& product, int first) {
-  UNROLL for (int i = 0; i < COUNT; ++i) {
+  // Says whether the vector is inside its operand.
+  FUNCTION bool find(Spot own, Spot further, LOCAL i64& offset) const {
+    const int slow = own.line + further.line, fast = own.place + further.place;
+    const int line = MN_MAJOR ? fast : slow, k = MN_MAJOR ? slow : fast;
+    SHARED const Tables<S>& tables = *step.tables;
+    offset = tables.lines[SIDE * S::M + line] + tables.depths[step.parity][SIDE][k];
+    // Reading the count anew keeps the compiler from holding every comparison in registers.
+    bool inside = ((SIDE ? column_of<S>(line) : line) < tables.task.count[SIDE]) & (k < step.depth);
+    if (!IS_LINEAR && operand == 0)
+      inside &= is_inside(*step.product, tables.rows[line], tables.taps[step.parity][k]);
+    return inside;
+  }
+
+  FUNCTION Located<T> locate(Spot own, Spot further) const {
     i64 offset;
-    const bool inside = look_up<P>(source, product, first + i, offset);
-    carried.of[i] = {};
-    if (inside) carried.of[i] = load_aligned<N>((GLOBAL const T*)(source.data + offset));
+    const bool inside = find(own, further, offset);
+    return {(GLOBAL const T*)(data + offset), inside};
   }
-}
 
-template <class P, int N, int COUNT>
-FUNCTION void put_down(LOCAL Carried<N, COUNT>& carried, Stage stage, u32 thread_index, int first) {
-  UNROLL for (int i = 0; i < COUNT; ++i)
-    store_piece<P>(stage, P::own(thread_index), first + i, carried.of[i]);
-}
-
-// Loads a side that is a CHANGED operand. What is outside it is computed from its first element and
-// dropped, since a branch would keep one piece's loads behind the last one's.
-template <class P, int OPERAND, bool MN_MAJOR, int N, class S>
-FUNCTION void convert_pieces(Source<S> source, Stage stage, Arrays arrays,
-                             PARAMETER Problem& product, PARAMETER Scalars& scalars) {
-  typedef typename kw_Loader<OPERAND>::Stored Stored;
-  enum {
-    MOST_AT_ONCE = !kw_Loader<OPERAND>::IS_ELEMENT || sizeof(Stored) > sizeof(T) ? 2 : 8,
-    AT_ONCE = int(P::COUNT) < MOST_AT_ONCE ? int(P::COUNT) : int(MOST_AT_ONCE),
-  };
-  if (!P::exists(source.thread_index)) return;
-  NO_UNROLL for (int first = 0; first < P::COUNT; first += AT_ONCE) {
-    i64 offsets[AT_ONCE];
-    bool inside[AT_ONCE];
-    kw::Vector<Stored, N> stored[AT_ONCE];
-    UNROLL for (int i = 0; i < AT_ONCE; ++i) {
-      inside[i] = look_up<P>(source, product, first + i, offsets[i]);
-      offsets[i] = inside[i] ? i64(u64(offsets[i]) / sizeof(T)) : 0;
-      stored[i] = kw_fetch<OPERAND, N>(arrays, product.operands, offsets[i]);
-    }
-    UNROLL for (int i = 0; i < AT_ONCE; ++i) {
-      kw::Vector<T, N> vector =
-          kw_convert<OPERAND, MN_MAJOR>(stored[i], arrays, scalars, product.operands, offsets[i]);
-      if (!inside[i]) vector = {};
-      store_piece<P>(stage, P::own(source.thread_index), first + i, vector);
-    }
+  FUNCTION void copy() const {
+    loader().template copy<(L::IS_ASYNC && L::BYTES < 16 ? 4 : 8)>(*this);
   }
-}
 
-template <int SIDE, int OPERAND, class S>
-FUNCTION void convert_side(Source<S> source, Stage stage, Arrays arrays, PARAMETER Problem& product,
-                           PARAMETER Scalars& scalars) {
-  enum { WHOLE = 16 / sizeof(T) };
-  PARAMETER kw::MajorOrder& order = order_of(product, OPERAND);
-  if (order.vector == WHOLE && order.mn_major)
-    convert_pieces<Pieces<S, SIDE, true>, OPERAND, true, WHOLE>(source, stage, arrays, product,
-                                                                scalars);
-  else if (order.vector == WHOLE)
-    convert_pieces<Pieces<S, SIDE, false>, OPERAND, false, WHOLE>(source, stage, arrays, product,
-                                                                  scalars);
-  else if (order.mn_major)
-    convert_pieces<Pieces<S, SIDE, true, 1>, OPERAND, true, 1>(source, stage, arrays, product,
-                                                               scalars);
-  else
-    convert_pieces<Pieces<S, SIDE, false, 1>, OPERAND, false, 1>(source, stage, arrays, product,
-                                                                 scalars);
-}
-
-// Loads a side in pieces of N elements, by asynchronous copies if those can do it.
-template <class S, int SIDE, bool ACROSS, int N>
-FUNCTION void copy_pieces(Source<S> source, Stage stage, PARAMETER Problem& product) {
-  typedef Pieces<S, SIDE, ACROSS, N> P;
-  enum {
-    BYTES = N * sizeof(T),
-    IS_ASYNC = HAS_ASYNC_COPY && BYTES >= 4 && !(P::TURNS && N > 1),
-    MOST_AT_ONCE = IS_ASYNC && BYTES < 16 ? 4 : 8,
-    AT_ONCE = int(P::COUNT) < MOST_AT_ONCE ? int(P::COUNT) : int(MOST_AT_ONCE),
-  };
-  if (!P::exists(source.thread_index)) return;
-  NO_UNROLL for (int first = 0; first < P::COUNT; first += AT_ONCE) {
-    if (IS_ASYNC) {
-      // The compiler would not move a read of the tables above a copy.
+  // For a CHANGED operand. What is outside it is computed from its first element and dropped, since
+  // a branch would keep one vector's loads behind the last one's.
+  template <int OPERAND>
+  FUNCTION void convert(Arrays arrays, PARAMETER Scalars& scalars) const {
+    typedef typename kw_Loader<OPERAND>::Stored Stored;
+    enum {
+      MOST_AT_ONCE = !kw_Loader<OPERAND>::IS_ELEMENT || sizeof(Stored) > sizeof(T) ? 2 : 8,
+      AT_ONCE = int(L::COUNT) < MOST_AT_ONCE ? int(L::COUNT) : int(MOST_AT_ONCE),
+    };
+    if (!loader().has(0)) return;
+    NO_UNROLL for (int first = 0; first < L::COUNT; first += AT_ONCE) {
       i64 offsets[AT_ONCE];
       bool inside[AT_ONCE];
-      UNROLL for (int i = 0; i < AT_ONCE; ++i)
-        inside[i] = look_up<P>(source, product, first + i, offsets[i]);
-      UNROLL for (int i = 0; i < AT_ONCE; ++i)
-        copy_async<IS_ASYNC ? int(BYTES) : 4>(
-            P::target(stage, P::own(source.thread_index), first + i),
-            (GLOBAL const T*)(source.data + offsets[i]), inside[i]);
-    } else {
-      Carried<N, AT_ONCE> carried;
-      pick_up<P>(carried, source, product, first);
-      put_down<P>(carried, stage, source.thread_index, first);
+      kw::Vector<Stored, N> stored[AT_ONCE];
+      UNROLL for (int i = 0; i < AT_ONCE; ++i) {
+        inside[i] = find(L::spot(step.thread_index), L::spot((first + i) * S::THREADS), offsets[i]);
+        offsets[i] = inside[i] ? i64(u64(offsets[i]) / sizeof(T)) : 0;
+        stored[i] = kw_fetch<OPERAND, N>(arrays, step.product->operands, offsets[i]);
+      }
+      UNROLL for (int i = 0; i < AT_ONCE; ++i) {
+        kw::Vector<T, N> vector = kw_convert<OPERAND, MN_MAJOR>(stored[i], arrays, scalars,
+                                                                step.product->operands, offsets[i]);
+        if (!inside[i]) vector = {};
+        loader().store(first + i, vector);
+      }
     }
   }
-}
+};
 
 // Loads one side's steps. Vectors that have to pass through registers stay there for a step, so
 // that nothing waits for them.
 template <class S, int SIDE>
-struct Feeder {
+struct Prefetcher {
   enum { WHOLE = 16 / sizeof(T), PAIR = HAS_ASYNC_COPY && sizeof(T) == 2 ? 2 : 1 };
-  typedef Pieces<S, SIDE, false, WHOLE> Along;
-  typedef Pieces<S, SIDE, true, WHOLE> Across;
-  enum { CARRIES_ACROSS = !HAS_ASYNC_COPY, CARRIES_ALONG = CARRIES_ACROSS || S::PAD };
+  typedef SideLoader<S, SIDE, false> KMajor;
+  int operand;
+  kw::Vector<T, WHOLE> held[KMajor::COUNT];
 
-  typedef Carried<WHOLE, Along::COUNT> Held;
-
-  static FUNCTION void start(LOCAL Held& carried, Source<S> source, Stage stage, Arrays arrays,
-                             PARAMETER Problem& product, PARAMETER Scalars& scalars) {
-    PARAMETER kw::MajorOrder& order = order_of(product, source.factor);
-    if (CHANGED & 1 && source.factor == 0) {
-      convert_side<SIDE, 0>(source, stage, arrays, product, scalars);
-    } else if (CHANGED & 2 && source.factor == 1) {
-      convert_side<SIDE, 1>(source, stage, arrays, product, scalars);
-    } else if (order.mn_major) {
-      start_in<true, CARRIES_ACROSS>(carried, source, order.vector, stage, product);
+  template <bool MN_MAJOR>
+  FUNCTION void start_in(Step<S> step, int vector, Arrays arrays, PARAMETER Scalars& scalars) {
+    const Lookup<S, SIDE, MN_MAJOR> vectors = {step, operand, operand_data(arrays, operand)};
+    const Lookup<S, SIDE, MN_MAJOR, 1> elements = {step, operand, vectors.data};
+    if (CHANGED & 1 && operand == 0) {
+      vector == WHOLE ? vectors.template convert<0>(arrays, scalars)
+                      : elements.template convert<0>(arrays, scalars);
+    } else if (CHANGED & 2 && operand == 1) {
+      vector == WHOLE ? vectors.template convert<1>(arrays, scalars)
+                      : elements.template convert<1>(arrays, scalars);
+    } else if (vector < WHOLE) {
+      PAIR > 1 && vector > 1 ? Lookup<S, SIDE, MN_MAJOR, PAIR>{step, operand, vectors.data}.copy()
+                             : elements.copy();
+    } else if (SideLoader<S, SIDE, MN_MAJOR>::IS_ASYNC) {
+      vectors.copy();
     } else {
-      start_in<false, CARRIES_ALONG>(carried, source, order.vector, stage, product);
+      UNROLL for (int i = 0; i < KMajor::COUNT; ++i)
+        held[i] = vectors.loader().fetch(vectors, i);
     }
   }
 
-  template <bool ACROSS, bool CARRIES>
-  static FUNCTION void start_in(LOCAL Held& carried, Source<S> source, int vector, Stage stage,
-                                PARAMETER Problem& product) {
-    if (vector < WHOLE) {
-      if (PAIR > 1 && vector > 1) return copy_pieces<S, SIDE, ACROSS, PAIR>(source, stage, product);
-      copy_pieces<S, SIDE, ACROSS, 1>(source, stage, product);
-    } else if (!CARRIES) {
-      copy_pieces<S, SIDE, ACROSS, WHOLE>(source, stage, product);
-    } else if (Along::exists(source.thread_index)) {
-      pick_up<Pieces<S, SIDE, ACROSS, WHOLE>>(carried, source, product, 0);
-    }
+  FUNCTION void start(Step<S> step, Arrays arrays, PARAMETER Scalars& scalars) {
+    PARAMETER kw::MajorOrder& order = order_of(*step.product, operand);
+    if (order.mn_major) return start_in<true>(step, order.vector, arrays, scalars);
+    start_in<false>(step, order.vector, arrays, scalars);
   }
 
-  static FUNCTION void finish(LOCAL Held& carried, Stage stage, u32 thread_index, int factor,
-                              PARAMETER Problem& product) {
-    PARAMETER kw::MajorOrder& order = order_of(product, factor);
-    if (CHANGED >> factor & 1 || order.vector < WHOLE || !Along::exists(thread_index)) return;
-    if (CARRIES_ACROSS && order.mn_major) put_down<Across>(carried, stage, thread_index, 0);
-    if (CARRIES_ALONG && !order.mn_major) put_down<Along>(carried, stage, thread_index, 0);
+  FUNCTION void finish(Step<S> step) const {
+    PARAMETER kw::MajorOrder& order = order_of(*step.product, operand);
+    if (CHANGED >> operand & 1 || order.vector < WHOLE) return;
+    const auto all = (LOCAL const kw::Vector<T, WHOLE>*)held;
+    if (!HAS_ASYNC_COPY && order.mn_major) Lookup<S, SIDE, true>{step}.loader().store_all(all);
+    if (!KMajor::IS_ASYNC && !order.mn_major) Lookup<S, SIDE, false>{step}.loader().store_all(all);
   }
 };
 
 template <class S>
-FUNCTION void look_up_steps(LOCAL Part<S>& part, Task task, Arrays arrays,
-                            PARAMETER Scalars& scalars, PARAMETER Tiled& layout,
-                            SHARED Tables<S>& tables, SHARED char* memory, u32 thread_index) {
-  PARAMETER Problem& product = layout.product;
-  const int stages = count_stages<S>(layout);
-  Multiplier<S> multiplier = Multiplier<S>::of(part, order_of(product, task.swapped).mn_major,
-                                               order_of(product, !task.swapped).mn_major);
+FUNCTION void look_up_steps(LOCAL WarpTile<S>& warp, Task task, Arrays arrays,
+                            PARAMETER Scalars& scalars, PARAMETER Problem& product,
+                            SHARED Tables<S>& tables, Stage<S> empty, u32 thread_index) {
+  const auto a = Reader<S, 0>::of(warp, order_of(product, task.swapped).mn_major);
+  const auto b = Reader<S, 1>::of(warp, order_of(product, !task.swapped).mn_major);
   find_lines(tables, product, task, thread_index);
 
-  typename Feeder<S, 0>::Held held_m;
-  typename Feeder<S, 1>::Held held_n;
-  Stage empty = {memory, 0};
-  i64 next = task.first_k;  // the first depth that has not been asked for
-  // Each turn refills the stage that the turn before has read. The first turns only load.
-  NO_UNROLL for (int step = 1 - stages; step < task.steps; ++step, next += S::K) {
+  Prefetcher<S, 0> m;
+  Prefetcher<S, 1> n;
+  m.operand = task.swapped, n.operand = !task.swapped;
+  i64 next = task.first_k;  // the first k that has not been asked for
+  // Each round refills the stage that the round before has read. The first rounds only load.
+  NO_UNROLL for (int step = 1 - empty.stages; step < task.steps; ++step, next += S::K) {
     const int depth = int(min(task.end_k - next, i64(S::K))), parity = step & 1;
-    const Stage full = stage_after<S>(empty, stages);
+    const Stage<S> full = empty.next();
     find_depths(tables, product, task, parity, next, thread_index);
-    await_step<S>(stages);
-    if (depth > 0) {
-      // Reading the counts anew keeps the compiler from holding every comparison in registers.
-      const Source<S> source_m = {&tables,
-                                  factor_data(arrays, task.swapped),
-                                  task.swapped,
-                                  parity,
-                                  tables.task.count[0],
-                                  depth,
-                                  thread_index};
-      const Source<S> source_n = {&tables,
-                                  factor_data(arrays, !task.swapped),
-                                  !task.swapped,
-                                  parity,
-                                  tables.task.count[1],
-                                  depth,
-                                  thread_index};
-      Feeder<S, 0>::start(held_m, source_m, empty, arrays, product, scalars);
-      Feeder<S, 1>::start(held_n, source_n, empty, arrays, product, scalars);
-    }
+    empty.await();
+    const Step<S> loaded = {&tables, &product, empty, thread_index, parity, depth};
+    if (depth > 0) m.start(loaded, arrays, scalars), n.start(loaded, arrays, scalars);
     commit_copies();
     NoLoads none;
-    if (step >= 0) add_step(part, multiplier, full, none);
-    if (depth > 0) {
-      Feeder<S, 0>::finish(held_m, empty, thread_index, task.swapped, product);
-      Feeder<S, 1>::finish(held_n, empty, thread_index, !task.swapped, product);
-    }
+    if (step >= 0) add_step<WarpTile<S>::UNROLLS != 0>(warp.product, a.in(full), b.in(full), none);
+    if (depth > 0) m.finish(loaded), n.finish(loaded);
     empty = full;
   }
-  add_last_slice(part, multiplier);
+  add_last_slice(warp.product);
 }

@@ -51,7 +51,7 @@ FUNCTION int half_of(int line) {
   return kw_PRODUCTS > 1 && line >= S::COLUMNS;
 }
 
-// An element's address is the sum of two entries, so one loop loads every kind of factor.
+// An element's address is the sum of two entries, so one loop loads every kind of operand.
 template <class S>
 struct Tables {
   Task task;               // kept here for the epilogue, so that it takes no registers until then
@@ -63,12 +63,12 @@ struct Tables {
   kw_KOffset taps[2][IS_LINEAR ? 1 : int(S::K)];
 };
 
-FUNCTION i64 count_lines(PARAMETER Problem& product, int factor) {
-  return factor == 0 ? product.rows.count : product.columns;
+FUNCTION i64 count_lines(PARAMETER Problem& product, int operand) {
+  return operand == 0 ? product.rows.count : product.columns;
 }
 
-FUNCTION PARAMETER kw::MajorOrder& order_of(PARAMETER Problem& product, int factor) {
-  return factor == 0 ? product.a : product.b;
+FUNCTION PARAMETER kw::MajorOrder& order_of(PARAMETER Problem& product, int operand) {
+  return operand == 0 ? product.a : product.b;
 }
 
 template <class S>
@@ -89,51 +89,19 @@ FUNCTION Task task_of(PARAMETER Tiled& layout, i64 block) {
   return task;
 }
 
-// Where shared memory holds a step. The stages are used in turn.
-struct Stage {
-  SHARED char* memory;
-  u32 start;
-};
-
+// Where shared memory holds a step: side M's panel, and then side N's.
 template <class S>
-FUNCTION int count_stages(PARAMETER Tiled& layout) {
-  return S::MOST_STAGES > 2 ? layout.stages : 2;
+using Stage = Ring<S::STAGE_BYTES, S::MOST_STAGES>;
+
+template <class S, int SIDE>
+FUNCTION SHARED char* side_of(Stage<S> stage) {
+  return stage.memory + SIDE * (S::M + S::PAD) * S::K * sizeof(T);
 }
 
-template <class S>
-FUNCTION Stage stage_after(Stage stage, int stages) {
-  return {stage.memory,
-          stage.start == u32(stages - 1) * S::STAGE_BYTES ? 0 : stage.start + S::STAGE_BYTES};
-}
+// A panel has its operand's major order, unless it is padded.
+template <class S, int SIDE, bool MN_MAJOR, int LINES = SIDE ? int(S::N) : int(S::M)>
+using SidePanel = Panel<T, MN_MAJOR || S::PAD ? int(S::K) : LINES,
+                        MN_MAJOR || S::PAD ? LINES : int(S::K), S::PAD>;
 
-// One side of a stage. Unless it is padded, a line's vectors are permuted so that those which a
-// warp reads together are in different banks.
-template <class S, int SIDE, bool K_FASTEST>
-struct Panel {
-  enum {
-    LINES = SIDE ? int(S::N) : int(S::M),
-    WIDTH = K_FASTEST ? int(S::K) : int(LINES),
-    VECTORS = WIDTH * sizeof(T) < 128 ? WIDTH * sizeof(T) / 16 : 8,
-    START = SIDE * (S::M + S::PAD) * S::K * sizeof(T),
-  };
-  SHARED char* memory;
-  // Lines and places count from a thread's own offset, with the stage's start in it, and from one
-  // that the compiler knows.
-  u32 own, known;
-
-  // In bytes. The offsets of lines and places that have no bit in common combine as in `at`.
-  static FUNCTION u32 offset(u32 line, u32 place) {
-    const u32 turn = line / (8 / VECTORS) % VECTORS;
-    // f64 is read in pairs of vectors from four lines at a time, and f32 from every fourth line.
-    const u32 twist = VECTORS < 8 ? turn
-                                  : (turn % 4 * 2 + turn / 4) ^
-                                        (sizeof(T) == 4 && K_FASTEST ? line / 8 % 2 * 2 : 0);
-    return (line * (WIDTH + S::PAD) + place) * u32(sizeof(T)) ^ (S::PAD ? 0 : twist * 16);
-  }
-
-  FUNCTION SHARED T* at(int line, int place) const {
-    const u32 rest = S::PAD ? known + offset(line, place) : known ^ offset(line, place);
-    const u32 low = S::PAD ? 0 : rest % (16 * VECTORS), bytes = (own ^ low) + (rest - low);
-    return (SHARED T*)(memory + START + bytes);
-  }
-};
+template <class S, int SIDE, bool MN_MAJOR, int N = 16 / sizeof(T)>
+using SideLoader = Loader<SidePanel<S, SIDE, MN_MAJOR>, S::THREADS, N, S::PAD && !MN_MAJOR>;

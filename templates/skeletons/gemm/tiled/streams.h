@@ -1,162 +1,148 @@
-// The quick way to load matrices whose lines are evenly spaced and whose grain is dense, on
-// NVIDIA's GPUs. It takes so few instructions that they go between the products, where a burst of
-// loads would stall every warp.
+// The quick way to load matrices whose lines are evenly spaced and whose fastest axis is dense, on
+// NVIDIA's GPUs. It takes so few instructions that they go between the products.
 
 template <class S, int SIDE>
 struct Stream {
-  typedef Pieces<S, SIDE, false> Along;
-  typedef Pieces<S, SIDE, true> Across;
-  enum { COUNT = Along::COUNT, WHOLE = 16 / sizeof(T), IS_PAIRED = SIDE == 1 && kw_PRODUCTS > 1 };
-  static_assert(S::THREADS % Along::PER_LINE == 0 && S::THREADS % Across::PER_LINE == 0 &&
-                    Along::TOTAL % S::THREADS == 0,
+  typedef SideLoader<S, SIDE, false> KMajor;
+  typedef SideLoader<S, SIDE, true> MnMajor;
+  enum { COUNT = KMajor::COUNT, WHOLE = 16 / sizeof(T), IS_PAIRED = SIDE == 1 && kw_PRODUCTS > 1 };
+  static_assert(S::THREADS >= KMajor::PER_LINE && S::THREADS >= MnMajor::PER_LINE &&
+                    COUNT * S::THREADS == KMajor::LINES * KMajor::PER_LINE,
                 "a thread's vectors have to be evenly spaced");
 
-  const char* from;
-  i64 spacing, leap;  // from a vector to the thread's next, and to its place in the next step
-  i64 jump;           // what the spacing gains from one half of a pair to the other
-  bool across;
-  bool is_whole;  // its vectors are aligned, and none is cut by an edge; 16-bit factors have to be
+  bool mn_major;
+  bool is_whole;  // its vectors are aligned, and none is cut by an edge; 16-bit operands have to be
+  Strided<T, i64> source;  // which counts only this thread's lines
+  i64 jump, leap;          // to the second half of a pair, and to the next step
   u32 own;
-  int lines, depth;                  // how many of each exist from its next vector on
   kw::Vector<T, WHOLE> held[COUNT];  // a padded stage is filled through registers
 
-  FUNCTION Stream(bool across, bool is_whole, Task task, Arrays arrays, const Problem& product,
+  FUNCTION Stream(bool mn_major, bool is_whole, Task task, Arrays arrays, const Problem& product,
                   u32 thread_index)
-      : across(across), is_whole(is_whole) {
-    const int factor = SIDE != task.swapped;
+      : mn_major(mn_major), is_whole(is_whole) {
+    const int operand = SIDE != task.swapped;
     const kw_KOffset unit = kw_k_offset(product, 1);
-    const i64 k_step = i64(sizeof(T)) * (!across ? 1 : factor ? unit.b : unit.a);
-    const i64 line_step = i64(sizeof(T)) * (across   ? 1
-                                            : factor ? product.column_step.of[1]
-                                                     : product.rows.strides[0].of[0]);
-    const int own_line = across ? Across::line(thread_index, 0) : Along::line(thread_index, 0);
+    const i64 k_step = i64(sizeof(T)) * (!mn_major ? 1 : operand ? unit.b : unit.a);
+    const i64 line_step = i64(sizeof(T)) * (mn_major  ? 1
+                                            : operand ? product.column_step.of[1]
+                                                      : product.rows.strides[0].of[0]);
+    const i64 pair_step = i64(sizeof(T)) * product.operands.pair_step;
+    const Spot first = mn_major ? MnMajor::spot(thread_index) : KMajor::spot(thread_index);
+    const int apart = S::THREADS / (mn_major ? MnMajor::PER_LINE : KMajor::PER_LINE);
+    const int own_line = mn_major ? first.place : first.line;
     const int line = IS_PAIRED ? column_of<S>(own_line) : own_line;
-    const int k = across ? Across::k(thread_index, 0) : Along::k(thread_index, 0);
-    depth = int(task.end_k - task.first_k) - k;
-    lines = task.count[SIDE] - line;
-    from = factor_data(arrays, factor) +
-           i64(sizeof(T)) * (factor ? task.batch.of[1] : task.batch.of[0]) +
-           (task.first[SIDE] + line) * line_step + (task.first_k + k) * k_step;
-    spacing = across ? Across::slow(0, 1) * k_step : Along::slow(0, 1) * line_step;
-    leap = S::K * k_step - (COUNT - 1) * spacing;
-    if (IS_PAIRED) {
-      const i64 pair_step = i64(sizeof(T)) * product.operands.pair_step;
-      from += half_of<S>(own_line) * pair_step;
-      jump = across || COUNT == 1 ? 0 : pair_step - S::COLUMNS * line_step;
-      leap -= jump;
-    }
-    own = across ? Across::own(thread_index) : Along::own(thread_index);
+    const int k = mn_major ? first.line : first.place;
+    const int lines = task.count[SIDE] - line, depth = int(task.end_k - task.first_k) - k;
+    source = {operand_data(arrays, operand) + (IS_PAIRED ? half_of<S>(own_line) * pair_step : 0) +
+                  i64(sizeof(T)) * (operand ? task.batch.of[1] : task.batch.of[0]) +
+                  (task.first[SIDE] + line) * line_step + (task.first_k + k) * k_step,
+              apart * (mn_major ? k_step : line_step),
+              int(u32((mn_major ? depth : lines) + apart - 1) / apart), mn_major ? lines : depth};
+    const bool jumps = IS_PAIRED && COUNT > 1 && !mn_major;
+    jump = jumps ? pair_step - (COUNT / 2 - 1) * source.spacing : 0;
+    leap = S::K * k_step - (COUNT - 1 - jumps) * source.spacing - jump;
+    own =
+        mn_major ? MnMajor::of({}, thread_index).panel.own : KMajor::of({}, thread_index).panel.own;
+  }
+
+  template <class L>
+  FUNCTION L loader(Stage<S> stage) const {
+    return {{side_of<S, SIDE>(stage), stage.start + own, 0}};
   }
 
   template <int N>
-  FUNCTION void load_by(Stage stage, int i) {
-    const int line = IS_PAIRED ? column_of<S>(Along::slow(0, i)) : Along::slow(0, i);
-    const bool inside = ((across ? 0 : line) < lines) & ((across ? Across::slow(0, i) : 0) < depth);
-    if (S::PAD) held[i] = {};
-    UNROLL for (int j = 0; j < WHOLE; j += N) {
-      const T* const source = (const T*)from + j;
-      const bool exists = inside & (j == 0 || j < (across ? lines : depth));
-      if constexpr (S::PAD == 0) {
-        T* const to = across ? Across::target(stage, own, i) : Along::target(stage, own, i);
-        copy_async<N * sizeof(T)>(to + j, source, exists);
-      } else if constexpr (N == WHOLE) {
-        if (exists) held[i] = load_aligned<N>(source);
-      } else {
-        if (exists) place(held[i], j, load_aligned<1>(source));
+  FUNCTION void load_by(Stage<S> stage, int first, int end) {
+    UNROLL for (int i = 0; i < COUNT; ++i) {
+      if (i < first || i >= end) continue;
+      const int line = IS_PAIRED && !mn_major ? 2 * i % COUNT / 2 : i;
+      if (IS_PAIRED && i == COUNT / 2) source.from += jump;
+      if (S::PAD) held[i] = {};
+      UNROLL for (int j = 0; j < WHOLE; j += N) {
+        const Located<T> at = source.locate({}, {line, j});
+        if constexpr (S::PAD == 0) {
+          T* to = mn_major ? loader<MnMajor>(stage).target(i) : loader<KMajor>(stage).target(i);
+          copy_async<N * sizeof(T)>(to + j, at.pointer, at.is_inside);
+        } else if constexpr (N == WHOLE) {
+          if (at.is_inside) held[i] = load_aligned<N>(at.pointer);
+        } else {
+          if (at.is_inside) place(held[i], j, load_aligned<1>(at.pointer));
+        }
       }
     }
-    from += i < COUNT - 1 ? spacing : leap;
-    if (IS_PAIRED && i == COUNT / 2 - 1) from += jump;
   }
 
   // Loads the thread's vectors from `first` up to `end`.
-  FUNCTION void load(Stage stage, int first, int end) {
+  FUNCTION void load(Stage<S> stage, int first, int end) {
     enum { LOOSE = kw::DTypeTraits<T>::IS_HALF ? WHOLE : 1 };
-    UNROLL for (int i = 0; i < COUNT; ++i) {
-      if (first <= i && i < end) is_whole ? load_by<WHOLE>(stage, i) : load_by<LOOSE>(stage, i);
-    }
+    is_whole ? load_by<WHOLE>(stage, first, end) : load_by<LOOSE>(stage, first, end);
   }
 
-  FUNCTION void finish(Stage stage) {
-    depth -= S::K;
-    if (S::PAD && across) {
-      UNROLL for (int i = 0; i < COUNT; ++i)
-        store_piece<Across>(stage, own, i, held[i]);
-    } else if (S::PAD) {
-      UNROLL for (int i = 0; i < COUNT; ++i)
-        store_piece<Along>(stage, own, i, held[i]);
-    }
+  FUNCTION void finish(Stage<S> stage) {
+    source.from += leap;
+    source.lines -= mn_major ? COUNT : 0, source.places -= mn_major ? 0 : S::K;
+    if (S::PAD)
+      mn_major ? loader<MnMajor>(stage).store_all(held) : loader<KMajor>(stage).store_all(held);
   }
 };
 
-// Both sides' loads. Past the end of the depth they give zeros.
+// Both sides' loads. Past the end of K they give zeros.
 template <class S>
 struct Streams {
   enum { COUNT_M = Stream<S, 0>::COUNT, COUNT = COUNT_M + Stream<S, 1>::COUNT };
   Stream<S, 0> m;
   Stream<S, 1> n;
-  Stage stage;
+  Stage<S> stage;
 
-  // The last of a step's turns have no loads, so that those have time to arrive.
-  FUNCTION void issue(int turn, int turns) {
-    const int busy = S::PAD ? 1 : (3 * turns + 3) / 4;
-    const int first = (turn * COUNT + busy - 1) / busy,
-              end = ((turn + 1) * COUNT + busy - 1) / busy;
+  FUNCTION void load(int first, int end) {
     m.load(stage, first, end);
     n.load(stage, first - COUNT_M, end - COUNT_M);
   }
 
-  FUNCTION void finish(int stages) {
+  FUNCTION void finish() {
     m.finish(stage);
     n.finish(stage);
     commit_copies();
-    stage = stage_after<S>(stage, stages);
+    stage = stage.next();
   }
 };
 
-// How the factors lie. A loop is quickest when the compiler knows.
-struct Way {
-  bool across_m, across_n, is_whole;
-};
-
 template <class S>
-FUNCTION void stream_steps_as(Way way, Part<S>& part, Task task, Arrays arrays, const Tiled& layout,
-                              char* memory, u32 thread_index) {
-  const int stages = count_stages<S>(layout);
-  Streams<S> streams = {{way.across_m, way.is_whole, task, arrays, layout.product, thread_index},
-                        {way.across_n, way.is_whole, task, arrays, layout.product, thread_index},
-                        {memory, 0}};
-  NO_UNROLL for (int step = 1; step < stages; ++step) {
-    streams.issue(0, 1);
-    streams.finish(stages);
-  }
-  Multiplier<S> multiplier = Multiplier<S>::of(part, way.across_m, way.across_n);
-  // Each step refills the stage that the step before has read.
-  NO_UNROLL for (int step = 0; step < task.steps; ++step) {
-    await_step<S>(stages);
-    add_step(part, multiplier, stage_after<S>(streams.stage, stages), streams);
-    streams.finish(stages);
-  }
-  add_last_slice(part, multiplier);
-  await_copies<0>();
-}
-
-template <class S>
-FUNCTION void stream_steps(Part<S>& part, Task task, Arrays arrays, const Tiled& layout,
-                           char* memory, u32 thread_index) {
-  const kw::MajorOrder &m = order_of(layout.product, task.swapped),
-                       &n = order_of(layout.product, !task.swapped);
+FUNCTION void stream_steps(WarpTile<S>& warp, Task task, Arrays arrays, const Problem& product,
+                           Stage<S> stage, u32 thread_index) {
+  const kw::MajorOrder &m = order_of(product, task.swapped), &n = order_of(product, !task.swapped);
   const bool is_whole = kw::DTypeTraits<T>::IS_HALF || min(m.vector, n.vector) * sizeof(T) == 16;
-#define KW_STREAM(...) \
-  stream_steps_as({__VA_ARGS__}, part, task, arrays, layout, memory, thread_index)
+  // A loop is quickest when the compiler knows how the operands lie.
+  const auto run = [&](bool mn_major_m, bool mn_major_n,
+                       bool is_whole) __attribute__((always_inline)) {
+    Streams<S> streams = {{mn_major_m, is_whole, task, arrays, product, thread_index},
+                          {mn_major_n, is_whole, task, arrays, product, thread_index},
+                          stage};
+    NO_UNROLL for (int step = 1; step < stage.stages; ++step) {
+      streams.load(0, streams.COUNT);
+      streams.finish();
+    }
+    const auto a = Reader<S, 0>::of(warp, mn_major_m);
+    const auto b = Reader<S, 1>::of(warp, mn_major_n);
+    // Each step refills the stage that the step before has read.
+    NO_UNROLL for (int step = 0; step < task.steps; ++step) {
+      // ptxas would put loads into registers off until their use, but not past a barrier.
+      if (S::PAD) streams.load(0, streams.COUNT);
+      stage.await();
+      const Stage<S> full = streams.stage.next();
+      NoLoads none;
+      if (S::PAD) add_step<true>(warp.product, a.in(full), b.in(full), none);
+      if (!S::PAD) add_step<WarpTile<S>::UNROLLS>(warp.product, a.in(full), b.in(full), streams);
+      streams.finish();
+    }
+    add_last_slice(warp.product);
+    await_copies<0>();
+  };
   if constexpr (S::PAD > 0) {
-    // Factors are turned as they load, so the products are the same however they lie.
-    is_whole ? KW_STREAM(m.mn_major != 0, n.mn_major != 0, true)
-             : KW_STREAM(m.mn_major != 0, n.mn_major != 0, false);
+    // Operands are transposed as they load, so the products are the same however they lie.
+    is_whole ? run(m.mn_major, n.mn_major, true) : run(m.mn_major, n.mn_major, false);
   } else if (m.mn_major) {
-    n.mn_major ? KW_STREAM(true, true, is_whole) : KW_STREAM(true, false, is_whole);
+    n.mn_major ? run(true, true, is_whole) : run(true, false, is_whole);
   } else {
-    n.mn_major ? KW_STREAM(false, true, is_whole) : KW_STREAM(false, false, is_whole);
+    n.mn_major ? run(false, true, is_whole) : run(false, false, is_whole);
   }
-#undef KW_STREAM
 }

@@ -10,34 +10,35 @@ struct Band {
 };
 
 template <int RUN, class S>
-FUNCTION void write_runs(SHARED acc* band, LOCAL const Part<S>& part, int m_step, int n_step) {
+FUNCTION void write_runs(SHARED acc* band, LOCAL const WarpTile<S>& warp, int m_step, int n_step) {
   typedef Matrix<T> X;
-  band +=
-      X::row(part.lane, 0) * m_step + (part.n * Part<S>::N * 16 + X::column(part.lane, 0)) * n_step;
-  UNROLL for (int i = 0; i < Part<S>::M * X::ROWS; ++i) {
-    UNROLL for (int j = 0; j < Part<S>::N * X::COLUMNS; j += RUN) {
+  band += X::row(warp.lane, 0) * m_step +
+          (warp.n * WarpTile<S>::N * 16 + X::column(warp.lane, 0)) * n_step;
+  UNROLL for (int i = 0; i < WarpTile<S>::M * X::ROWS; ++i) {
+    UNROLL for (int j = 0; j < WarpTile<S>::N * X::COLUMNS; j += RUN) {
       const int m = i / X::ROWS * 16 + X::row(0, i % X::ROWS),
                 n = j / X::COLUMNS * 16 + X::column(0, j % X::COLUMNS);
       kw::AlignedArray<acc, RUN> run;
       UNROLL for (int e = 0; e < RUN; ++e)
-        run.of[e] = part.sums[i / X::ROWS][j / X::COLUMNS].of[i % X::ROWS][j % X::COLUMNS + e];
+        run.of[e] =
+            warp.product.sums[i / X::ROWS][j / X::COLUMNS].of[i % X::ROWS][j % X::COLUMNS + e];
       *(SHARED kw::AlignedArray<acc, RUN>*)(band + m * m_step + n * n_step) = run;
     }
   }
 }
 
 // The plain unit's sums go one at a time. Were they stored as vectors, each would have to be in the
-// same bank of registers as its factor.
+// same bank of registers as its operand.
 template <class S>
-FUNCTION void write_band(SHARED acc* band, LOCAL const Part<S>& part, bool along_n) {
+FUNCTION void write_band(SHARED acc* band, LOCAL const WarpTile<S>& warp, bool along_n) {
   typedef Matrix<T> X;
   enum {
     MOST = X::IS_HARDWARE ? 16 / sizeof(acc) : 1,
     RUN = int(X::RUN) < MOST ? int(X::RUN) : int(MOST)
   };
-  if (RUN > 1 && along_n) return write_runs<RUN>(band, part, Band<S>::PITCH_ALONG_N, 1);
-  if (RUN > 1) return write_runs<1>(band, part, 1, Band<S>::PITCH_ALONG_M);
-  write_runs<1>(band, part, along_n ? int(Band<S>::PITCH_ALONG_N) : 1,
+  if (RUN > 1 && along_n) return write_runs<RUN>(band, warp, Band<S>::PITCH_ALONG_N, 1);
+  if (RUN > 1) return write_runs<1>(band, warp, 1, Band<S>::PITCH_ALONG_M);
+  write_runs<1>(band, warp, along_n ? int(Band<S>::PITCH_ALONG_N) : 1,
                 along_n ? 1 : int(Band<S>::PITCH_ALONG_M));
 }
 
@@ -61,12 +62,13 @@ FUNCTION Values<acc, N> read_band(SHARED const acc* from) {
 
 // Where warps share the depth, each sum is paired with itself, so that their total fits too.
 template <class S>
-FUNCTION bool has_doubts(LOCAL const Part<S>& part) {
+FUNCTION bool has_doubts(LOCAL const WarpTile<S>& warp) {
   typedef Matrix<T> X;
   enum { EACH = X::ROWS * X::COLUMNS, STEP = S::WARPS_K > 1 ? 1 : 2 };
   kw_careful::Doubts doubts = {};
-  UNROLL for (int piece = 0; piece < Part<S>::M * Part<S>::N; ++piece) {
-    LOCAL const MatrixC<T>& sums = part.sums[piece / Part<S>::N][piece % Part<S>::N];
+  UNROLL for (int piece = 0; piece < WarpTile<S>::M * WarpTile<S>::N; ++piece) {
+    LOCAL const MatrixC<T>& sums =
+        warp.product.sums[piece / WarpTile<S>::N][piece % WarpTile<S>::N];
     UNROLL for (int i = 0, j = STEP - 1; j < EACH; i += STEP, j += STEP)
       doubts.add(i / STEP, sums.of[i / X::COLUMNS][i % X::COLUMNS],
                  sums.of[j / X::COLUMNS][j % X::COLUMNS]);
@@ -159,12 +161,12 @@ FUNCTION void finish_band(SHARED const acc* band, acc scale, int first_m, bool a
 }
 
 template <class S>
-FUNCTION void finish_tile(LOCAL const Part<S>& part, Arrays arrays, GLOBAL acc* partials,
+FUNCTION void finish_tile(LOCAL const WarpTile<S>& warp, Arrays arrays, GLOBAL acc* partials,
                           PARAMETER Scalars& scalars, PARAMETER Tiled& layout,
                           SHARED Tables<S>& tables, SHARED acc* band, u32 thread_index) {
   PARAMETER kw::MajorOrder& order = layout.product.epilogue;
   if (kw_careful::MAY_LEAVE_RANGE) arrays = kw_careful::with_operands_per_lane(arrays);
-  if (kw_careful::MAY_LEAVE_RANGE && has_doubts(part)) atomic_or(&tables.has_doubts, 1u);
+  if (kw_careful::MAY_LEAVE_RANGE && has_doubts(warp)) atomic_or(&tables.has_doubts, 1u);
   barrier();
   const bool mends = kw_careful::MAY_LEAVE_RANGE && layout.splits == 1 &&
                      (tables.has_doubts || kw_careful::may_underflow(scalars));
@@ -173,7 +175,7 @@ FUNCTION void finish_tile(LOCAL const Part<S>& part, Arrays arrays, GLOBAL acc* 
   const bool along_n = bool(order.mn_major) == (bool(S::MAY_SWAP) && layout.swapped);
   NO_UNROLL for (int first_m = 0; first_m < task.count[0]; first_m += Band<S>::M) {
     if (first_m > 0) barrier();
-    if (first_m == part.m * Band<S>::M) write_band(band + part.k * S::BAND_ELEMENTS, part, along_n);
+    if (first_m == warp.m * Band<S>::M) write_band(band + warp.k * S::BAND_ELEMENTS, warp, along_n);
     barrier();
     if (mends)
       mend_band<S>(band, first_m, along_n, tables.task, arrays, scalars, layout, thread_index);

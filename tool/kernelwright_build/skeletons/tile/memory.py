@@ -89,6 +89,8 @@ def _bytes(element: Element, rows: int, columns: int, target: str) -> int:
     if target == "cpu":
         row = columns * max(element.size, 4)
         return 64 + rows * (row + 64) + _round_up(rows, 64) * row
+    if target == "cuda" and columns.bit_count() == 1:
+        return rows * columns * element.size
     return rows * (columns * element.size + (32 if element.size == 8 else 16))
 
 

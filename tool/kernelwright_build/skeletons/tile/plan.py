@@ -16,6 +16,7 @@ from . import calls
 from .memory import Memory, lay_out
 from .tuning import ARCHITECTURES, label_of, read_table, spell
 from .variants import DTYPES, HOPPER, Choice, candidates, check_settings, read_lines, target_on
+from .warps import warps_along_columns
 
 RESERVED = (*kernel_plan.RESERVED, "stage", "kept", "step", "steps", "pipeline", "Stage", "Kept")
 _CODE = ("start", "setup", "steps", "load", "load_kept", "body")
@@ -54,6 +55,7 @@ class Variant(Offer):
     maps: list[tuple[Array, bool]]  # what TMA reaches, and whether to store it
     box_rows: dict[str, int]  # for each array that it loads
     windowed: list[Array]
+    warps_n: int  # that share a Tile's row
 
     @property
     def warps(self) -> int:
@@ -240,7 +242,12 @@ class TilePlan(kernel_plan.Plan):
         code = {name: self._rewritten(name, blocks[name], hidden) for name in _CODE}
         windowed = self._windowed("\n".join(blocks[name] for name in _CODE))
         own = offer.target, offer.architecture, offer.number, offer.choice
-        return Variant(*own, code, cluster, memory, maps, boxes, windowed)
+        warps_n = 1
+        if offer.target not in (HOPPER, "cpu"):
+            known = dict(self._instance.variants) | offer.choice.constants
+            text, warps = f"{blocks['setup']}\n{blocks['body']}", offer.choice.settings["warps"]
+            warps_n = warps_along_columns(text, warps, known)
+        return Variant(*own, code, cluster, memory, maps, boxes, windowed, warps_n)
 
     def _launch(self, variant: Variant, workspaces: list[Array]) -> str:
         """A call of skeletons/tile/plan.h."""
