@@ -8,10 +8,10 @@ struct Located {
 };
 
 // A source whose lines are evenly spaced, so that a vector costs an addition and a comparison.
-template <class E, class Spacing = u32>
+template <class E>
 struct Strided {
   GLOBAL const char* from;
-  Spacing spacing;    // in bytes, from one of the thread's lines to its next
+  u32 spacing;        // in bytes, from one of the thread's lines to its next
   int lines, places;  // how many are inside, from the thread's first vector on
 
   FUNCTION Located<E> locate(Spot, Spot step) {

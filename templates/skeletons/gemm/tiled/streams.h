@@ -12,9 +12,11 @@ struct Stream {
 
   bool mn_major;
   bool is_whole;  // its vectors are aligned, and none is cut by an edge; 16-bit operands have to be
-  Strided<T, i64> source;  // which counts only this thread's lines
-  i64 jump, leap;          // to the second half of a pair, and to the next step
+  const char* from;
+  i64 spacing, leap;  // from a vector to the thread's next, and to its place in the next step
+  i64 jump;           // what the spacing gains from one half of a pair to the other
   u32 own;
+  int lines, depth;                  // how many of each exist from its next vector on
   kw::Vector<T, WHOLE> held[COUNT];  // a padded stage is filled through registers
 
   FUNCTION Stream(bool mn_major, bool is_whole, Task task, Arrays arrays, const Problem& product,
@@ -26,23 +28,28 @@ struct Stream {
     const i64 line_step = i64(sizeof(T)) * (mn_major  ? 1
                                             : operand ? product.column_step.of[1]
                                                       : product.rows.strides[0].of[0]);
-    const i64 pair_step = i64(sizeof(T)) * product.operands.pair_step;
-    const Spot first = mn_major ? MnMajor::spot(thread_index) : KMajor::spot(thread_index);
-    const int apart = S::THREADS / (mn_major ? MnMajor::PER_LINE : KMajor::PER_LINE);
-    const int own_line = mn_major ? first.place : first.line;
-    const int line = IS_PAIRED ? column_of<S>(own_line) : own_line;
-    const int k = mn_major ? first.line : first.place;
-    const int lines = task.count[SIDE] - line, depth = int(task.end_k - task.first_k) - k;
-    source = {operand_data(arrays, operand) + (IS_PAIRED ? half_of<S>(own_line) * pair_step : 0) +
-                  i64(sizeof(T)) * (operand ? task.batch.of[1] : task.batch.of[0]) +
-                  (task.first[SIDE] + line) * line_step + (task.first_k + k) * k_step,
-              apart * (mn_major ? k_step : line_step),
-              int(u32((mn_major ? depth : lines) + apart - 1) / apart), mn_major ? lines : depth};
-    const bool jumps = IS_PAIRED && COUNT > 1 && !mn_major;
-    jump = jumps ? pair_step - (COUNT / 2 - 1) * source.spacing : 0;
-    leap = S::K * k_step - (COUNT - 1 - jumps) * source.spacing - jump;
+    const Spot first = line_and_k(thread_index);
+    const int line = IS_PAIRED ? column_of<S>(first.line) : first.line, k = first.place;
+    depth = int(task.end_k - task.first_k) - k;
+    lines = task.count[SIDE] - line;
+    from = operand_data(arrays, operand) +
+           i64(sizeof(T)) * (operand ? task.batch.of[1] : task.batch.of[0]) +
+           (task.first[SIDE] + line) * line_step + (task.first_k + k) * k_step;
+    spacing = line_and_k(S::THREADS).line * line_step + line_and_k(S::THREADS).place * k_step;
+    leap = S::K * k_step - (COUNT - 1) * spacing;
+    if (IS_PAIRED) {
+      const i64 pair_step = i64(sizeof(T)) * product.operands.pair_step;
+      from += half_of<S>(first.line) * pair_step;
+      jump = mn_major || COUNT == 1 ? 0 : pair_step - S::COLUMNS * line_step;
+      leap -= jump;
+    }
     own =
         mn_major ? MnMajor::of({}, thread_index).panel.own : KMajor::of({}, thread_index).panel.own;
+  }
+
+  FUNCTION Spot line_and_k(u32 vector) const {
+    const Spot across = MnMajor::spot(vector);
+    return mn_major ? Spot{across.place, across.line} : KMajor::spot(vector);
   }
 
   template <class L>
@@ -51,35 +58,37 @@ struct Stream {
   }
 
   template <int N>
-  FUNCTION void load_by(Stage<S> stage, int first, int end) {
-    UNROLL for (int i = 0; i < COUNT; ++i) {
-      if (i < first || i >= end) continue;
-      const int line = IS_PAIRED && !mn_major ? 2 * i % COUNT / 2 : i;
-      if (IS_PAIRED && i == COUNT / 2) source.from += jump;
-      if (S::PAD) held[i] = {};
-      UNROLL for (int j = 0; j < WHOLE; j += N) {
-        const Located<T> at = source.locate({}, {line, j});
-        if constexpr (S::PAD == 0) {
-          T* to = mn_major ? loader<MnMajor>(stage).target(i) : loader<KMajor>(stage).target(i);
-          copy_async<N * sizeof(T)>(to + j, at.pointer, at.is_inside);
-        } else if constexpr (N == WHOLE) {
-          if (at.is_inside) held[i] = load_aligned<N>(at.pointer);
-        } else {
-          if (at.is_inside) place(held[i], j, load_aligned<1>(at.pointer));
-        }
+  FUNCTION void load_by(Stage<S> stage, int i) {
+    const Spot step = line_and_k(i * S::THREADS);
+    const int line = IS_PAIRED ? column_of<S>(step.line) : step.line;
+    const bool inside = (line < lines) & (step.place < depth);
+    if (S::PAD) held[i] = {};
+    UNROLL for (int j = 0; j < WHOLE; j += N) {
+      const T* const source = (const T*)from + j;
+      const bool exists = inside & (j == 0 || j < (mn_major ? lines : depth));
+      if constexpr (S::PAD == 0) {
+        T* const to = mn_major ? loader<MnMajor>(stage).target(i) : loader<KMajor>(stage).target(i);
+        copy_async<N * sizeof(T)>(to + j, source, exists);
+      } else if constexpr (N == WHOLE) {
+        if (exists) held[i] = load_aligned<N>(source);
+      } else {
+        if (exists) place(held[i], j, load_aligned<1>(source));
       }
     }
+    from += i < COUNT - 1 ? spacing : leap;
+    if (IS_PAIRED && i == COUNT / 2 - 1) from += jump;
   }
 
   // Loads the thread's vectors from `first` up to `end`.
   FUNCTION void load(Stage<S> stage, int first, int end) {
     enum { LOOSE = kw::DTypeTraits<T>::IS_HALF ? WHOLE : 1 };
-    is_whole ? load_by<WHOLE>(stage, first, end) : load_by<LOOSE>(stage, first, end);
+    UNROLL for (int i = 0; i < COUNT; ++i) {
+      if (first <= i && i < end) is_whole ? load_by<WHOLE>(stage, i) : load_by<LOOSE>(stage, i);
+    }
   }
 
   FUNCTION void finish(Stage<S> stage) {
-    source.from += leap;
-    source.lines -= mn_major ? COUNT : 0, source.places -= mn_major ? 0 : S::K;
+    depth -= S::K;
     if (S::PAD)
       mn_major ? loader<MnMajor>(stage).store_all(held) : loader<KMajor>(stage).store_all(held);
   }
