@@ -15,8 +15,6 @@ from kernelwright_build.library import load_ops
 LIBRARY = ROOT / "templates" / "ops"
 SIMULATOR = ROOT / "csrc" / "sim"
 EXAMPLES = [ROOT / "examples" / "ops", *sorted(ROOT.glob("examples/*/ops"))]
-# Attention and the direct convolutions await their port to tiles. Each is how a finding starts.
-EXEMPT = ("convolution/_direct/", "convolution/conv.j2: direct_kernels")
 
 # The compiler's words, besides those that start with an underscore.
 LANGUAGE = words("""
@@ -96,16 +94,10 @@ def findings(root):
 
 @pytest.mark.parametrize("root", [LIBRARY, *EXAMPLES], ids=lambda root: root.parent.name)
 def test_ops_use_only_public_names(root):
-    exempt = EXEMPT if root == LIBRARY else ()
-    assert [finding for finding in findings(root) if not finding.startswith(exempt)] == []
+    assert findings(root) == []
     kernels = [path for kind in ("j2", "h", "cu") for path in root.rglob(f"*.{kind}")]
     unread = {path.relative_to(root).as_posix() for path in kernels} - {*private_names(root)}
-    assert [path for path in unread if not path.startswith(exempt)] == []
-
-
-@pytest.mark.parametrize("exempt", EXEMPT)
-def test_an_exemption_is_still_needed(exempt):
-    assert any(finding.startswith(exempt) for finding in findings(LIBRARY))
+    assert unread == set()
 
 
 DECLARATION = """

@@ -1,9 +1,35 @@
-// A convolution as an implicit GEMM, once the call is known to be one.
+// Checks that a call is a convolution, and chooses between the direct kernels and the implicit
+// GEMM.
 #pragma once
 
 #include "gemm/multiply.plan.h"
 
 namespace kw {
+namespace kw_convolution {
+
+// clang-format off
+#include "convolution/layout.h"
+#include "convolution/geometry.plan.h"
+#include "convolution/cpu.plan.h"
+#include "convolution/depthwise.plan.h"
+#include "convolution/halo.plan.h"
+// clang-format on
+
+// Gives false, and launches nothing, where the implicit GEMM is the better way or the only one.
+inline bool run_direct(Call& call, const Convolution& convolution) {
+  for (int k : {0, 1, first_output(call)})
+    if (array_of(call, k).view.empty()) return false;
+  const i64 channels = convolution.windows.channels.size, filters = convolution.filters;
+  if (channels == 1 && filters < 8)
+    return call.on_cpu() ? run_depthwise_on_cpu(call, convolution)
+                         : run_depthwise(call, convolution);
+  const bool is_thin = channels <= 16 || filters <= 32 || (channels <= 32 && filters <= 64) ||
+                       (convolution.groups > 1 && channels < 64);
+  return is_thin && !call.on_cpu() && is_half(call.dtype) && call.device_info().warp > 1 &&
+         run_halo(call, convolution);
+}
+
+}  // namespace kw_convolution
 
 // A declaration need not state any of this, and the kernels rely on it.
 inline void require_convolution(const Call& call) {
@@ -35,7 +61,9 @@ inline void require_convolution(const Call& call) {
 template <int ARRAYS>
 void plan_convolution(Call& call, ProductOptions options = {}) {
   require_convolution(call);
-  multiply(call, implicit_product<ARRAYS>(call, convolution_of(call)), options);
+  const Convolution convolution = convolution_of(call);
+  if (options.is_zero || !kw_convolution::run_direct(call, convolution))
+    multiply(call, implicit_product<ARRAYS>(call, convolution), options);
 }
 
 }  // namespace kw

@@ -5,6 +5,11 @@
 
 namespace kw {
 
+// An array's strides, in the order of Windows' axes. For the weight, an image is a filter.
+struct ImageStrides {
+  i64 image, channel, along[WINDOW_AXES];
+};
+
 struct Convolution {
   i64 images, groups, filters;  // the filters of one group
   Windows windows;
@@ -13,6 +18,21 @@ struct Convolution {
 // An array's step along an axis: 0 if the array is absent, or the axis has one element.
 inline i64 step_along(const Argument& array, int axis) {
   return array.given && array.view.shape[axis] != 1 ? array.view.strides[axis] : 0;
+}
+
+inline i64 count_taps(const Windows& windows) {
+  i64 taps = 1;
+  for (const WindowAxis& axis : windows.axes) taps *= axis.taps.size;
+  return taps;
+}
+
+// Each later array has the result's axes, or one element for each filter.
+inline ImageStrides image_strides(const Argument& array) {
+  const int rank = array.given ? array.view.shape.size() : 0;
+  if (rank < 2) return {0, step_along(array, 0), {}};
+  ImageStrides steps = {step_along(array, 0), step_along(array, 1), {}};
+  for (int i = 0; i < rank - 2; ++i) steps.along[i] = step_along(array, rank - 1 - i);
+  return steps;
 }
 
 inline Convolution convolution_of(const Call& call) {
@@ -53,12 +73,6 @@ inline Convolution convolution_of(const Call& call) {
   return {result[0], groups, result[1] / groups, windows};
 }
 
-inline i64 count_taps(const Windows& windows) {
-  i64 taps = 1;
-  for (const WindowAxis& axis : windows.axes) taps *= axis.taps.size;
-  return taps;
-}
-
 // Whether the weight's taps lie in C's order, `step` apart.
 inline bool has_even_taps(const Windows& windows, i64 step) {
   for (const WindowAxis& axis : windows.axes) {
@@ -88,34 +102,27 @@ void find_orders(const Call& call, Product<ARRAYS, Windows>& product) {
   product.epilogue = epilogue_order(call, product);
 }
 
-// Each later array has the result's shape, or one element for each filter.
 template <int ARRAYS>
 Product<ARRAYS, Windows> implicit_product(const Call& call, const Convolution& convolution) {
   const Windows& windows = convolution.windows;
-  const Dims& result = array_of(call, first_output(call)).view.shape;
   Product<ARRAYS, Windows> product;
   product.operands = windows;
   product.columns = convolution.filters;
   product.size_k = windows.channels.size * count_taps(windows);
+  product.column_step = {{0, step_along(array_of(call, 1), 0)}};
 
   Loop<ARRAYS> rows, groups;
-  for (int axis = result.size() - 1; axis >= 0; --axis) {
-    Offsets<ARRAYS> step = {};
-    for (int k = 2; k < ARRAYS; ++k) {
-      const Argument& array = array_of(call, k);
-      step.of[k] = array.view.shape.size() != 1 ? step_along(array, axis)
-                   : axis == 1                  ? step_along(array, 0)
-                                                : 0;
-    }
-    if (axis == 1)
-      product.column_step = step;
-    else
-      rows.add({result[axis], step});
+  for (int i = 0; i < windows.rank; ++i) rows.add({windows.axes[i].windows.size, {}});
+  rows.add({convolution.images, {}});
+  for (int k = 2; k < ARRAYS; ++k) {
+    const ImageStrides steps = image_strides(array_of(call, k));
+    product.column_step.of[k] = steps.channel;
+    for (int i = 0; i < rows.rank; ++i)
+      rows.axes[i].step.of[k] = i < windows.rank ? steps.along[i] : steps.image;
   }
   rows.join();  // and no more: windows.j2 counts windows in C's order
   rows.fill(product.rows);
 
-  product.column_step.of[1] = step_along(array_of(call, 1), 0);
   Offsets<ARRAYS> group_step;
   for (int k = 0; k < ARRAYS; ++k) group_step.of[k] = product.column_step.of[k] * product.columns;
   group_step.of[0] = windows.x_channel_step * windows.channels.size;

@@ -1,4 +1,4 @@
-"""convolution.j2: a convolution as an implicit GEMM, whose shapes the plan checks at each call."""
+"""convolution.j2: a convolution, whose shapes the plan checks at each call."""
 
 from dataclasses import replace
 
@@ -26,5 +26,10 @@ def _check(op: Declaration) -> None:
 
 
 SKELETON = replace(
-    gemm.SKELETON, name="convolution", check=_check, plan="plan_convolution", takes_notes=False
+    gemm.SKELETON,
+    name="convolution",
+    check=_check,
+    headers=(*gemm.SKELETON.headers, "convolution/headers.j2"),
+    plan="plan_convolution",
+    takes_notes=False,
 )

@@ -10,20 +10,19 @@ inline HaloAxis halo_along(const Axis& axis, i64 outputs, i64 pitch) {
 }
 
 inline bool run_depthwise_on_cpu(Call& call, const Convolution& convolution) {
-  const Problem problem = problem_of(call, convolution, AXES);
-  const Axis* axes = problem.geometry.axes;
-  static_assert(CPU_TAPS * CPU_STRIP <= CPU_HALO, "the smallest box has to fit");
-  if (!problem.fits || taps_of(problem.geometry) > CPU_TAPS) return false;
-
   CpuLayout layout;
-  layout.geometry = problem.geometry;
+  const i64 images = describe(call, convolution, AXES, layout);
+  const Axis* axes = layout.geometry.axes;
+  static_assert(CPU_TAPS * CPU_STRIP <= CPU_HALO, "the smallest box has to fit");
+  if (!images || layout.fallback.size_k > CPU_TAPS) return false;
+
   layout.slabs = extent_of(divide_up(convolution.groups * convolution.filters, CPU_LANES));
   i64 box[AXES], tasks;
   for (int a = 0; a < AXES; ++a) box[a] = even_part(axes[a].outputs, CPU_BOX_COLUMNS);
   // The box shrinks until its halo fits and, unless it is small already, each thread has some.
   for (;;) {
     box[0] = round_up(box[0], CPU_STRIP);
-    tasks = problem.images * layout.slabs.size;
+    tasks = images * layout.slabs.size;
     i64 vectors = 1;
     for (int a = 0; a < AXES; ++a) {
       layout.halo[a] = halo_along(axes[a], box[a], std::min<i64>(vectors, CPU_HALO));

@@ -37,8 +37,7 @@ inline void plan_passes(const Call& call, DepthwiseLayout& layout) {
   layout.sweeps[0] = add_sweep(layout, 0, taps, count);
   layout.sweeps[1] = add_sweep(layout, taps * count, 1, columns.taps - taps * count);
   layout.reads_vectors = columns.taps == taps && columns.before == columns.taps / 2 &&
-                         columns.inputs % 4 == 0 &&
-                         has_vectors(call, 0, layout.geometry.x, false, 4);
+                         vector_along(call, layout.geometry, 0, false, columns.inputs) >= 4;
 }
 
 // Enough neighbouring channels or pairs to fill memory's sectors, and a divisor of them if one is.
@@ -49,22 +48,19 @@ inline i64 lanes_for(i64 units) {
 }
 
 inline bool run_depthwise(Call& call, const Convolution& convolution) {
-  const Problem problem = problem_of(call, convolution, 2);
-  const Geometry& geometry = problem.geometry;
-  const i64 filters = convolution.groups * convolution.filters;
-  if (!problem.fits || taps_of(geometry) * (filters + 2 * PAIRS_TOGETHER) > kMost) return false;
-
   DepthwiseLayout layout;
-  layout.geometry = geometry;
-  layout.in_pairs = call.dtype != DType::f64 && geometry.filters == 1 && filters % 2 == 0 &&
-                    has_vectors(call, 0, geometry.x, true, 2) &&
-                    has_vectors(call, 3, geometry.residual, true, 2) &&
-                    has_vectors(call, 4, geometry.result, true, 2);
+  const i64 images = describe(call, convolution, 2, layout);
+  Geometry& geometry = layout.geometry;
+  const i64 filters = convolution.groups * convolution.filters;
+  if (!images || layout.fallback.size_k * (filters + 2 * PAIRS_TOGETHER) > kMost) return false;
+
+  layout.in_pairs = find_vectors(call, geometry, filters, PATCH_COLUMNS) > 1 &&
+                    call.dtype != DType::f64 && convolution.filters == 1 &&
+                    vector_along(call, geometry, 0, true, filters) > 1;
   plan_passes(call, layout);
   const i64 units = layout.in_pairs ? filters / 2 : filters;
-  layout.lanes = extent_of(has_fastest_channels(geometry.x) ? lanes_for(units) : 1);
+  layout.lanes = extent_of(convolution.windows.channels_fastest ? lanes_for(units) : 1);
   layout.slabs = extent_of(divide_up(units, layout.lanes.size));
-  layout.multiplier = extent_of(geometry.filters);
   i64 threads = layout.lanes.size * layout.slabs.size;
   const int patch[AXES] = {PATCH_COLUMNS, PATCH_ROWS, 1};
   for (int a = 0; a < AXES; ++a) {
@@ -73,7 +69,7 @@ inline bool run_depthwise(Call& call, const Convolution& convolution) {
   }
   layout.threads = i32(threads);
   layout.blocks = extent_of(divide_up(threads, DEPTHWISE_THREADS));
-  const i64 blocks = problem.images * layout.blocks.size;
+  const i64 blocks = images * layout.blocks.size;
   if ((threads | blocks) >> 31) return false;
 
   const i64 weights = sizes::multiply(round_up(filters, layout.in_pairs ? 2 * PAIRS_TOGETHER : 1),

@@ -3,7 +3,7 @@
 
 template <int V>
 struct Patch {
-  acc rows[PATCH_ROWS][PATCH_COLUMNS * V];
+  Values<acc, PATCH_COLUMNS * V> rows[PATCH_ROWS];
 };
 
 // What a patch reads of one row of x, for TAPS neighbouring taps. A STRIDE of 0 stands for any.
@@ -85,7 +85,7 @@ FUNCTION Pass start_pass(GLOBAL const T* x, PARAMETER Geometry& geometry, PARAME
   Place first = place_in(sweep.passes, pass);
   first.at[0] = sweep.first_tap + first.at[0] * TAPS;
   UNROLL for (int a = 0; a < AXES; ++a)
-    first.at[a] = first_input(axes[a], corner.at[a]) + first.at[a] * axes[a].dilation;
+    first.at[a] = input_at(axes[a], corner.at[a], first.at[a]);
   u32 inside =
       (1u << clamp(axes[0].inputs - first.at[0], COLUMNS)) - (1u << clamp(-first.at[0], COLUMNS));
   if (gap > 1) {
@@ -93,7 +93,7 @@ FUNCTION Pass start_pass(GLOBAL const T* x, PARAMETER Geometry& geometry, PARAME
     UNROLL for (int i = 0; i < COLUMNS; ++i)
       inside |= u32(is_below(first.at[0] + i * gap, axes[0].inputs)) << i;
   }
-  return {x + offset_of(geometry.x, 0, 0, first), first.at[1],
+  return {x + offset_of(geometry.steps[0], 0, 0, first), first.at[1],
           is_below(first.at[2], axes[2].inputs) ? inside : 0};
 }
 
@@ -121,8 +121,8 @@ FUNCTION void add_sweep(LOCAL Patch<V>& patch, PARAMETER DepthwiseLayout& layout
                         Place corner) {
   typedef InputRow<V, TAPS, STRIDE> R;
   PARAMETER Geometry& geometry = layout.geometry;
-  const int gap = STRIDE ? 1 : geometry.axes[0].stride, step = gap * geometry.x.along[0];
-  const i64 row_step = i64(layout.row_gap) * geometry.x.along[1];
+  const int gap = STRIDE ? 1 : geometry.axes[0].stride, step = gap * geometry.steps[0].along[0];
+  const i64 row_step = i64(layout.row_gap) * geometry.steps[0].along[1];
   weights += sweep.first_packed * R::TAP_STEP;
   NO_UNROLL for (int number = 0; number < sweep.all_passes;
                  ++number, weights += layout.rows_at_once * R::PACKED_ROW) {
@@ -139,24 +139,15 @@ FUNCTION void add_sweep(LOCAL Patch<V>& patch, PARAMETER DepthwiseLayout& layout
       UNROLL for (int p = 0; p < PATCH_ROWS; ++p) {
         const int tap_row = r - 1 - p * layout.row_shift;
         if (is_below(tap_row, layout.rows_at_once))
-          add_row<V, TAPS, R::STEP>(patch.rows[p], values,
+          add_row<V, TAPS, R::STEP>(patch.rows[p].of, values,
                                     read_taps<V, TAPS>(weights + tap_row * R::PACKED_ROW));
       }
     }
   }
 }
 
-template <int ROWS, int V>
-FUNCTION void read_rows(LOCAL InputRow<V, 3, 1>* rows, Pass pass, PARAMETER Geometry& geometry,
-                        bool as_vectors) {
-  UNROLL for (int r = 0; r < ROWS; ++r, pass.from += geometry.x.along[1]) {
-    const u32 inside = is_below(pass.row + r, geometry.axes[1].inputs) ? pass.inside : 0;
-    rows[r] = read_row<V, 3, 1>(pass.from, geometry.x.along[0], inside, as_vectors);
-  }
-}
-
 // A sweep of passes of 3 by 3 taps at stride 1. They have too little arithmetic to hide a read,
-// so all of their rows are read first.
+// so all of their rows are read first. With one channel, they are read in vectors.
 template <int V>
 FUNCTION void add_squares(LOCAL Patch<V>& patch, PARAMETER DepthwiseLayout& layout,
                           GLOBAL const T* x, GLOBAL const acc* weights, Place corner) {
@@ -169,105 +160,43 @@ FUNCTION void add_squares(LOCAL Patch<V>& patch, PARAMETER DepthwiseLayout& layo
     Values<acc, 3 * V> taps[3];
     UNROLL for (int k = 0; k < 3; ++k)
       taps[k] = read_taps<V, 3>(weights + k * R::PACKED_ROW);
-    R rows[ROWS];
-    if (V == 1 && layout.reads_vectors) {
-      read_rows<ROWS>(rows, pass, geometry, true);
-    } else {
-      read_rows<ROWS>(rows, pass, geometry, false);
+    R rows[ROWS] = {};
+    if (pass.inside) {  // without a branch, ptxas would put some of the reads off
+      UNROLL for (int r = 0; r < ROWS; ++r, pass.from += geometry.steps[0].along[1]) {
+        const u32 inside = is_below(pass.row + r, geometry.axes[1].inputs) ? pass.inside : 0;
+        rows[r] = read_row<V, 3, 1>(pass.from, geometry.steps[0].along[0], inside, V == 1);
+      }
     }
     UNROLL for (int r = 0; r < ROWS; ++r) {
       acc values[R::COLUMNS * V];
       widen_row(values, rows[r], layout.reads_vectors);
       UNROLL for (int p = 0; p < PATCH_ROWS; ++p)
-        if (is_below(r - p, 3)) add_row<V, 3, 1>(patch.rows[p], values, taps[r - p]);
+        if (is_below(r - p, 3)) add_row<V, 3, 1>(patch.rows[p].of, values, taps[r - p]);
     }
   }
 }
 
-// The rows rotate, so that the loop is compiled once and they stay in registers.
-template <int V>
-FUNCTION void activate_patch(LOCAL Patch<V>& patch, Activation activation) {
-  NO_UNROLL for (int turn = 0; turn < PATCH_ROWS; ++turn) {
-    activate_all<PATCH_COLUMNS * V>(patch.rows[0], activation);
-    UNROLL for (int j = 0; j < PATCH_COLUMNS * V; ++j) {
-      const acc first = patch.rows[0][j];
-      UNROLL for (int p = 1; p < PATCH_ROWS; ++p)
-        patch.rows[p - 1][j] = patch.rows[p][j];
-      patch.rows[PATCH_ROWS - 1][j] = first;
-    }
+// In the full copy of the epilogue the rows move up, so that it is compiled for only one.
+template <bool IS_PLAIN, int V, class Run>
+FUNCTION void finish_patch(LOCAL Patch<V>& patch, Run run, PARAMETER Axis* axes) {
+  const int rows = min(axes[1].outputs - run.place.at[1], int(PATCH_ROWS));
+  run.template start<IS_PLAIN>(axes[0].outputs - run.place.at[0], V,
+                               V == 2 ? ALONG_FILTERS : ANY_ORDER);
+  UNROLL for (int p = 0; IS_PLAIN && p < PATCH_ROWS; ++p, run.next_row()) {
+    if (p > 0 && p >= rows) return;
+    run.template finish<true>(patch.rows[p]);
   }
-}
-
-// The plan has seen to it that pairs are aligned in the residual and the result.
-template <int V>
-FUNCTION void finish_patch(LOCAL Patch<V>& patch, Arrays arrays, PARAMETER Scalars& scalars,
-                           PARAMETER Geometry& geometry, i64 image, int filter, Place corner) {
-  const int columns = geometry.axes[0].outputs - corner.at[0],
-            rows = geometry.axes[1].outputs - corner.at[1];
-  if (has_residual(scalars)) {
-    PARAMETER Steps& steps = geometry.residual;
-    GLOBAL const T* from = arrays.residual + offset_of(steps, image, filter, corner);
-    UNROLL for (int p = 0; p < PATCH_ROWS; ++p, from += steps.along[1]) {
-      const int count = p < rows ? columns : 0;
-      if (V == 1) {
-        add_elements<PATCH_COLUMNS>(patch.rows[p], from, steps.along[0], count);
-      } else {
-        Vector<T, PATCH_COLUMNS * V> row;
-        UNROLL for (int i = 0; i < PATCH_COLUMNS; ++i)
-          read_into<V>(row, i * V, from + i * steps.along[0], i < count);
-        UNROLL for (int j = 0; j < PATCH_COLUMNS * V; ++j)
-          patch.rows[p][j] += element(row, j);
-      }
-    }
-  }
-  GLOBAL T* to = per_lane(arrays.result + offset_of(geometry.result, image, filter, corner));
-  const int step = per_lane(geometry.result.along[0]),
-            row_step = per_lane(geometry.result.along[1]);
-  if (scalars.activation != Activation::none) activate_patch(patch, scalars.activation);
-  UNROLL for (int p = 0; p < PATCH_ROWS; ++p, to += row_step) {
-    if (p >= rows) break;
-    if (V == 1) {
-      store_elements<PATCH_COLUMNS>(patch.rows[p], to, step, columns);
-    } else {
-      UNROLL for (int i = 0; i < PATCH_COLUMNS; ++i)
-        if (i < columns) store_together<V>(patch.rows[p] + i * V, to + i * step);
-    }
-  }
-}
-
-template <int V>
-FUNCTION bool is_doubtful(LOCAL Patch<V>& patch) {
-  kw_careful::Doubts doubts = {};
-  UNROLL for (int j = 0; j < PATCH_ROWS * PATCH_COLUMNS * V; j += 2)
-    doubts.add(j / 2, patch.rows[j % PATCH_ROWS][j / PATCH_ROWS],
-               patch.rows[j % PATCH_ROWS + 1][j / PATCH_ROWS]);
-  return doubts.any();
-}
-
-// Works out again each sum that is not finite. They rotate, and so stay in registers.
-template <int V>
-FUNCTION void mend_patch(LOCAL Patch<V>& patch, Arrays arrays, PARAMETER Scalars& scalars,
-                         PARAMETER DepthwiseLayout& layout, i64 image, int first_filter,
-                         Place corner) {
-  enum { ROW = PATCH_COLUMNS * V, COUNT = PATCH_ROWS * ROW };
-  NO_UNROLL for (int turn = 0; turn < COUNT; ++turn) {
-    const int filter = first_filter + turn % V;
-    const Place within = {{turn % ROW / V, turn / ROW, 0}};
-    acc sum = patch.rows[0][0];
-    if (!isfinite(sum))
-      sum = careful_sum(has_bias(scalars) ? bias_of(arrays, layout.geometry, filter) : 0, arrays,
-                        layout.geometry, image, filter, divide_narrow(filter, layout.multiplier), 1,
-                        corner + within);
-    UNROLL for (int j = 1; j < COUNT; ++j)
-      patch.rows[(j - 1) / ROW][(j - 1) % ROW] = patch.rows[j / ROW][j % ROW];
-    patch.rows[PATCH_ROWS - 1][ROW - 1] = sum;
+  NO_UNROLL for (int p = 0; !IS_PLAIN && p < rows; ++p, run.next_row()) {
+    run.template finish<false>(patch.rows[0]);
+    UNROLL for (int later = 1; later < PATCH_ROWS; ++later)
+      patch.rows[later - 1] = patch.rows[later];
   }
 }
 
 template <int V>
 FUNCTION void convolve_patch(Arrays arrays, PARAMETER Scalars& scalars,
-                             PARAMETER DepthwiseLayout& layout, GLOBAL const acc* packed, u32 block,
-                             int thread_index) {
+                             PARAMETER DepthwiseLayout& layout, GLOBAL const T* x,
+                             GLOBAL const acc* packed, u32 block, int thread_index) {
   PARAMETER Geometry& geometry = layout.geometry;
   u32 image = block, index = fast_divmod(image, layout.blocks) * DEPTHWISE_THREADS + thread_index;
   if (index >= u32(layout.threads)) return;
@@ -279,16 +208,11 @@ FUNCTION void convolve_patch(Arrays arrays, PARAMETER Scalars& scalars,
   const int slab = V == 2 ? fast_divmod(index, layout.slabs) : 0;
   corner.at[2] = fast_divmod(index, layout.patches[2]);
   const int filter = ((slab + index) * int(layout.lanes.size) + lane) * V;
-  if (filter >= geometry.groups * geometry.filters) return;
+  if (filter >= geometry.groups * int(geometry.filters.size)) return;
 
-  Patch<V> patch;
-  UNROLL for (int v = 0; v < V; ++v) {
-    const acc bias = has_bias(scalars) ? bias_of(arrays, geometry, filter + v) : 0;
-    UNROLL for (int j = 0; j < PATCH_ROWS * PATCH_COLUMNS; ++j)
-      patch.rows[j / PATCH_COLUMNS][j % PATCH_COLUMNS * V + v] = bias;
-  }
-  GLOBAL const T* x = arrays.x + image * geometry.x.image +
-                      divide_narrow(filter, layout.multiplier) * geometry.x.channel;
+  Patch<V> patch = {};
+  x += image * geometry.steps[0].image +
+       divide_narrow(filter, geometry.filters) * geometry.steps[0].channel;
   GLOBAL const acc* weights = packed + packed_filter<V>(layout, filter);
   PARAMETER Sweep& sweep = layout.sweeps[0];
   if (!kw::DTypeTraits<acc>::IS_F64) {
@@ -298,16 +222,21 @@ FUNCTION void convolve_patch(Arrays arrays, PARAMETER Scalars& scalars,
       add_sweep<V, 7, 1>(patch, layout, sweep, x, weights, corner);
     } else if (sweep.taps_at_once == 5) {
       add_sweep<V, 5, 1>(patch, layout, sweep, x, weights, corner);
-    } else if (kw::DTypeTraits<T>::IS_HALF && layout.rows_at_once == 3 && layout.row_shift == 1) {
+    } else if (kw::DTypeTraits<T>::IS_HALF && layout.rows_at_once == 3 && layout.row_shift == 1 &&
+               (V == 2 || layout.reads_vectors)) {
       add_squares<V>(patch, layout, x, weights, corner);
     } else {
       add_sweep<V, 3, 1>(patch, layout, sweep, x, weights, corner);
     }
   }
   add_sweep<V, 1, 0>(patch, layout, layout.sweeps[1], x, weights, corner);
-  if (kw_careful::MAY_LEAVE_RANGE && is_doubtful(patch))
-    mend_patch(patch, arrays, scalars, in_memory(layout), image, filter, corner);
-  finish_patch(patch, arrays, scalars, geometry, image, filter, corner);
+
+  typedef OutputRun<PATCH_COLUMNS, V, DepthwiseLayout> Run;
+  const Run run = {arrays, &scalars, &layout, image, settled(filter), corner};
+  const bool is_doubtful = has_doubts<PATCH_ROWS * Run::N>(&patch, false, scalars);
+  run.template scale<PATCH_ROWS>(patch.rows, V, is_doubtful, false);
+  if (is_plain(scalars)) return finish_patch<true>(patch, run, geometry.axes);
+  finish_patch<false>(patch, run, geometry.axes);
 }
 
 // Widens one weight, and puts it where `add_sweep` reads it.
@@ -319,7 +248,7 @@ FUNCTION void pack_depthwise(GLOBAL const T* weight, GLOBAL acc* packed,
   const u32 row = (slot - sweep.first_packed) / sweep.packed_row,
             column = (slot - sweep.first_packed) % sweep.packed_row;
   const u32 pass = row / layout.rows_at_once;
-  if (filter >= u32(geometry.groups * geometry.filters) || pass >= u32(sweep.all_passes) ||
+  if (filter >= u32(geometry.groups * geometry.filters.size) || pass >= u32(sweep.all_passes) ||
       column >= u32(sweep.taps_at_once))
     return;
   Place tap = place_in(sweep.passes, pass);
@@ -327,5 +256,5 @@ FUNCTION void pack_depthwise(GLOBAL const T* weight, GLOBAL acc* packed,
   tap.at[1] += row % layout.rows_at_once;
   const i64 to =
       layout.in_pairs ? packed_filter<2>(layout, filter) + slot * 2 * PAIRS_TOGETHER : i64(index);
-  packed[to] = element_at(weight + offset_of(geometry.weight, filter, 0, tap));
+  packed[to] = element(load_aligned<1>(weight + offset_of(geometry.steps[1], filter, 0, tap)), 0);
 }
