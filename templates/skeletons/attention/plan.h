@@ -143,7 +143,10 @@ class AttentionPlan {
   // full, as far as that takes no more workspace than the keys take memory.
   void cut_all(const AttentionTiling& tiling) {
     constexpr i64 kLeastKeys = 256, kQuickMerge = 64;
-    const int resident = tiling.is_persistent ? 1 : tiling.rows > 16 || call_.on_cpu() ? 2 : 8;
+    const int resident = tiling.is_persistent                 ? 1
+                         : tiling.rows > 16 || call_.on_cpu() ? 2
+                         : is_half(call_.dtype)               ? 8
+                                                              : 12;
     const i64 tiles = schedule_.tiles, filling = resident * call_.device_info().processors / tiles;
     const i64 longest = std::max<i64>(is_half(call_.dtype) ? 1 << 16 : 1 << 11, queries() * group_);
     const i64 useful = std::max(std::min(keys / kLeastKeys, kQuickMerge), keys / (8 * kLeastKeys));
