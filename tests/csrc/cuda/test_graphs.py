@@ -3,6 +3,7 @@
 import gc
 import time
 import weakref
+from functools import partial
 
 import kernelwright as kw
 import numpy as np
@@ -50,9 +51,10 @@ def replay_every_op(name):
     def call(op, keywords):
         return outputs_of(op, keywords, getattr(kw, op.name)(**keywords))
 
-    def put_changed(values):
+    def put_changed(op, values):
+        factor = -1 if op.name == "argmax" else 0.875
         return library.put(
-            np.asarray(values * 0.875, values.dtype) if values.dtype.kind == "f" else values
+            np.asarray(values * factor, values.dtype) if values.dtype.kind == "f" else values
         )
 
     def bits(arrays):
@@ -64,7 +66,7 @@ def replay_every_op(name):
             replay()
             expected = []
             for (dtype, case), keywords in zip(cases, calls, strict=True):
-                new = with_arrays(put_changed, keywords_of(op, dtype, case, 5))
+                new = with_arrays(partial(put_changed, op), keywords_of(op, dtype, case, 5))
                 for key in {*case.operands, *counters_of(op)}:
                     keywords[key][...] = new[key]
                 expected.append(bits(call(op, new)))
