@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from jinja2.ext import Extension
@@ -50,6 +51,15 @@ def mistake_in(message: str, marked: str, *, last: bool = False) -> AuthorError:
         return AuthorError(message)
     path, line = marks[-1 if last else 0]
     return AuthorError(message, Path(path), int(line))
+
+
+@contextmanager
+def mistakes_at(marked: str) -> Iterator[str]:
+    """Gives a block's plain text, and tells any mistake at its line."""
+    try:
+        yield strip_marks(marked).strip()
+    except AuthorError as mistake:
+        raise mistake_in(mistake.message, marked) from None
 
 
 def line_directives(text: str, shorten: str) -> str:

@@ -34,7 +34,7 @@ class Attention:
         def code(name: str) -> str:
             return str(getattr(blocks, name)) if words_of(getattr(blocks, name)) else ""
 
-        self.op, self.dtype = op, instance.dtype
+        self.dtype = instance.dtype
         self.q, self.k, self.v = (array.name for array in op.inputs[:3])
         self.result, self.log_sums = [*(array.name for array in op.results), ""][:2]
         self.functions, self.scale, self.score = map(code, ("functions", "scale", "score"))

@@ -3,8 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from ...errors import AuthorError
-from ...render.source_map import mistake_in
+from ...render.source_map import mistakes_at
 from ..kernel.calls import code_of, words_of
 from ..tile.plan import Offer, TilePlan
 from .blocks import Attention
@@ -12,10 +11,8 @@ from .blocks import Attention
 
 def kw_view_arrays(own: Attention, plan: TilePlan) -> str:
     plan.extra = "AttentionSchedule"
-    try:
+    with mistakes_at(own.causal):
         causal = plan.number(code_of(own.causal).strip() or "0")
-    except AuthorError as mistake:
-        raise mistake_in(mistake.message, own.causal) from None
     arrays = ", ".join(_terms(plan, name) for name in (own.q, own.k, own.v))
     plan.add_statement(f"const bool kw_causal = {causal};", kw_causal="kw_causal")
     plan.add_statement(
@@ -26,7 +23,7 @@ def kw_view_arrays(own: Attention, plan: TilePlan) -> str:
     )
     if own.mask:
         plan.add_view("kw_mask", plan.array(own.mask), 4)
-        given, keys = _argument(own, own.mask), plan.number(f"{own.k}.shape[2]")
+        given, keys = plan.argument(own.mask), plan.number(f"{own.k}.shape[2]")
         axes = enumerate(("kw_mask_batch", "kw_mask_heads", "kw_mask_rows"))
         plan.add_statement(f"Buffer kw_mask_buffer = data_of({given});")
         plan.add_statement(
@@ -57,7 +54,7 @@ def kw_divide(own: Attention, plan: TilePlan, variants: Sequence[Offer]) -> str:
         rows.append((constants["BM"], constants["BN"], columns, tiles.chunk, variant.is_hopper))
     tiling = ", ".join(map(plan.by_variant, zip(*rows, strict=True)))
     schedule = "launcher.layout().extra"
-    plan.add_statement(f"{schedule}.checks = {_checks(own)};")
+    plan.add_statement(f"{schedule}.checks = {_checks(own, plan)};")
     plan.add_statement(
         f"kw_plan.divide({{{tiling}}}, {'false' if own.is_ranged else '!kw_causal'});",
         kw_blocks="kw_plan.blocks",
@@ -70,20 +67,17 @@ def kw_divide(own: Attention, plan: TilePlan, variants: Sequence[Offer]) -> str:
     return ""
 
 
-def _checks(own: Attention) -> str:
+def _checks(own: Attention, plan: TilePlan) -> str:
     """Sums of f16 cannot overflow, so only a hidden key or an odd scale needs a check."""
     if own.dtype.name != "f16" or own.score or own.is_ranged:
         return "true"
-    reasons = ["kw_causal", *[f"{_argument(own, own.mask)}.given"] * bool(own.mask)]
+    reasons = ["kw_causal"]
+    if own.mask:
+        reasons.append(f"{plan.argument(own.mask)}.given")
     if own.scale_parameter:
-        given = _argument(own, own.scale_parameter.name)
+        given = plan.argument(own.scale_parameter.name)
         reasons.append(f"({given}.given && !({given}.real > 1e-19 && {given}.real < 1e19))")
     return "true" if own.scale and not own.scale_parameter else " || ".join(reasons)
-
-
-def _argument(own: Attention, name: str) -> str:
-    places = {parameter.name: place for place, parameter in enumerate(own.op.parameters)}
-    return f"call.arguments[{places.get(name)}]"
 
 
 def _terms(plan: TilePlan, array: str) -> str:

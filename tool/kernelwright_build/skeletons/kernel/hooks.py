@@ -1,14 +1,13 @@
 """What kernel.j2 calls, and what its block `kernels` may call."""
 
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 
 from jinja2 import pass_context
 from jinja2.runtime import Context
 
 from ...declare.dtypes import Element
 from ...errors import AuthorError
-from ...render.source_map import mistake_in, strip_marks
+from ...render.source_map import mistake_in, mistakes_at
 from .calls import words_of
 from .plan import Plan
 
@@ -22,15 +21,6 @@ def _plan(context: Context) -> Plan:
             "this is for the block kernels; import a macro that has it `with context`"
         )
     return plan
-
-
-@contextmanager
-def _at(marked: str) -> Iterator[str]:
-    """Gives a block's plain text, and tells any mistake at its line."""
-    try:
-        yield strip_marks(marked).strip()
-    except AuthorError as mistake:
-        raise mistake_in(mistake.message, marked) from None
 
 
 def _refuse_code(marked: str) -> None:
@@ -68,17 +58,17 @@ def finish_plan(
             raise AuthorError(f"kernel.j2 needs the blocks grid and threads, or {name}.plan.h")
         if not words_of(threads):
             raise AuthorError("kernel.j2 needs the block threads, to go with grid")
-        with _at(threads) as text:
+        with mistakes_at(threads) as text:
             block = plan.block_shape(text)
-        with _at(grid) as text:
+        with mistakes_at(grid) as text:
             blocks = plan.grid_shape(text, block)
-        with _at(shared) as text:
+        with mistakes_at(shared) as text:
             arrays = plan.shared_arrays(text, block)
         plan.add_kernel("body", body, blocks, block, arrays)
     else:
         if words_of(shared):
             raise mistake_in(f"shared needs the block grid, in place of {name}.plan.h", shared)
-        with _at(threads) as text:
+        with mistakes_at(threads) as text:
             plan.add_kernel_of_own_plan(body, plan.block_shape(text) if text else None)
     plan.finish(functions)
     return ""

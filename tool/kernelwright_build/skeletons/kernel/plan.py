@@ -126,13 +126,14 @@ class Plan:
         self._statements.append(cpp)
         self._scope.variables |= names
 
-    def add_view(self, name: str, operand: Array, rank: int) -> Array:
+    def add_view(self, name: str, operand: Array, rank: int) -> None:
         """An input with other terms. A skeleton's host code sets them, and NAME_buffer."""
         terms = (replace(operand.terms[0], many=False),) * rank
-        view = replace(operand, name=name, terms=terms, first_term=self._terms, operand=None)
-        self.arrays.append(view := replace(view, is_view=True))
+        view = replace(
+            operand, name=name, terms=terms, first_term=self._terms, operand=None, is_view=True
+        )
+        self.arrays.append(view)
         self._visible[name] = view
-        return view
 
     def number(self, text: str) -> str:
         return self._scope.number(text)

@@ -8,7 +8,7 @@ from pathlib import Path
 from ...errors import AuthorError
 from ...render.faults import number_faults
 from ...render.instance import instances
-from ...render.source_map import mistake_in, strip_marks
+from ...render.source_map import mistake_in, mistakes_at
 from ..kernel import plan as kernel_plan
 from ..kernel.arrays import Array
 from ..kernel.calls import own_functions, with_printing, words_of
@@ -105,10 +105,8 @@ class TilePlan(kernel_plan.Plan):
     ) -> TileKernel:
         if not words_of(grid):
             raise AuthorError("tile.j2 needs the block grid")
-        try:
-            blocks = self._scope.sizes("grid", strip_marks(grid))
-        except AuthorError as mistake:
-            raise mistake_in(mistake.message, grid) from None
+        with mistakes_at(grid) as text:
+            blocks = self._scope.sizes("grid", text)
         hidden = own_functions(functions) | self._names()
         calls.rewrite("functions", functions, hidden)
         variants = [self._variant(offer, own, hidden) for offer, own in rendered]
@@ -188,10 +186,8 @@ class TilePlan(kernel_plan.Plan):
         for name in offer.choice.constants:
             if name.startswith("KW_"):  # a skeleton's own
                 continue
-            try:
+            with mistakes_at(offer.choice.marked):
                 self._claim("constant", name)
-            except AuthorError as mistake:
-                raise mistake_in(mistake.message, offer.choice.marked) from None
 
     def _loaded_by_tma(self, offer: Offer, blocks: Blocks) -> list[Array]:
         if not offer.is_hopper:
@@ -206,10 +202,8 @@ class TilePlan(kernel_plan.Plan):
 
     def _test(self, offer: Offer, blocks: Blocks) -> str:
         """The C++ that says whether it serves a call."""
-        try:
+        with mistakes_at(offer.choice.marked):
             tests = [self._scope.number(offer.choice.condition)] if offer.number else []
-        except AuthorError as mistake:
-            raise mistake_in(mistake.message, offer.choice.marked) from None
         if offer.is_hopper:
             maps = ", ".join(self._map(array, 0) for array in self._loaded_by_tma(offer, blocks))
             tests.append(f'has_tma(call, launcher.layout().terms, "{offer.kernel}", {{{maps}}})')
@@ -254,7 +248,9 @@ class TilePlan(kernel_plan.Plan):
         memory = variant.memory
         sizes = variant.warps, variant.cluster, *map(memory.bytes_with, (memory.stages, 1))
         kernel = f'{{"{variant.kernel}", kw_grid, {str(sizes)[1:-1]}}}'
-        common = f"call, launcher.layout(), {{{', '.join(map(self.buffer, workspaces))}}}, {kernel}"
+        common = (
+            f"call, launcher.layout(), {{{', '.join(map(self._buffer, workspaces))}}}, {kernel}"
+        )
         if not variant.is_hopper:
             return f"launch_tiles({common})"
         maps = ", ".join(
@@ -272,13 +268,15 @@ class TilePlan(kernel_plan.Plan):
             +is_stored,
             +array.is_view,
         )
-        return f"{{{self.buffer(array)}, {str(fields)[1:-1]}}}"
+        return f"{{{self._buffer(array)}, {str(fields)[1:-1]}}}"
 
-    def buffer(self, array: Array) -> str:
-        if not array.operand:
-            return f"{array.name}_buffer"
-        place = (*self._op.parameters, *self._op.results).index(array.operand)
-        return f"data_of(call.arguments[{place}])"
+    def _buffer(self, array: Array) -> str:
+        return f"data_of({self.argument(array.name)})" if array.operand else f"{array.name}_buffer"
+
+    def argument(self, name: str) -> str:
+        """The C++ for a parameter or result of the call."""
+        names = [parameter.name for parameter in (*self._op.parameters, *self._op.results)]
+        return f"call.arguments[{names.index(name)}]"
 
 
 def _loads(blocks: Blocks) -> str:
