@@ -9,7 +9,7 @@ struct AttentionSchedule {
   // Heads are taken in sections, within which the tiles go by their length.
   Extent section, last_section, section_tiles;
   Extent pitch, range;
-  Extent stages;     // for each tile of keys: its chunks and the values'
+  Extent stages;     // pipeline stages for each tile of keys: chunks of K, and then of V
   Extent tile_rows;  // that exist in a head's first tile
   i32 rows, columns;
   i32 tiles, whole, ranges, sections;

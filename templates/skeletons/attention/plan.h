@@ -114,7 +114,7 @@ class AttentionPlan {
   i64 keys, columns = 0, blocks = 0, partials = 0;
 
  private:
-  // As many as the cache can serve, and alike in each section.
+  // As many heads as have their keys and values in L2 together, evened out over the sections.
   i64 heads_in_section(i64 heads) const {
     constexpr i64 kCacheElements = 1 << 24;
     const i64 each = std::max<i64>(keys * (q_[COLUMN].size + value_width_), 1);
@@ -139,8 +139,8 @@ class AttentionPlan {
       cut(rest, steps, range, processors, 2);
   }
 
-  // Split-KV. Roundings of like terms add up in line, so long rows are cut even if the device is
-  // full, as far as that takes no more workspace than the keys take memory.
+  // Split-KV. Rounding error grows with the length of a sum, so long rows are cut even if the
+  // device is full, as long as the workspace is no larger than the keys.
   void cut_all(const AttentionTiling& tiling) {
     constexpr i64 kLeastKeys = 256, kQuickMerge = 64;
     const int resident = tiling.is_persistent                 ? 1

@@ -31,7 +31,7 @@ FUNCTION AttentionTile attention_tile(PARAMETER AttentionSchedule& schedule, int
 struct AttentionSplit {
   enum { WHOLE = -1, IDLE = -2 };
   int tile, first, end;  // in units of `pitch`
-  int place;             // of its partial result, or one of those
+  int place;             // of its partial result in the workspace, or WHOLE or IDLE
 };
 
 // Blocks take the whole tiles, then each range's first split, and then its second, if it reaches

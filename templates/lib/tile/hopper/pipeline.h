@@ -90,7 +90,7 @@ FUNCTION bool move_to(Block& block, const TileGrid& grid, u32 wave) {
 
 template <class Block, class Launch>
 FUNCTION void produce(Block block, const Launch& launch, PipelineState state) {
-  // Kept tiles are in use until the last step that had their buffer is released, so many steps ago.
+  // A buffer of kept tiles is free once the last step that used it, `ago` steps back, is released.
   u32 copy = 0, ago = 1;
   NO_UNROLL for (u32 wave = 0; tile_in(wave) < launch.grid.count; ++wave) {
     move_to(block, launch.grid, wave);
