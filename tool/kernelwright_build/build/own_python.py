@@ -8,6 +8,7 @@ from typing import Any
 
 from ..errors import AuthorError
 from ..render.templating import read_text
+from ..syntax import parse_module
 from .package import MANIFEST
 
 _IMPORT_OPS = "from .runtime.ops import *  # added by kernelwright"
@@ -79,7 +80,7 @@ def _with_ops(path: Path) -> str:
     """The module, importing the ops as early as Python allows."""
     text = read_text(path)
     try:
-        tree = ast.parse(text)
+        tree = parse_module(text)
     except SyntaxError as error:
         raise AuthorError(error.msg, path, error.lineno) from None
     first = tree.body[: int(ast.get_docstring(tree) is not None)]

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from ..backends import backend_named
 from ..declare.dtypes import ELEMENTS, dtype_named
 from ..errors import AuthorError
+from ..syntax import parse_expression
 
 Named = TypeVar("Named")
 
@@ -63,7 +64,7 @@ def setting(text: str) -> tuple[str, Any]:
     if re.fullmatch(r"\d+(x\d+)+", value):
         return name, tuple(map(int, value.split("x")))
     try:
-        return name, ast.literal_eval(value)
+        return name, ast.literal_eval(parse_expression(value))
     except (ValueError, SyntaxError):
         return name, value
 

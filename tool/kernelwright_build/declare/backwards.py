@@ -17,6 +17,7 @@ from types import CodeType, FunctionType
 from typing import Any, TypeAlias
 
 from ..errors import AuthorError
+from ..syntax import parse_expression, parse_module
 
 Ops: TypeAlias = Any  # the package that holds the op
 
@@ -55,7 +56,7 @@ def read_backward(function: object, offered: Collection[str]) -> Backward:
     source = "\n".join(_definition(name, value) for name, value in used.items())
     calls = {
         node.attr
-        for node in ast.walk(ast.parse(source))
+        for node in ast.walk(parse_module(source))
         if isinstance(node, ast.Attribute) and ast.unparse(node.value) == package
     }
     return Backward(function, tuple(takes), tuple(sorted(calls)), source)
@@ -112,7 +113,7 @@ def _definition(name: str, value: object) -> str:
         return f"import math as {name}"
     if not isinstance(value, FunctionType):
         return f"{name} = {_literal(value)}"
-    tree = ast.parse(textwrap.dedent(inspect.getsource(value))).body[0]
+    tree = parse_module(textwrap.dedent(inspect.getsource(value))).body[0]
     assert isinstance(tree, ast.FunctionDef)
     defaults = [*(value.__defaults__ or ()), *(value.__kwdefaults__ or {}).values()]
     if tree.decorator_list or not all(map(_is_constant, defaults)):
@@ -121,7 +122,7 @@ def _definition(name: str, value: object) -> str:
             Path(value.__code__.co_filename),
             value.__code__.co_firstlineno,
         )
-    spelt = iter([ast.parse(_literal(default), mode="eval").body for default in defaults])
+    spelt = iter([parse_expression(_literal(default)) for default in defaults])
     tree.name = name
     tree.args.defaults = [next(spelt) for _ in tree.args.defaults]
     tree.args.kw_defaults = [default and next(spelt) for default in tree.args.kw_defaults]

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from ..errors import AuthorError
+from ..syntax import parse_expression
 from .parameters import Kind, Parameter
 from .signature import BROADCAST, Term
 
@@ -80,7 +81,7 @@ class Scope:
     @staticmethod
     def syntax(text: str) -> ast.expr:
         try:
-            return ast.parse(text.strip(), mode="eval").body
+            return parse_expression(text)
         except SyntaxError as error:
             raise AuthorError(f"cannot read the expression {text!r}: {error.msg}") from None
 

@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass
 
 from ..errors import AuthorError
+from ..syntax import parse_expression
 
 BROADCAST = "..."
 INDEX = "i32|i64"  # an input of either type
@@ -65,7 +66,7 @@ def _split(text: str) -> list[str]:
 def _parse_pattern(text: str) -> Pattern:
     match = _OPERAND.fullmatch(text)
     try:
-        sizes = ast.parse(match[3], mode="eval").body if match else None
+        sizes = parse_expression(match[3]) if match else None
     except SyntaxError:
         sizes = None
     if not match or not isinstance(sizes, ast.List):

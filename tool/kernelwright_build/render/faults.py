@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Callable
 
+from ..syntax import parse_expression
 from .literals import OPAQUE
 from .source_map import MARK, mistake_in, strip_marks
 
@@ -35,7 +36,8 @@ def number_faults(
         if not _is_fault(match, is_reserved):
             return match[0]
         try:
-            problem = "" + ast.literal_eval(f"({strip_marks(match['message'] or '')})")
+            literal = parse_expression(f"({strip_marks(match['message'] or '')})")
+            problem = "" + ast.literal_eval(literal)
         except (SyntaxError, TypeError):
             wanted = 'fault takes a message, as in fault("an index is out of range")'
             raise mistake_in(wanted, body[: match.start()], last=True) from None

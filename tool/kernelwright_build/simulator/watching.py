@@ -13,6 +13,7 @@ from pathlib import Path
 
 from .. import resources
 from ..render.source_map import c_string
+from ..syntax import parse_expression
 from .dialect import Target
 from .places import Place
 from .toolchain import compile_object, host_compiler, is_clang
@@ -61,7 +62,8 @@ def compile_kernels(
 
 def _path(*literals: str) -> Path:
     """The file that C strings name. A template of the tool's has a short name."""
-    *folder, name = (os.fsdecode(ast.literal_eval(f"b{text}")) for text in literals if text)
+    strings = (ast.literal_eval(parse_expression(f"b{text}")) for text in literals if text)
+    *folder, name = map(os.fsdecode, strings)
     template = resources.TEMPLATES / name
     return template if template.is_file() else Path(*folder, name)
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from ...backends import BACKENDS
 from ...declare.dtypes import ELEMENTS, FLOATS
 from ...render.source_map import mistake_in, strip_marks
+from ...syntax import parse_expression
 
 HOPPER = "sm_90a"
 BYTES = tuple(ELEMENTS[name] for name in ("i8", "f8e4m3", "f8e5m2"))  # that a product takes
@@ -70,7 +71,7 @@ def evaluate(text: str, known: Mapping[str, int], marked: str) -> int:
         raise SyntaxError
 
     try:
-        return value(ast.parse(text.strip(), mode="eval").body)
+        return value(parse_expression(text))
     except (SyntaxError, ZeroDivisionError):
         names = ", ".join(known) or "none"
         problem = f"{text.strip()!r} is not arithmetic on numbers and constants, which are {names}"
