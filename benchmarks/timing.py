@@ -58,6 +58,22 @@ def on_host(
     return [statistics.median(record) for record in times]
 
 
+def on_this_thread(rivals: Sequence[Work], rounds: int = 5, long: float = 0.01) -> list[float]:
+    """The least processor seconds for one call of each rival, which must use no other thread.
+
+    Other processes disturb this less than they do the clock. A rival that has had `long` seconds
+    for each round sits out the rest.
+    """
+    times: list[list[float]] = [[] for _ in rivals]
+    for _ in range(rounds):
+        for work, record in zip(rivals, times, strict=True):
+            for _ in range(2 * (sum(record) < long * rounds)):  # the second has warm caches
+                start = time.thread_time()
+                work()
+                record.append(time.thread_time() - start)
+    return [min(record) for record in times]
+
+
 def processes(programs: Sequence[str], rounds: int) -> list[float]:
     """The median seconds from starting Python to the end of each program, before it cleans up."""
     times: list[list[float]] = [[] for _ in programs]
