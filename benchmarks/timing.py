@@ -37,6 +37,23 @@ def on_gpu(rivals: Sequence[Work], rounds: int = 7, calls: int = 5) -> list[floa
     return [statistics.median(record) for record in times]
 
 
+def on_cold_gpu(rivals: Sequence[Work], rounds: int = 15) -> list[float]:
+    """The median seconds of device time for one call of each rival, with nothing of its in L2."""
+    ballast = torch.empty(2**27, device="cuda")
+    events = [
+        [[torch.cuda.Event(enable_timing=True) for _ in range(2)] for _ in range(rounds)]
+        for _ in rivals
+    ]
+    for turn in range(rounds):
+        for work, record in zip(rivals, events, strict=True):
+            ballast.sum()  # a read leaves L2 nothing to write back, and hides the launch
+            record[turn][0].record()
+            work()
+            record[turn][1].record()
+    torch.cuda.synchronize()
+    return [statistics.median(a.elapsed_time(b) for a, b in record) / 1e3 for record in events]
+
+
 def on_host(
     rivals: Sequence[Work],
     rounds: int,
