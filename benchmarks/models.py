@@ -91,6 +91,7 @@ def main() -> None:
     # PyTorch's 16-bit products take minutes on most CPUs.
     usual = [n for n, model in MODELS.items() if device == "cuda" or model.dtype == torch.float32]
     torch.set_num_threads(1)
+    timing.keep_freed_memory()
     torch.backends.cudnn.benchmark, torch.backends.cudnn.allow_tf32 = True, False
     print(f"{kw.backends()[device].detail}; PyTorch {torch.__version__}")
 

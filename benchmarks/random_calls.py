@@ -192,6 +192,8 @@ def rope(draw: Draw) -> Call:
 def indexed(theirs: Callable[..., Any], writes: bool, draw: Draw) -> Call:
     table = draw.any_array()
     index = torch.randperm(len(table))[: draw.size(len(table) / 8 + 1, len(table) + 1)]
+    if theirs is not torch.Tensor.index_copy_:  # in which PyTorch leaves repeats undefined
+        index = torch.randint_like(index, len(table))
     rows = [draw.array([len(index), *table.shape[1:]], table.dtype)] * writes
     return call(lambda table, *rest: theirs(table, 0, *rest), table, index, *rows)
 

@@ -64,6 +64,7 @@ def main() -> None:
     if unknown := set(arguments.ops) - set(CALLS):
         parser.error(f"there are no calls of {', '.join(sorted(unknown))}")
     torch.set_num_threads(1)
+    timing.keep_freed_memory()
     print(f"{kw.backends()['cpu'].detail}; PyTorch {torch.__version__}")
     speeds, cliffs = [], 0
     for name in arguments.ops or sorted(CALLS):

@@ -1,5 +1,7 @@
 """Times rivals in alternation, so that throttling and noise fall on all of them alike."""
 
+import ctypes
+import platform
 import statistics
 import subprocess
 import sys
@@ -73,6 +75,14 @@ def on_host(
             settle()
             record.append((time.perf_counter() - start) / calls)
     return [statistics.median(record) for record in times]
+
+
+def keep_freed_memory() -> None:
+    """Otherwise glibc returns some results' pages, and which rival faults them in is chance."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, most_mappings = -1, -4
+        for option, value in (trim_threshold, 2**31 - 1), (most_mappings, 0):
+            ctypes.CDLL(None).mallopt(option, value)
 
 
 def on_this_thread(rivals: Sequence[Work], rounds: int = 5, long: float = 0.01) -> list[float]:
