@@ -9,6 +9,7 @@ enum {
   HELD = 2,           // atoms of one thread of a sweep
   MOST_OWN_BITS = 6,  // a block of a sweep has up to 2^6 atoms
   CPU_OWN = 32,
+  CPU_SLOTS = 64,  // of a task that works on neighbours
   RING = 32,
   GANG = 128,  // atoms that RING lanes hold in registers: see mutual.h
   GATHER_THREADS = 256,
@@ -51,7 +52,8 @@ struct ListParts {
   i64 heads;      // by atom: the first link of its exclusions, or -1
   i64 links;      // two for each exclusion: the other atom, and the next link
   i64 lengths;    // by slot: how many neighbours it has
-  i64 entries;    // [capacity / LIST_VECTOR][slot][LIST_VECTOR]: their slots
+  i64 entries;    // their slots: [capacity / LIST_VECTOR][slot][LIST_VECTOR] on a GPU, and
+                  // [slot][capacity] on the CPU
 };
 
 // Cells are stored in buckets: one each, with x the fastest axis, or else by a hash. Open space

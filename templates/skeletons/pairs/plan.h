@@ -143,10 +143,11 @@ class PairPlan {
     layout_.signature =
         list_signature({double(atoms_), double(layout_.exclusions), double(layout_.capacity),
                         sizeof(A), cutoff, skin, sides[0], sides[1], sides[2]});
+    if (call_.on_cpu()) layout_.signature ^= 2;  // a GPU's list has another layout
     allocate(int(divide_up(roles_.words, 4)) * 4);
 
     const i64 blocks = divide_up(atoms_, GPU_LINE_THREADS);
-    const i64 few = std::min<i64>(divide_up(blocks, call_.on_cpu() ? 32 : 1), MOST_SORT_BLOCKS);
+    const i64 few = std::min<i64>(divide_up(blocks, call_.on_cpu() ? 8 : 1), MOST_SORT_BLOCKS);
     for (int turn = 0; turn < SORT_STEPS; ++turn) {
       // Workspace is cleared before anything reads it, and a kept list only if it is stale.
       const bool is_swapped = !layout_.is_kept && turn <= SORT_CLEAR;
@@ -157,7 +158,8 @@ class PairPlan {
 
     // A large block spans several rows of cells, which share their neighbours in the cache.
     const i64 share = divide_up(atoms_, 8 * call_.device_info().processors);
-    layout_.slots = power_up_to(std::max<i64>(share, 64), MOST_NEAR_THREADS);
+    layout_.slots =
+        call_.on_cpu() ? i32(CPU_SLOTS) : power_up_to(std::max<i64>(share, 64), MOST_NEAR_THREADS);
     if (layout_.is_kept) launch("list", divide_up(atoms_, layout_.slots), layout_.slots);
     for (layout_.step = 0; layout_.step < roles_.passes; ++layout_.step) {
       if (layout_.step > 0) launch("restage", call_.on_cpu() ? few : blocks, GPU_LINE_THREADS);

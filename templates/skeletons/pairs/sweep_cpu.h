@@ -6,35 +6,19 @@ struct kw_SharedStorage {
   Excluded excluded;
 };
 
-template <class Item>
-struct kw_StructOfArrays {
-  enum { WORDS = sizeof(Item) / sizeof(acc) };
-  alignas(64) acc of[WORDS][CPU_OWN];
-
-  FUNCTION Item get(int lane) const {
-    Item item;
-    _Pragma("GCC unroll 32") for (int k = 0; k < WORDS; ++k) item.of[k] = of[k][lane];
-    return item;
-  }
-
-  FUNCTION void set(int lane, Item item) {
-    _Pragma("GCC unroll 32") for (int k = 0; k < WORDS; ++k) of[k][lane] = item.of[k];
-  }
-};
-
 template <class P>
 FUNCTION void sweep(const Job& job, kw_SharedStorage& storage) {
   const int atoms = job.layout->atoms;
   const kw_Range own = {job.block * CPU_OWN, min((job.block + 1) * CPU_OWN, atoms)};
-  kw_StructOfArrays<Atom> held;
-  kw_StructOfArrays<Sums> totals = {};
+  kw_StructOfArrays<Atom, CPU_OWN> held;
+  kw_StructOfArrays<Sums, CPU_OWN> totals = {};
   for (int i = 0; i < CPU_OWN; ++i) held.set(i, P::load(job, min(own.first + i, atoms - 1)));
   collect_exclusions(job, storage.excluded, own);
 
   for (int first = 0; first < atoms; first += TILE) {
     const int count = min(atoms - first, int(TILE));
     stage_tile<P>(job, storage.tile, storage.excluded, own, first, count);
-    kw_StructOfArrays<Sums> sums = {};  // of one tile, so that rounding does not build up
+    kw_StructOfArrays<Sums, CPU_OWN> sums = {};  // of one tile, so that rounding does not build up
     for (int j = 0; j < count; ++j) {
       const Atom partner = storage.tile[j];
       const u32 self = u32(first + j - own.first);

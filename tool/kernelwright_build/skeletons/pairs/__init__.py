@@ -34,7 +34,7 @@ def _check(op: Declaration) -> None:
 SKELETON = Skeleton(
     "pairs",
     _check,
-    headers=("lib/faults.h", "pairs/layout.h", "pairs/{kind}.h", "pairs/geometry.h"),
+    headers=("lib/faults.h", "pairs/layout.h", "pairs/headers.j2", "pairs/geometry.h"),
     hooks=HOOKS,
     reserved=(
         *("r", "inverse_r", "Pair", "Atom", "Barred", "Both", "Cell", "Excluded", "Gang", "Grid"),

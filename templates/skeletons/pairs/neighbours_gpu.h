@@ -24,7 +24,7 @@ struct Lister {
   }
 };
 
-// On a GPU a block has a thread for each of its slots.
+// A block has a thread for each of its slots.
 FUNCTION int turns_of(LOCAL const Job& job) { return LINE_THREADS > 1 ? 1 : job.layout->slots; }
 FUNCTION int slot_of(LOCAL const Job& job, int turn) {
   return job.block * job.layout->slots + turn + job.thread_index;
@@ -83,11 +83,6 @@ FUNCTION Sums sum_slot(LOCAL const Job& job, int slot) {
   return summer.sums;
 }
 
-// The slots whose results are not finite are queued in a part that only the sort needs.
-FUNCTION GLOBAL i32* kw_retry_at(LOCAL const Job& job, int place) {
-  return job.list + per_lane(job.layout->parts.arrivals) + place;
-}
-
 template <class P>
 FUNCTION void sum_neighbours(LOCAL const Job& job) {
   const bool is_bad = header_of(job)->bad;
@@ -100,34 +95,4 @@ FUNCTION void sum_neighbours(LOCAL const Job& job) {
     if (!P::finish(job, i, spoiled_if(is_bad, sums)) && !is_bad)
       *kw_retry_at(job, atomic_add(&header_of(job)->retries, 1)) = slot;
   }
-}
-
-template <class P>
-struct kw_NearRetry {
-  kw_Retry<P> retry;
-
-  FUNCTION void meet(LOCAL const Job& job, int other) {
-    const Grid grid = grid_of(job);
-    const Atom partner = load_atom<P>(job, other);
-    const Separation d = separation(grid, retry.own, partner);
-    retry.add(job, sites_of(job)[other].atom, partner, d, d.squared <= grid.cutoff_squared);
-  }
-};
-
-// The slow path of pairs/retry.h. It is a kernel of its own, since its registers would halve the
-// occupancy of sum_neighbours.
-template <class P>
-FUNCTION void kw_retry_neighbours(Job job) {
-  job.work = per_lane(job.work), job.list = per_lane(job.list);
-  const kw_Range places = kw_block_range(job, per_lane(header_of(job)->retries));
-  int failed = -1, culprit = -1;
-  NO_UNROLL for (int place = places.first + job.thread_index; place < places.end;
-                 place += LINE_THREADS) {
-    const int slot = *kw_retry_at(job, place), i = sites_of(job)[slot].atom;
-    kw_NearRetry<P> again = {{load_atom<P>(job, slot), {}, {}, -1}};
-    search(job, slot, again);
-    if (!P::finish(job, i, again.retry.sums)) failed = i, culprit = again.retry.culprit;
-  }
-  if (culprit >= 0) kw_report_properties(job, culprit);
-  if (failed >= 0) kw_report_result(job, failed);
 }
