@@ -108,6 +108,9 @@ FUNCTION float before_narrowing(double x) {
 // 8, can hold one that is large enough to need that.
 template <class I>
 FUNCTION float before_narrowing(I x) {
+#if defined(KW_CONVERTS_I64_SINGLY)
+  if (sizeof(I) == 8 && __builtin_expect(u64(x) >> 24 == 0, true)) return float(i32(x));
+#endif
   const I sign = x < 0 ? ~I(0) : I(0), size = x ^ sign;
   const u64 ones = u64(size) >> 52 ? (u64(1) << 42) - 1 : (u64(size) >> 38 ? 0xfffffffu : 0x3fffu);
   const I dropped = size >> 24 ? I(ones) : I(0);

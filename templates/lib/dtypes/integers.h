@@ -4,6 +4,9 @@
 template <class V, class A>
 FUNCTION V saturated(A x, V lowest, V highest) {
   const A low = A(lowest), top = A(highest / 2 + 1) * 2;  // both are exact
+#if defined(KW_CONVERTS_I64_SINGLY)
+  if (sizeof(V) == 8 && __builtin_expect(x > low && x < top, true)) return V(x);
+#endif
   const V inside = V(((x > low) & (x < top)) ? x : A(0));
   return x >= top ? highest : (x <= low ? lowest : inside);
 }

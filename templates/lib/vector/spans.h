@@ -12,6 +12,12 @@ FUNCTION A widened(E x) {
   return A(kw::as_number(x));
 }
 
+template <class E>
+FUNCTION void gather_bits(const E* from, i64 stride, int count, E* to) {
+  if (count >= 32) return kw_copy_plane(to, from, sizeof(E), {count, 1, stride}, {1});
+  for (int j = 0; j < count; ++j) to[j] = from[j * stride];
+}
+
 template <class A, class E>
 __attribute__((noinline)) void gather(const E* from, i64 stride, int count, A* to) {
   if (stride == 1) {
@@ -25,12 +31,14 @@ __attribute__((noinline)) void gather(const E* from, i64 stride, int count, A* t
     SIMD for (int j = 0; j < count; ++j)
       to[j] = value;
   } else if constexpr (DTypeTraits<E>::IS_NARROW_FLOAT) {
-    E packed[64];
-    for (int first = 0; first < count; first += 64) {
-      const int some = min(count - first, 64);
-      for (int j = 0; j < some; ++j) packed[j].bits = from[(first + j) * stride].bits;
+    E packed[256];
+    for (int first = 0; first < count; first += 256) {
+      const int some = min(count - first, 256);
+      gather_bits(from + first * stride, stride, some, packed);
       gather(packed, 1, some, to + first);
     }
+  } else if constexpr (is_same_type<A, E>) {
+    gather_bits(from, stride, count, to);
   } else {
     for (int j = 0; j < count; ++j) to[j] = A(kw::read_element(from + j * stride));
   }

@@ -63,7 +63,7 @@ struct ArrayRow {
     if (!is_dense) step = per_lane(step), start = per_lane(start);
   }
 
-  FUNCTION bool is_even() const { return IS_EVEN || has_step; }
+  FUNCTION bool is_evenly_spaced() const { return IS_EVEN || has_step; }
   FUNCTION bool has(i64 j) const { return u64(j) < u64(size); }
 
   // Whether it has any of `count` elements from `first` on; and if so, whether it has their jth.
@@ -78,7 +78,7 @@ struct ArrayRow {
   }
 
   FUNCTION i64 offset(i64 j) const {
-    if (is_even()) return j * step;
+    if (is_evenly_spaced()) return j * step;
     i64 at = 0;
     j += skipped;
     UNROLL for (int k = TERMS - 1; k > 0; --k) {
@@ -97,7 +97,7 @@ struct ArrayRow {
   FUNCTION ArrayRow part(i64 first, i64 count) const {
     ArrayRow cut = *this;
     cut.size = count;
-    if (is_even()) {
+    if (is_evenly_spaced()) {
       cut.start += first * step;
       return cut;
     }

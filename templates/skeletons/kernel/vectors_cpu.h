@@ -53,13 +53,62 @@ FUNCTION void copy_some(E* to, const E* from, u64 count) {
   }
 }
 
+template <template <class, class, int, bool, int> class Row, class S, class H, int TERMS, bool E,
+          int N>
+constexpr int terms_of(const Row<S, H, TERMS, E, N>&) {
+  return TERMS;
+}
+
+// A row's elements from `first` on, as offsets from its start.
+template <class Row>
+FUNCTION KwSequence sequence_of(const Row& row, i64 first) {
+  KwSequence found;
+  found.first = row.is_evenly_spaced() ? first : row.skipped + first;
+  found.rank = 0;
+  for (int k = terms_of(row) - 1; k >= 0 && !row.is_evenly_spaced(); --k) {
+    const KernelTerm& term = row.terms[k];
+    i64 left = term.size, step = term.stride;
+    for (int f = term.first_fold; f < term.first_fold + term.folds; ++f) {
+      const KernelFold& fold = row.folds[f];
+      const i64 size = i64(((__uint128_t(1) << (64 + fold.shift)) - 1) / fold.magic) + 1;
+      found.axes[found.rank++] = {size, step};
+      left /= size, step = i64(u64(fold.jump) + u64(step) * size);
+    }
+    if (left > 1) found.axes[found.rank++] = {left, step};
+  }
+  if (found.rank == 0) found.axes[found.rank++] = {row.size, row.step};
+  return found;
+}
+
+// Fewer elements than this are not worth describing to kw_copy_sequence.
+enum { SHORT_COPY = 24 };
+
+// A vector of a row that has no step. Often its own elements have one.
+template <int N, bool STORES, class E, class Row>
+__attribute__((noinline)) void move_uneven(E* elements, E* data, const Row& row, i64 first,
+                                           int count) {
+  const Row part = row.part(first, count);
+  data += part.start - row.start;
+  if (N < SHORT_COPY || part.is_evenly_spaced()) {
+    for (int j = 0; j < count; ++j)
+      (STORES ? data[part.offset(j)] : elements[j]) = STORES ? elements[j] : data[part.offset(j)];
+  } else if (const KwSequence vector = {0, 1, {{N, 1}}}, run = sequence_of(part, 0); STORES) {
+    kw_copy_sequence(data, run, elements, vector, sizeof(E), count);
+  } else {
+    kw_copy_sequence(elements, vector, data, run, sizeof(E), count);
+  }
+}
+
 // These are rare. They get copies, so that the usual path's variables can stay in registers.
 template <int N, class E, class Row>
 __attribute__((noinline)) Values<E, N> gather_vector(const E* data, const Row& row, i64 first,
                                                      E fill) {
   const int begin = row.before(0, first, N), end = row.before(row.size, first, N);
   Values<E, N> elements = kw::splat<N>(fill);
-  for (int j = begin; j < end; ++j) elements.of[j] = data[row.offset(first + j)];
+  if (row.is_evenly_spaced())
+    for (int j = begin; j < end; ++j) elements.of[j] = data[(first + j) * row.step];
+  else if (begin < end)
+    move_uneven<N, false>(elements.of + begin, (E*)data, row, first + begin, end - begin);
   return elements;
 }
 
@@ -67,7 +116,10 @@ template <int N, class E, class Row>
 __attribute__((noinline)) void scatter_vector(const Values<E, N>& elements, E* data, const Row& row,
                                               i64 first) {
   const int begin = row.before(0, first, N), end = row.before(row.size, first, N);
-  for (int j = begin; j < end; ++j) data[row.offset(first + j)] = elements.of[j];
+  if (row.is_evenly_spaced())
+    for (int j = begin; j < end; ++j) data[(first + j) * row.step] = elements.of[j];
+  else if (begin < end)
+    move_uneven<N, true>((E*)elements.of + begin, data, row, first + begin, end - begin);
 }
 
 // Whether the instruction set can load and store some of a register's lanes.
@@ -132,18 +184,31 @@ FUNCTION void write_vector(E* data, Row row, i64 first, const Vector<E, N>& vect
   }
 }
 
+template <class Target, class Source>
+__attribute__((noinline)) void copy_strided(const Target to, const Source from, i64 first,
+                                            i64 count) {
+  const auto target = to.data + to.start;
+  const auto source = (const typename Target::Element*)from.data + from.start;
+  if (count >= SHORT_COPY)
+    kw_copy_sequence(target, sequence_of(to, first), source, sequence_of(from, first),
+                     sizeof(*target), count);
+  else
+    for (i64 j = first; j < first + count; ++j) target[to.offset(j)] = source[from.offset(j)];
+}
+
 template <class Target, class Source, class Range>
 FUNCTION void copy_vectors(const Target& to, const Source& from, Range share) {
   const i64 first = share.at, end = min(share.limit, to.size);
-  const bool is_plain = is_same_type<typename Target::Element, typename Source::Element> &&
-                        to.step == 1 && from.step == 1 && from.is_given && !from.is_wide &&
-                        share.stride == Source::VECTOR_LENGTH;
-  if (__builtin_expect(is_plain && (0 <= first) & (first < end) & (end <= from.size), true))
+  const bool moves_bits = is_same_type<typename Target::Element, typename Source::Element> &&
+                          from.is_given && !from.is_wide && share.stride == Source::VECTOR_LENGTH;
+  if (!__builtin_expect(moves_bits && (0 <= first) & (first < end) & (end <= from.size), true))
+    for (const i64 j : share) to.store(j, from.load(j));
+  else if (__builtin_expect(to.step == 1 && from.step == 1, true))
     copy_some<i64(1) << 62>(to.data + to.start + first,
                             (const typename Target::Element*)from.data + from.start + first,
                             end - first);
   else
-    for (const i64 j : share) to.store(j, from.load(j));
+    copy_strided(to, from, first, end - first);
 }
 
 // No access has to be aligned.

@@ -82,7 +82,7 @@ FUNCTION Vector<E, N> read_vector(GLOBAL const E* data, Row row, i64 first, Vect
     UNROLL for (int j = 0; j < N; ++j)
       place(vector, j, slice(fill, 0));
     read_words<2>(vector, data + first, words);
-  } else if (row.is_even()) {
+  } else if (row.is_evenly_spaced()) {
     GLOBAL const E* from = data + first * row.step;
     UNROLL for (int j = 0; j < N; ++j, from += row.step) {
       Vector<E, 1> one = slice(fill, 0);
@@ -119,7 +119,7 @@ FUNCTION void write_vector(GLOBAL E* data, Row row, i64 first, Vector<E, N> vect
     write_words<2>(vector, data + first, words);
   } else if (const int words = words_inside<4, N>((GLOBAL const E*)data, row, first)) {
     write_words<1>(vector, data + first, words);
-  } else if (row.is_even()) {
+  } else if (row.is_evenly_spaced()) {
     GLOBAL E* to = data + first * row.step;
     UNROLL for (int j = 0; j < N; ++j, to += row.step) {
       if (row.has(first, j)) store_aligned<1>(to, slice(vector, j));

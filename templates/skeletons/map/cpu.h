@@ -1,21 +1,48 @@
-// Calls `run` on each span of a task. It is not inlined, so that an op's instances share one copy.
-template <int ARRAYS>
-using SpanFunction = void (*)(const void* arrays, const void* scalars, const Offsets<ARRAYS>& at,
-                              const Offsets<ARRAYS>& step, int count);
+// Computes `count` contiguous elements. `arrays` is an op's Arrays: a pointer for each array, and
+// perhaps one for its faults.
+using SpanFunction = void (*)(const void* arrays, const void* scalars, int count);
 
+// Calls `run` on each tile of a task. It is not inlined, so that an op's instances share one copy.
 template <int ARRAYS>
-__attribute__((noinline)) void for_each_span(const MapLines<ARRAYS>& layout, int block,
-                                             const void* arrays, const void* scalars,
-                                             SpanFunction<ARRAYS> run) {
-  i64 band = layout.first_block + block;
-  const i64 first = fast_divmod(band, layout.across) * layout.task_columns;
-  const i64 end = min(first + layout.task_columns, layout.columns);
-  const i64 last_line = min((band + 1) * layout.task_lines, layout.lines.count);
-  for (i64 line = band * layout.task_lines; line < last_line; ++line) {
-    const Offsets<ARRAYS> start = locate(layout.lines, line);
-    for (i64 column = first; column < end; column += MAP_SPAN)
-      run(arrays, scalars, advance(start, layout.column_step, column), layout.column_step,
-          int(min(end - column, i64(MAP_SPAN))));
+__attribute__((noinline)) void for_each_tile(const MapPacked<ARRAYS>& layout, int block,
+                                             const void* arrays, int arrays_bytes,
+                                             const void* scalars, SpanFunction run) {
+  alignas(64) char buffers[MAP_PACKED_BYTES + 128 * ARRAYS];
+  char *data[ARRAYS + 1] = {}, *spans[ARRAYS + 1], *corners[ARRAYS], *packed[ARRAYS] = {};
+  __builtin_memcpy(data, arrays, arrays_bytes);
+  spans[ARRAYS] = data[ARRAYS];
+  KwCopyAxis box[MAX_AXES] = {};
+  const i64 first = (layout.first_block + block) * layout.task_tiles;
+  for (i64 tile = first; tile < min(first + layout.task_tiles, layout.tiles); ++tile) {
+    Offsets<ARRAYS> at = {};
+    i64 count = 1, index = tile;
+    bool is_alike = true;  // it has the last tile's shape
+    for (int a = 0; a < layout.rank; ++a) {
+      const auto& axis = layout.axes[a];
+      const i64 start = fast_divmod(index, axis.tiles) * axis.tile;
+      const i64 size = min(axis.size - start, axis.tile);
+      is_alike &= size == box[a].size;
+      box[a] = {size, count};
+      count *= size, at = advance(at, axis.step, start);
+    }
+    char* buffer = buffers;
+    for (int k = 0; k < ARRAYS; ++k) {
+      spans[k] = corners[k] = data[k] + at.of[k] * layout.bytes[k];
+      if (!(layout.packs >> k & 1)) continue;
+      spans[k] = buffer;
+      buffer += (layout.capacity * layout.bytes[k] + 127) & -64;  // apart in the cache's sets
+      if (!(layout.reads >> k & 1) || (is_alike && packed[k] == corners[k])) continue;
+      for (int a = 0; a < layout.rank; ++a) box[a].from = layout.axes[a].step.of[k];
+      kw_copy_box(spans[k], packed[k] = corners[k], layout.bytes[k], box, layout.rank);
+    }
+    run(spans, scalars, int(count));
+    for (int k = 0; k < ARRAYS; ++k) {
+      if (!((layout.packs & layout.writes) >> k & 1)) continue;
+      KwCopyAxis back[MAX_AXES];
+      for (int a = 0; a < layout.rank; ++a)
+        back[a] = {box[a].size, layout.axes[a].step.of[k], box[a].to};
+      kw_copy_box(corners[k], spans[k], layout.bytes[k], back, layout.rank);
+    }
   }
 }
 

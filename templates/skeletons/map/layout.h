@@ -5,6 +5,7 @@ enum {
   MAP_TILE = 64,     // the side of a GPU's tile
   MAP_SPAN = 1024,   // elements that the CPU converts at a time
   MAP_CHUNK = 64,    // the same, where it converts in registers
+  MAP_PACKED_BYTES = 1 << 16,
 };
 
 // The vectors that a thread loads before it uses the first, if one vector of each large array comes
@@ -45,12 +46,19 @@ struct MapTiled {
   Walk<ARRAYS> outer;
 };
 
-// A CPU task does `task_columns` of each of `task_lines` lines.
+// The CPU cuts the index space into tiles, and a task does `task_tiles` of them. An array in which
+// a tile is not contiguous is packed into a buffer.
 template <int ARRAYS>
-struct MapLines {
+struct MapPacked {
   i64 first_block;
-  i64 columns, task_columns, task_lines;
-  Extent across;
-  Offsets<ARRAYS> column_step;
-  Walk<ARRAYS> lines;
+  i64 tiles, task_tiles;
+  i32 rank;
+  i32 capacity;  // of each buffer, in elements
+  u32 packs, reads, writes;
+  i32 bytes[ARRAYS];
+  struct {
+    i64 size, tile;
+    Extent tiles;
+    Offsets<ARRAYS> step;
+  } axes[MAX_AXES];
 };

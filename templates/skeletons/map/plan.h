@@ -1,6 +1,7 @@
 // Chooses a map's kernel from the layout of its arrays.
 #pragma once
 
+#include <cmath>
 #include <cstring>
 
 #include "lib/vector/plan.h"
@@ -53,28 +54,71 @@ int transposed_axis(const Loop<ARRAYS>& loop, i64 least, i64 most = INT64_MAX) {
   return 0;
 }
 
+// Grows a tile to at most `capacity` elements. Each turn goes to the array that has the shortest
+// runs in it so far, so a transpose gets squares, and short lines are taken many at a time. An
+// array that is broadcast is small, and counts for much less.
 template <int ARRAYS>
-void plan_map_on_cpu(Call& call, Loop<ARRAYS>& loop) {
-  constexpr i64 kTaskElements = 1 << 14, kTileColumns = 128, kShortLine = 8;
-  int neighbour = transposed_axis(loop, 2), inner = 0;
-  if (loop.axes[0].size < kShortLine && loop.rank > 1 && loop.axes[1].size > loop.axes[0].size)
-    inner = 1;
-  const i64 lines = neighbour ? loop.axes[neighbour].size : 1;
-  if (neighbour != 0) std::rotate(loop.axes + 1, loop.axes + neighbour, loop.axes + neighbour + 1);
-  const auto line = loop.take(inner);
+void grow_tile(const Loop<ARRAYS>& loop, i64 capacity, i64* tile) {
+  for (i64 count = 1;;) {
+    int grown = 0;
+    double shortest = HUGE_VAL;
+    for (int k = 0; k < ARRAYS; ++k) {
+      const auto pace_of = [&](int a) { return pace(loop.axes[a], k); };
+      int next = -1;  // its fastest axis that is not whole
+      for (int a = 0; a < loop.rank; ++a)
+        if (tile[a] < loop.axes[a].size && (next < 0 || pace_of(a) < pace_of(next))) next = a;
+      if (next < 0) return;
+      double run = 1;
+      for (int a = 0; a < loop.rank; ++a) {
+        const double size = loop.axes[a].size;
+        run *= !loop.axes[a].step.of[k] ? size * size : pace_of(a) <= pace_of(next) ? tile[a] : 1;
+      }
+      if (run <= shortest) shortest = run, grown = next;
+    }
+    const i64 others = count / tile[grown];
+    const i64 size = std::min({2 * tile[grown], loop.axes[grown].size, capacity / others});
+    if (size == tile[grown]) return;
+    tile[grown] = size, count = others * size;
+  }
+}
 
-  MapLines<ARRAYS> layout;
-  layout.columns = line.size;
-  layout.column_step = line.step;
-  layout.task_columns = std::min(line.size, lines >= kShortestTile ? kTileColumns
-                                            : lines > 1 || inner   ? MAP_SPAN
-                                                                   : kTaskElements);
-  layout.task_lines = loop.rank ? kTaskElements / layout.task_columns : 1;
-  layout.across =
-      extent_of(line.size == layout.task_columns ? 1 : divide_up(line.size, layout.task_columns));
-  loop.fill(layout.lines);
-  const i64 bands = loop.rank ? divide_up(layout.lines.count, layout.task_lines) : 1;
-  call.launch_blocks("lines", layout.across.size * bands, 1, layout);
+template <int ARRAYS>
+void plan_map_on_cpu(Call& call, const Loop<ARRAYS>& loop) {
+  constexpr i64 kTaskElements = 1 << 14, kLongLine = 256, kMostPacked = 4096;
+  MapPacked<ARRAYS> layout;
+  layout.reads = layout.writes = layout.packs = 0;
+  u32 strided = 0;
+  i64 bytes = 0, tile[MAX_AXES];
+  for (int k = 0; k < ARRAYS; ++k) {
+    const Argument& array = array_of(call, k);
+    bytes += layout.bytes[k] = array.given ? size_of(array.view.dtype) : 0;
+    layout.reads |= u32(parameter_of(call, k).read) << k;
+    layout.writes |= u32(parameter_of(call, k).written) << k;
+    strided |= u32(array.given && loop.axes[0].step.of[k] != 1) << k;
+  }
+  std::fill_n(tile, loop.rank, 1);
+  if (!strided && (loop.rank == 1 || loop.axes[0].size >= kLongLine))
+    tile[0] = std::min(loop.axes[0].size, kTaskElements);
+  else
+    grow_tile(loop, std::min(kMostPacked, MAP_PACKED_BYTES / bytes), tile);
+
+  layout.rank = loop.rank;
+  layout.tiles = layout.capacity = 1;
+  bool is_ragged = false;  // some tiles are cut short along a faster axis
+  for (int a = 0; a < loop.rank; ++a) {
+    const auto [size, step] = loop.axes[a];
+    layout.axes[a] = {size, tile[a], extent_of(size == tile[a] ? 1 : divide_up(size, tile[a])),
+                      step};
+    for (int k = 0; k < ARRAYS; ++k)
+      if (tile[a] > 1 && layout.bytes[k] && (is_ragged || step.of[k] != layout.capacity))
+        layout.packs |= 1u << k;
+    is_ragged |= size != tile[a] && tile[a] > 1;
+    layout.tiles *= layout.axes[a].tiles.size;
+    layout.capacity *= i32(tile[a]);
+  }
+  layout.task_tiles = layout.tiles > 1 ? kTaskElements / layout.capacity : 1;
+  call.launch_blocks("tiles", layout.tiles > 1 ? divide_up(layout.tiles, layout.task_tiles) : 1, 1,
+                     layout);
 }
 
 // Launches the `interleaved` kernel with `axis` as the channels, if every array suits it.

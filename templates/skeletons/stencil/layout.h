@@ -19,6 +19,13 @@ struct StencilPart {
   i64 begin, end;  // their cells that count towards a total
 };
 
+// Which of the three axes the CPU's loops take as their planes, rows and columns: two bits for
+// each.
+struct AxisOrder {
+  enum { UNCHANGED = PLANE_AXIS | ROW_AXIS << 2 | COLUMN_AXIS << 4 };
+  i32 bits;
+};
+
 // 2.5-D blocking: a block takes one tile of rows and columns through a slab of `block_planes`
 // planes.
 template <int ARRAYS>
@@ -29,6 +36,7 @@ struct StencilLayout {
   Extent tiles_across, tiles_down;
   Extent across;  // a tile's threads, or on the CPU its cells
   i32 down;
+  AxisOrder order;      // on the CPU, where `size` is in this order
   Extent pitch, sides;  // vectors in a tile's row with its halo, and in that halo alone
   StencilField fields[ARRAYS];
   StencilPart parts[3];

@@ -33,6 +33,33 @@ __attribute__((noinline)) const A* read_line(const E* data, const StencilField& 
   return gather_line(data, field, plane, row, first, count, buffer);
 }
 
+FUNCTION int axis_of(AxisOrder order, int slot) { return order.bits >> 2 * slot & 3; }
+FUNCTION int slot_of(AxisOrder order, int axis) {
+  return (axis_of(order, 1) == axis) + 2 * (axis_of(order, 2) == axis);
+}
+
+// A field with its axes in `order`. A profile, which has only `own_axis`, is broadcast along the
+// rest.
+FUNCTION StencilField permuted(const StencilField& field, AxisOrder order, int own_axis) {
+  StencilField found;
+  for (int slot = 0; slot < 3; ++slot) {
+    const int axis = axis_of(order, slot);
+    found.axes[slot] =
+        own_axis < 0 || own_axis == axis ? field.axes[axis] : StencilAxis{i64(1) << 62, 0, 0};
+  }
+  return found;
+}
+
+// One tap of `count` cells of a permuted field. Its offset is along the axes as they were.
+template <class E, class A>
+__attribute__((noinline)) const A* read_tap(const E* data, const StencilField& field,
+                                            const i64* cell, AxisOrder order, int planes, int rows,
+                                            int columns, int count, A* buffer) {
+  const int offset[] = {planes, rows, columns};
+  const auto at = [&](int slot) { return cell[slot] + offset[axis_of(order, slot)]; };
+  return read_line(data, field, at(0), at(1), at(2), count, buffer);
+}
+
 // One entry of a profile.
 template <class A, class E>
 FUNCTION A read_entry(const E* data, const StencilAxis& axis, i64 index) {

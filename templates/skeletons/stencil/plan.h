@@ -103,9 +103,34 @@ void launch_tiles(Call& call, const StencilFacts& facts, const char* kernel, int
   merge_totals(call, partials, blocks);
 }
 
+// Takes as the columns the axis along which lines cost least for each cell: they should be long,
+// and contiguous in most fields. The rows are the first field's faster axis of the other two.
+template <int ARRAYS>
+AxisOrder cheapest_order(const StencilFacts& facts, const StencilLayout<ARRAYS>& layout) {
+  constexpr double kLineCost = 24, kPermutedCost = 0.5;
+  int columns = COLUMN_AXIS;
+  double least = 0;
+  for (int a = COLUMN_AXIS; a >= 0; --a) {
+    double cost = kLineCost / layout.size[a] + kPermutedCost * (a != COLUMN_AXIS);
+    for (int k = 0; k < ARRAYS; ++k) {
+      const i64 stride = std::abs(layout.fields[k].axes[a].stride);
+      if (facts.is_field(k) && stride > 1) cost += stride > 8 ? 2 : 1;
+    }
+    if (a == COLUMN_AXIS || (layout.size[a] > 1 && cost < least)) columns = a, least = cost;
+  }
+  if (columns == COLUMN_AXIS) return {AxisOrder::UNCHANGED};
+  const auto pace_of = [&](int a) { return u64(std::abs(layout.fields[0].axes[a].stride)) - 1; };
+  int planes = 1 - columns, rows = COLUMN_AXIS;
+  if (pace_of(planes) < pace_of(rows)) std::swap(planes, rows);
+  return {planes | rows << 2 | columns << 4};
+}
+
 template <int ARRAYS>
 void plan_stencil_on_cpu(Call& call, const StencilFacts& facts, StencilLayout<ARRAYS>& layout) {
   constexpr i64 kTileCells = 1 << 13, kTaskCells = 1 << 18, kLeastTaskCells = 1 << 14;
+  layout.order = cheapest_order(facts, layout);
+  const i64 sizes[] = {layout.size[0], layout.size[1], layout.size[2]};
+  for (int slot = 0; slot < 3; ++slot) layout.size[slot] = sizes[layout.order.bits >> 2 * slot & 3];
   const auto [planes, rows, columns] = layout.size;
   const i64 across = even_split(columns, kTileCells);
   layout.across = extent_of(across);
@@ -117,7 +142,8 @@ void plan_stencil_on_cpu(Call& call, const StencilFacts& facts, StencilLayout<AR
   const i64 share = planes * rows * columns / tasks;
   layout.block_planes =
       divide_up(std::clamp(share, kLeastTaskCells, kTaskCells), across * layout.down);
-  launch_tiles(call, facts, "lines", 1, layout);
+  const bool is_permuted = layout.order.bits != AxisOrder::UNCHANGED;
+  launch_tiles(call, facts, is_permuted ? "permuted" : "lines", 1, layout);
 }
 
 // Whether 32-bit indices serve: rows are contiguous, planes are small, and no edge is passed twice.

@@ -1,7 +1,7 @@
 enum {
   POOL_AXES = 4,
   POOL_THREADS = 128,
-  POOL_SPAN = 256,       // results that the CPU makes at a time
+  POOL_SPAN = 512,       // results that the CPU makes at a time
   POOL_MOST_TAPS = 256,  // that a GPU's thread merges one after another; a power of two
 };
 
@@ -25,13 +25,14 @@ struct PoolLayout {
   i64 planes;      // in a sample; or in all, where samples and channels make one axis
   i64 samples;
   Extent bundles;
-  i32 bundle_planes;  // on a GPU
-  i32 apart[8];       // each plane's offset in a bundle; spare entries repeat the last
-  i32 repeats;        // the samples, or unless `across` the bundles, that a thread takes in turn
-  Extent row_spans;   // on the CPU
-  i32 across;         // bundles come before places, since channels are the fastest axis
-  i32 group_shift;    // for a large window, log2 of the lanes that share it
+  i32 bundle_planes;
+  i32 apart[8];      // each plane's offset in a bundle; spare entries repeat the last
+  i32 repeats;       // the samples, or unless `across` the bundles, that a thread takes in turn
+  Extent row_spans;  // on the CPU
+  i32 across;        // bundles come before places, since channels are the fastest axis
+  i32 group_shift;   // for a large window, log2 of the lanes that share it
   i32 rank;
+  i32 span_places;  // on the CPU
   Offsets<2> plane_step, sample_step;
   PoolAxis axes[POOL_AXES];  // the last space axis first
 };

@@ -36,14 +36,20 @@ inline void read_window(const Call& call, PoolLayout& layout) {
 }
 
 inline void plan_window_on_cpu(Call& call, PoolLayout& layout, i64 places) {
-  constexpr i64 kShortestSpan = 8, kTaskTerms = 1 << 15;
-  const i64 planes = layout.planes, columns = layout.axes[0].places.size;
-  layout.across =
-      layout.across ? planes >= kShortestSpan : columns < std::min(planes, kShortestSpan);
-  layout.bundles = extent_of(divide_up(planes, layout.across ? POOL_SPAN : 1));
-  layout.row_spans = extent_of(divide_up(columns, layout.across ? 1 : POOL_SPAN));
+  constexpr i64 kShortLine = 8, kManyPlanes = 24, kTaskTerms = 1 << 15;
+  const i64 columns = layout.axes[0].places.size;
+  const i64 most = layout.across ? POOL_SPAN : columns < kShortLine ? POOL_SPAN / columns : 1;
+  layout.bundles = extent_of(divide_up(layout.planes, most));
+  layout.bundle_planes = i32(std::min(layout.planes, most));
+  const PoolAxis& axis = layout.axes[0];
+  const bool is_even =
+      axis.stride * axis.step.of[SOURCE] == layout.planes * layout.plane_step.of[SOURCE];
+  const bool stands_alone = layout.across && layout.planes >= kManyPlanes && !is_even;
+  const i64 length = stands_alone ? 1 : std::min<i64>(POOL_SPAN / layout.bundle_planes, columns);
+  layout.span_places = i32(length);
+  layout.row_spans = extent_of(divide_up(columns, length));
   layout.count = layout.samples * layout.bundles.size * (places / columns) * layout.row_spans.size;
-  layout.task_spans = kTaskTerms / std::min<i64>(layout.across ? planes : columns, POOL_SPAN);
+  layout.task_spans = kTaskTerms / (length * layout.bundle_planes);
   for (int a = 0; a < layout.rank; ++a)
     layout.task_spans = divide_up(layout.task_spans, layout.axes[a].taps);
   call.launch_blocks("spans", divide_up(layout.count, layout.task_spans), 1, layout);

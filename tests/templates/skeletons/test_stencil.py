@@ -1,5 +1,6 @@
 """stencil.j2 on every backend, through the examples and the awkward ops of harness/stencil_ops/."""
 
+import itertools
 import re
 import shutil
 import subprocess
@@ -69,6 +70,20 @@ for pitch, columns in [(40, slice(None)), (41, slice(1, None)), (80, slice(None,
 """
     environment = built.simulate("cuda", built.ops(["wave25"], ["f32"]))
     assert run(sys.executable, "-c", script, **environment).stdout.split() == ["True"] * 6
+
+
+@pytest.mark.parametrize("order", list(itertools.permutations(range(3)))[1:])
+@pytest.mark.parametrize("wraps", [False, True])
+def test_the_cpu_gives_the_same_cells_along_whichever_axis_is_contiguous(built, order, wraps):
+    random, shape = np.random.default_rng(0), (33, 29, 37)
+    fields = [(4 * random.random(shape) - 1).astype(dtype) for dtype in ("f4", "?", "i4", "f2")]
+    fields[1] = random.random(shape) < 0.7
+    profiles = [random.random(n).astype(dtype) for n, dtype in [(33, "f4"), (30, "f4"), (37, "f2")]]
+    turned = [f.transpose(order).copy().transpose(np.argsort(order)) for f in fields]
+    expected, got = (built.package.layered(*f, *profiles, wraps, wraps) for f in (fields, turned))
+    np.testing.assert_allclose(got[3], expected[3], rtol=1e-6)  # a sum's order may differ
+    for k in (0, 1, 2, 4, 5, 6):
+        np.testing.assert_array_equal(got[k], expected[k])
 
 
 @pytest.mark.unsanitized("it only runs nvcc")

@@ -5,13 +5,14 @@
 template <class E, class Item, class Row>
 FUNCTION void topk_in_turn(Item* items, int capacity, Row row, int k) {
   typedef typename Item::Key Key;
-  enum { N = 32, FEW = 16 };
+  enum { N = 32, FEW = 16, SHORT = 4 };
   const KeyOrder<E> order = KeyOrder<E>::of(true);
-  for (int j = 0; j < k; ++j) items[j] = Item::of(order.key(element_bits<E>(row, j)), j);
-  serial_sort<Ascending>(items, k, k <= FEW ? 0 : k - 1, k);
+  const int seeded = row.size <= SHORT ? int(row.size) : k;
+  for (int j = 0; j < seeded; ++j) items[j] = Item::of(order.key(element_bits<E>(row, j)), j);
+  serial_sort<Ascending>(items, seeded, k <= FEW ? 0 : k - 1, k);
   Key bound = items[k - 1].key();
   int count = k;
-  for (i64 first = k; first < row.size; first += N) {
+  for (i64 first = seeded; first < row.size; first += N) {
     const i64 from = max(min(first, row.size - N), i64(0));  // a whole vector, if the row has one
     const Vector<E, N> vector = row.template load<N>(from);
     Key keys[N];
