@@ -108,21 +108,3 @@ struct HaloLayout {
   WindowOctet window[MOST_WINDOW_OCTETS];
   Fallback fallback;
 };
-
-// A task of the CPU makes a box of outputs in this many channels, from a halo of such vectors.
-enum { CPU_LANES = 16, CPU_HALO = 4096, CPU_TAPS = 1024, CPU_BOX_COLUMNS = 64, CPU_STRIP = 4 };
-
-// Along an axis, that halo is one piece of x, or a piece for each tap if they lie far apart.
-struct HaloAxis {
-  i32 outputs, pieces;
-  i32 length, spacing;        // of a piece: its vectors, and how far apart they are in x
-  i32 tap_step, output_step;  // in the halo
-};
-
-struct CpuLayout {
-  i64 first_block;
-  Extent slabs, boxes[AXES];
-  HaloAxis halo[AXES];
-  Geometry geometry;
-  Fallback fallback;
-};

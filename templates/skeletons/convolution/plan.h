@@ -2,6 +2,8 @@
 // GEMM.
 #pragma once
 
+#include <numeric>
+
 #include "gemm/multiply.plan.h"
 
 namespace kw {
@@ -9,6 +11,7 @@ namespace kw_convolution {
 
 // clang-format off
 #include "convolution/layout.h"
+#include "convolution/cpu.h"
 #include "convolution/geometry.plan.h"
 #include "convolution/cpu.plan.h"
 #include "convolution/depthwise.plan.h"
@@ -20,12 +23,11 @@ inline bool run_direct(Call& call, const Convolution& convolution) {
   for (int k : {0, 1, first_output(call)})
     if (array_of(call, k).view.empty()) return false;
   const i64 channels = convolution.windows.channels.size, filters = convolution.filters;
-  if (channels == 1 && filters < 8)
-    return call.on_cpu() ? run_depthwise_on_cpu(call, convolution)
-                         : run_depthwise(call, convolution);
+  if (call.on_cpu()) return run_on_cpu(call, convolution);
+  if (channels == 1 && filters < 8) return run_depthwise(call, convolution);
   const bool is_thin = channels <= 16 || filters <= 32 || (channels <= 32 && filters <= 64) ||
                        (convolution.groups > 1 && channels < 64);
-  return is_thin && !call.on_cpu() && is_half(call.dtype) && call.device_info().warp > 1 &&
+  return is_thin && is_half(call.dtype) && call.device_info().warp > 1 &&
          run_halo(call, convolution);
 }
 

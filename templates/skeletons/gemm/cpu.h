@@ -14,6 +14,11 @@ enum {
   CPU_PANEL_BYTES = 256 << 10,
   CPU_STRIP_BYTES = 64 << 10,
   CPU_SUM_BYTES = 1 << 20,
+  // The kernel for stacks takes so many products at once. Each has at most so many elements in b,
+  // and so many results.
+  CPU_STACK_LANES = 64,
+  CPU_STACK_TERMS = 128,
+  CPU_STACK_RESULTS = 64,
 };
 
 // How regular an operand is in memory. Between multiples of a period its elements are evenly
@@ -37,6 +42,7 @@ struct PackedProduct {
   Division tall, wide;
   i32 wide_operand;
   i32 uses_dots;  // the dot-product kernel, with vectors along K, for skinny products
+  i32 prefetches;  // the wide operand's next chunk
   i32 chunk;
   i64 splits;  // split-K: if above 1, `partials` is [split][batch][tall][product][wide]
   i64 tasks, tasks_in_block;

@@ -1,11 +1,19 @@
 // Divides a product among the CPU's threads.
 #pragma once
 
+#include <string_view>
+
 #include "gemm/windows.plan.h"
 
 namespace kw {
 
 #include "gemm/cpu.h"
+
+// The width of the kernels' vectors, unless the compiler's flags have widened them.
+inline int simd_bytes(const Call& call) {
+  const std::string_view level = call.device_info().architecture;
+  return level == "avx512" ? 64 : level == "avx2" ? 32 : 16;
+}
 
 template <int ARRAYS, class Operands>
 Spacing spacing_of(const Product<ARRAYS, Operands>& product, int operand) {
@@ -95,10 +103,23 @@ class CpuDivider {
   }
 };
 
+// Whether the products are many, and each has less work than it takes to start a block.
+template <int ARRAYS, class Operands>
+bool is_stack(const Product<ARRAYS, Operands>& product) {
+  const i64 m = product.rows.count, n = product.columns, k = product.size_k;
+  return product.batches.extents[0].size >= 16 && std::max({m, n, k}) <= CPU_STACK_TERMS &&
+         m * n <= CPU_STACK_RESULTS && n * k <= CPU_STACK_TERMS && (m + n) * k <= 256;
+}
+
 template <int ARRAYS, class Operands>
 void multiply_on_cpu(Call& call, const Product<ARRAYS, Operands>& product) {
   PackedProduct<ARRAYS, Operands> layout;
   layout.product = product;
+  if (std::is_same_v<Operands, Matrices> && is_stack(product)) {
+    layout.tasks_in_block = 16 * CPU_STACK_LANES;
+    const i64 blocks = divide_up(product.batches.count, layout.tasks_in_block);
+    return call.launch_blocks("stack", blocks, 1, layout);
+  }
   for (int operand : {0, 1}) layout.spacing[operand] = spacing_of(product, operand);
   const int side = layout.wide_operand = product.epilogue.mn_major ? 0 : 1;
   const i64 lines[] = {product.rows.count, product.columns};
@@ -113,13 +134,17 @@ void multiply_on_cpu(Call& call, const Product<ARRAYS, Operands>& product) {
   // With few tall lines the product is memory-bound, and a short chunk reads memory as a few long
   // streams, which is fastest.
   const i64 max_kc = layout.uses_dots                 ? 4 * CPU_MAX_KC / size
-                     : !wide_is_mn_major || tall > 48 ? 256
+                     : !wide_is_mn_major || tall > 48 || wide <= 64 ? 256
                      : tall > CPU_MR                  ? 64
                                                       : 16;
   const i64 chunks = std::max<i64>(divide_up(size_k, max_kc), 1);
   layout.chunk = i32(std::max<i64>(divide_up(size_k, chunks * CPU_K_UNIT), 1) * CPU_K_UNIT);
 
-  const i64 most_wide = std::min(CPU_PANEL_BYTES / size / layout.chunk, 2048) & -CPU_WIDE_UNIT;
+  // With up to a few hundred tall lines, the wait for the wide operand is a good part of the time.
+  // Its next chunk is then prefetched, and shares L2 with the panels.
+  layout.prefetches = !layout.uses_dots && tall > CPU_MR && tall <= 512 && wide * size_k >= 1 << 17;
+  const i64 panel_bytes = CPU_PANEL_BYTES >> layout.prefetches;
+  const i64 most_wide = std::min<i64>(panel_bytes / size / layout.chunk, 1024) & -CPU_WIDE_UNIT;
   const i64 width = std::min(most_wide, divide_up(wide, CPU_WIDE_UNIT) * CPU_WIDE_UNIT);
   const i64 most_tall =
       CPU_SUM_BYTES / size / Operands::PRODUCTS / width / CPU_MR * CPU_MR + CPU_MR;

@@ -7,8 +7,6 @@ enum { TILE_VECTORS = SIMD_REGISTERS / 8 };
 template <class A>
 constexpr int CPU_NR = Simd<A>::COUNT * TILE_VECTORS;
 
-#define KW_UNROLL _Pragma("GCC unroll 8")
-
 // Some lines of an operand, over one chunk of K.
 template <class A>
 struct Strip {
@@ -39,24 +37,6 @@ struct AccumulatorTile {
   }
 };
 
-// Transposes four lines at four k.
-template <class A>
-FUNCTION void transpose_4x4(const A* from, i64 from_step, A* to, i64 to_step) {
-  typedef Simd<A, 4> Four;
-  typename Four::Vector in[4], mixed[4];
-  KW_UNROLL for (int i = 0; i < 4; ++i) in[i] = Four::at(from + i * from_step);
-  KW_UNROLL for (int i = 0; i < 4; i += 2) {
-    const auto &p = in[i], &q = in[i + 1];
-    mixed[i / 2] = typename Four::Vector{p[0], q[0], p[1], q[1]};
-    mixed[i / 2 + 2] = typename Four::Vector{p[2], q[2], p[3], q[3]};
-  }
-  KW_UNROLL for (int i = 0; i < 4; i += 2) {
-    const auto &p = mixed[i], &q = mixed[i + 1];
-    Four::at(to + i * to_step) = typename Four::Vector{p[0], p[1], q[0], q[1]};
-    Four::at(to + (i + 1) * to_step) = typename Four::Vector{p[2], p[3], q[2], q[3]};
-  }
-}
-
 // Packs a strip, one of whose steps is 1, into dense panels, and pads the last vector with zeros.
 template <class A>
 __attribute__((noinline)) void pack_panels(const Strip<A> strip, int kc, A* panels) {
@@ -76,40 +56,44 @@ __attribute__((noinline)) void pack_panels(const Strip<A> strip, int kc, A* pane
         __builtin_prefetch(from + 4 * strip.k_step);
         L::at(place(line, k)) = L::at(from);
       }
-  } else {
-    for (; done + 4 <= strip.lines; done += 4) {
-      const A* const from = strip.line(done);
-      int k = 0;
-      for (; k + 4 <= kc; k += 4) {
-        __builtin_prefetch(from + (4 + k / 4 % 4) * strip.line_step + k);
-        transpose_4x4(from + k, strip.line_step, place(done, k), CPU_NR<A>);
-      }
-      for (; k < kc; ++k)
-        for (int i = 0; i < 4; ++i) place(done, k)[i] = from[i * strip.line_step + k];
-    }
   }
-  for (; done < strip.lines; ++done)
-    for (int k = 0; k < kc; ++k) *place(done, k) = strip.line(done)[k * strip.k_step];
+  for (; done < strip.lines; done += CPU_NR<A>) {
+    const int lines = min(strip.lines - done, CPU_NR<A>);
+    copy_matrix(MatrixView<A>{strip.line(done), strip.k_step, strip.line_step, kc, lines},
+                place(done, 0), CPU_NR<A>);
+  }
 }
 
 // The outer products of LINES elements and VECTORS vectors, accumulated over `kc` in registers.
 template <int LINES, int VECTORS, class A>
 FUNCTION void microkernel(const A* tall, const Strip<A>& strip, const A* wide, i64 wide_step,
-                          int kc, const AccumulatorTile<A>& accum) {
+                          int kc, const AccumulatorTile<A>& accum, Prefetcher& next) {
   typedef Simd<A> L;
   typename L::Vector total[LINES][VECTORS], vectors[VECTORS];
   KW_UNROLL for (int i = 0; i < LINES; ++i) {
     KW_UNROLL for (int j = 0; j < VECTORS; ++j) {
       total[i][j] = typename L::Vector{};
-      if (j * SIMD_BYTES % 64 == 0) __builtin_prefetch(accum.from(i, j * L::COUNT).data, 1);
     }
   }
-  _Pragma("GCC unroll 2") for (; kc > 0; --kc, tall += strip.k_step, wide += wide_step) {
+  if (kc > 32) {
+    KW_UNROLL for (int i = 0; i < LINES; ++i) {
+      KW_UNROLL for (int j = 0; j < VECTORS * L::COUNT; j += 64 / sizeof(A))
+        __builtin_prefetch(accum.from(i, j).data, 1);
+    }
+  }
+  const auto multiply = [&]() __attribute__((always_inline)) {
     KW_UNROLL for (int j = 0; j < VECTORS; ++j) vectors[j] = L::at(wide + j * L::COUNT);
     KW_UNROLL for (int i = 0; i < LINES; ++i) {
       const A element = tall[i * strip.line_step];
       KW_UNROLL for (int j = 0; j < VECTORS; ++j) total[i][j] += element * vectors[j];
     }
+    tall += strip.k_step, wide += wide_step;
+    asm("" : "+r"(tall), "+r"(wide));  // or GCC spills, to keep addresses for both steps of a pair
+  };
+  if constexpr (LINES == CPU_MR && VECTORS == TILE_VECTORS) {
+    next.beside(kc, multiply);
+  } else {
+    _Pragma("GCC unroll 2") for (; kc > 0; --kc) multiply();
   }
   KW_UNROLL for (int i = 0; i < LINES; ++i) {
     KW_UNROLL for (int j = 0; j < VECTORS; ++j) {
@@ -122,36 +106,37 @@ FUNCTION void microkernel(const A* tall, const Strip<A>& strip, const A* wide, i
 // LINES tall lines stay in L1 while every panel streams past.
 template <int LINES, class A>
 __attribute__((noinline)) void outer_row(const Strip<A> strip, int line, const Panels<A> panels,
-                                         int kc, const AccumulatorTile<A> accum) {
+                                         int kc, const AccumulatorTile<A> accum, Prefetcher& next) {
   typedef Simd<A> L;
   const A *const tall = strip.line(line), *wide = panels.data;
   int done = 0;
   // The next tall lines may be far away, so some of them are fetched beside each panel.
   constexpr int CACHE_LINE = 64 / sizeof(A), AT_ONCE = (TILE_VECTORS * SIMD_BYTES + 63) / 64;
-  int fetched = strip.k_step == 1 ? 0 : kc;
+  int fetched = strip.k_step == 1 && kc > 32 ? 0 : kc;
   for (; panels.lines - done > CPU_NR<A> - L::COUNT; done += CPU_NR<A>, wide += panels.panel_step) {
     for (int n = 0; n < AT_ONCE && fetched < kc; ++n, fetched += CACHE_LINE)
       KW_UNROLL for (int i = 0; i < LINES; ++i)
           __builtin_prefetch(strip.line(line + LINES + i) + fetched, 0, 2);
-    microkernel<LINES, TILE_VECTORS>(tall, strip, wide, panels.k_step, kc, accum.from(line, done));
+    microkernel<LINES, TILE_VECTORS>(tall, strip, wide, panels.k_step, kc, accum.from(line, done), next);
   }
   if (TILE_VECTORS > 2 && panels.lines - done > L::COUNT) {
-    microkernel<LINES, 2>(tall, strip, wide, panels.k_step, kc, accum.from(line, done));
+    microkernel<LINES, 2>(tall, strip, wide, panels.k_step, kc, accum.from(line, done), next);
     done += 2 * L::COUNT, wide += 2 * L::COUNT;
   }
   if (done < panels.lines)
-    microkernel<LINES, 1>(tall, strip, wide, panels.k_step, kc, accum.from(line, done));
+    microkernel<LINES, 1>(tall, strip, wide, panels.k_step, kc, accum.from(line, done), next);
 }
 
 template <class A>
 FUNCTION void multiply_outer(const Strip<A>& strip, const Panels<A>& panels, int kc,
-                             const AccumulatorTile<A>& accum) {
+                             const AccumulatorTile<A>& accum, Prefetcher* prefetcher = nullptr) {
+  Prefetcher idle, &next = prefetcher ? *prefetcher : idle;
   int line = 0;
   for (; line + CPU_MR <= strip.lines; line += CPU_MR)
-    outer_row<CPU_MR>(strip, line, panels, kc, accum);
-  if (line + 4 <= strip.lines) outer_row<4>(strip, line, panels, kc, accum), line += 4;
-  if (line + 2 <= strip.lines) outer_row<2>(strip, line, panels, kc, accum), line += 2;
-  if (line < strip.lines) outer_row<1>(strip, line, panels, kc, accum);
+    outer_row<CPU_MR>(strip, line, panels, kc, accum, next);
+  if (line + 4 <= strip.lines) outer_row<4>(strip, line, panels, kc, accum, next), line += 4;
+  if (line + 2 <= strip.lines) outer_row<2>(strip, line, panels, kc, accum, next), line += 2;
+  if (line < strip.lines) outer_row<1>(strip, line, panels, kc, accum, next);
 }
 
 // The dot products of TALL lines with WIDE lines, which are dense and at least a vector long.
@@ -207,4 +192,27 @@ FUNCTION void multiply_dots(const Strip<A>& tall, const Strip<A>& wide, int kc,
   int column = 0;
   for (; column + 4 <= wide.lines; column += 4) dot_column<4>(tall, wide, column, kc, accum);
   for (; column < wide.lines; ++column) dot_column<1>(tall, wide, column, kc, accum);
+}
+
+// Lines shorter than a vector are read with a mask, if their pitch has room for one.
+template <class A>
+__attribute__((noinline)) bool lines_are_finite(const A* data, int pitch, int lines, int count) {
+  typedef Simd<A> L;
+  typedef typename L::Vector Vector;
+  if (pitch == count) count *= lines, lines = 1;
+  Vector lane;
+  for (int i = 0; i < L::COUNT; ++i) lane[i] = i;
+  typedef decltype(lane < lane) Bits;
+  Bits others = {};
+  const auto add = [&](const A* place) { others |= Bits(L::at(place) - L::at(place)); };
+  bool finite = true;
+  for (; lines > 0; --lines, data += pitch) {
+    for (int j = 0; j < count && pitch < L::COUNT && count < L::COUNT; ++j)
+      finite &= isfinite(data[j]);
+    _Pragma("GCC unroll 4") for (int j = 0; j < count - L::COUNT; j += L::COUNT) add(data + j);
+    if (max(count, pitch) >= L::COUNT) add(data + max(count - L::COUNT, 0));
+  }
+  others &= lane < A(count);
+  for (int i = 0; i < L::COUNT; ++i) finite &= others[i] == 0;
+  return finite;
 }
