@@ -19,6 +19,13 @@ struct SimdReducer {
   // for each COUNT of them.
   template <class Step, class Meanwhile>
   FUNCTION void add(int count, Step step, Meanwhile meanwhile) {
+    if (count < VECTOR) {
+      A total = R::identity();
+      _Pragma("GCC unroll 1") for (int j = 0; j < count; ++j) total = step(total, j);
+      SIMD for (int lane = 0; lane < VECTOR; ++lane)
+        of[lane] = R::merge(of[lane], choose(lane == 0, total, R::identity()));
+      return;
+    }
     for (int first = 0; first < count; first += CHAIN * COUNT) {
       SimdReducer batch;
       batch.extend(first, min(first + CHAIN * COUNT, count), step, meanwhile);
@@ -45,6 +52,7 @@ struct SimdReducer {
   static constexpr int VECTOR = COUNT / 4;
 #endif
 
+  typedef int Index;
   template <class Step, class Meanwhile>
   FUNCTION void extend(int first, int end, Step step, Meanwhile meanwhile) {
     for (; first + COUNT <= end; first += COUNT) {
@@ -54,8 +62,13 @@ struct SimdReducer {
           of[part + lane] = step(of[part + lane], first + part + lane);
       }
     }
-    SIMD for (int lane = 0; lane < end - first; ++lane)
-      of[lane] = step(of[lane], first + lane);
+    // The last vector overlaps the one before it, so that no term is left for scalar code.
+    for (; first < end; first += VECTOR) {
+      const int start = min(first, end - VECTOR);
+      const Index repeated = first - start;
+      SIMD for (Index lane = 0; lane < VECTOR; ++lane)
+        of[lane] = choose(lane < repeated, of[lane], step(of[lane], start + lane));
+    }
   }
 };
 

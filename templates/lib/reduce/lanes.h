@@ -109,7 +109,104 @@ FUNCTION void merge_into(Lanes<S, COUNT>& lanes, int lane, const TermOf& term_of
   lanes.set(lane, merge_any_batch<S, N>(lanes[lane], terms, 0));
 }
 
+// Merges a vector of LANES states from `more` into `totals` or, with `replaces`, copies them. R has
+// merge().
+template <class R, int LANES, class Totals, class More>
+FUNCTION void merge_lanes(Totals& totals, int to, const More& more, int from, bool replaces) {
+  const auto copy = [&](i64 j) __attribute__((always_inline)) {
+    totals.set(to + j, more[from + j]);
+  };
+  const auto merge = [&](i64 j) __attribute__((always_inline)) {
+    totals.set(to + j, R::merge(totals[to + j], more[from + j]));
+  };
+  if (replaces) {
+    SIMD for (int lane = 0; lane < LANES; ++lane)
+      copy(lane);
+  } else {
+    SIMD for (int lane = 0; lane < LANES; ++lane)
+      merge(lane);
+  }
+}
+
+// A segmented all-reduce: gives each of `count` states the total of its run of `length`. place[j]
+// is j % length. The states are followed by room for two vectors, of which the first gets the last
+// run's total.
+template <class R, int LANES, class States>
+__attribute__((noinline)) void merge_runs(States& states, States& scratch, int count, int length,
+                                          const int* place) {
+  for (int left = length, half; left > 1; left = half) {
+    half = (left + 1) / 2;
+    const auto merge = [&](i64 j) __attribute__((always_inline)) {
+      states.set_if(place[j] < left - half, j, R::merge(states[j], states[j + half]));
+    };
+    for (i64 j = 0; j < count; j += place[j] < left - half ? 0 : length - place[j]) {
+      SIMD for (int lane = 0; lane < LANES; ++lane)
+        merge(j + lane);
+      j += LANES;
+    }
+  }
+  for (int j = 0; j < count; j += length) scratch.set(j, states[j]);
+  for (i64 j = 0; j < count; j += length) {
+    const auto total = scratch[j];
+    for (i64 at = j; at < (j + length < count ? j + length : count + LANES - 1); at += LANES) {
+      SIMD for (int lane = 0; lane < LANES; ++lane)
+        states.set(at + lane, total);
+    }
+  }
+}
+
 enum { STATE_BATCH = 8 };  // terms that a lane merges at once
+
+// Reduces LANES lines of `count` terms, at least a vector of them, each into a lane of `totals`.
+// terms_of(line) gives a function from an index to a state. Each line leaves a vector of partial
+// states, and one tree merges those of all the lines, with no lane idle.
+template <class R, class S, int LANES, class TermsOf>
+FUNCTION void reduce_lines(Lanes<S, LANES>& totals, int count, TermsOf terms_of) {
+  constexpr int BATCH = STATE_BATCH / 2;
+  Lanes<S, 2 * LANES * LANES> tree;
+  _Pragma("GCC unroll 1") for (int line = 0; line < LANES; ++line) {
+    const auto term_of = terms_of(line);
+    Lanes<S, LANES> own;
+    i64 first = LANES;
+    const auto start = [&](int lane) __attribute__((always_inline)) {
+      own.set(lane, term_of(lane));
+    };
+    const auto add_batch = [&](int lane) __attribute__((always_inline)) {
+      S terms[BATCH];
+      UNROLL for (int k = 0; k < BATCH; ++k)
+        terms[k] = term_of(first + k * LANES + lane);
+      if constexpr (__is_class(S))
+        own.set(lane, merge_any_batch<S, BATCH>(own[lane], terms, 0));
+      else
+        own.set(lane, R::merge(own[lane], R::merge(R::merge(terms[0], terms[1]), R::merge(terms[2], terms[3]))));
+    };
+    // The last vector overlaps the one before it.
+    const auto add = [&](int lane) __attribute__((always_inline)) {
+      const i64 at = min(first, i64(count - LANES));
+      own.set_if(lane >= int(first - at), lane, R::merge(own[lane], term_of(at + lane)));
+    };
+    SIMD for (int lane = 0; lane < LANES; ++lane)
+      start(lane);
+    for (; first + BATCH * LANES <= count; first += BATCH * LANES) {
+      SIMD for (int lane = 0; lane < LANES; ++lane)
+        add_batch(lane);
+    }
+    _Pragma("GCC unroll 1") for (; first < count; first += LANES) {
+      SIMD for (int lane = 0; lane < LANES; ++lane)
+        add(lane);
+    }
+    merge_lanes<R, LANES>(tree, line * LANES, own, 0, true);
+  }
+  // Each level follows the one below it, so state j's parent is at LANES^2 + j / 2.
+  const auto merge_pair = [&](i64 j) __attribute__((always_inline)) {
+    tree.set(LANES * LANES + j, R::merge(tree[2 * j], tree[2 * j + 1]));
+  };
+  _Pragma("GCC unroll 1") for (i64 j = 0; j < LANES * (LANES - 1); j += LANES) {
+    SIMD for (int lane = 0; lane < LANES; ++lane)
+      merge_pair(j + lane);
+  }
+  merge_lanes<R, LANES>(totals, 0, tree, 2 * LANES * (LANES - 1), true);
+}
 
 // Merges spans of terms in any order. Its lanes last from span to span, until their chains are
 // long.
@@ -127,7 +224,6 @@ class StateReducer {
     if (chain_ == 0) lanes_.fill(2 * LANES, S::identity());
     i64 first = 0;
     add_batches<STATE_BATCH>(first, count, term_of);
-    add_batches<3>(first, count, term_of);  // for short spans, which single terms would slow down
     // The last vector overlaps the one before it, so that no term is left for scalar code.
     for (; first < count; first += LANES, ++chain_) {
       const i64 start = min(first, i64(count - LANES));

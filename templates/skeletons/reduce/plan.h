@@ -40,24 +40,24 @@ class ReducePlan {
   // The split does not depend on the number of threads, so neither do the result's bits.
   void on_cpu(bool across) {
     constexpr i64 kTaskElements = 1 << 16, kMostTerms = 1024, kMostSplits = 1 << 12,
-                  kShortLine = 16, kFewTerms = 128;
-    // Each line has a fixed cost, so a long strided line is better than a short contiguous one.
-    const i64 line = (across ? kept_ : reduced_).axes[0].size,
-              other = (across ? reduced_ : kept_).axes[0].size;
-    if (line < kShortLine && other > line) across = !across;
-    const i64 terms = layout_.terms, side_by_side = kept_.axes[0].size;
-    // The cost is far greater where it includes merging the states of SIMD lanes.
-    across |= facts_.state_bytes && terms < kFewTerms && side_by_side >= kShortLine;
-    const bool gathers = terms < kFewTerms && pace(kept_.axes[0], 0) > pace(reduced_.axes[0], 0);
-    layout_.groups = i32(!across   ? divide_up(kTaskElements / 4, std::max(terms, kShortLine))
-                         : gathers ? lines_to_gather(terms)
-                                   : REDUCE_SPAN);
-    const i64 tiles = divide_up(layout_.results, layout_.groups);
-    if (across)
-      launch_split("across", tiles, 1,
-                   divide_up(terms, facts_.state_bytes ? kMostTerms / 2 : kMostTerms));
-    else
-      launch_split("along", tiles, REDUCE_SPAN, std::min(terms / kTaskElements, kMostSplits));
+                  kShortLine = 16, kFewestLines = 8;
+    const i64 terms = layout_.terms;
+    // Each line along has a fixed cost, which is far greater where it merges the states of lanes.
+    across |= reduced_.axes[0].size < (facts_.state_bytes ? 128 : 48);
+    if (across && terms > 0 && kept_.count() >= kFewestLines) {
+      const PanelPlan panels(kept_, reduced_.axes[0].size, 1);
+      layout_.groups = i32(panels.lines);
+      layout_.group_shift = panels.task_shift(terms);
+      const i64 most_terms = std::max<i64>(kMostTerms / (facts_.state_bytes ? 2 : 1), kTaskElements / 4 / panels.lines);
+      return launch_split("across", divide_up(panels.tiles, 1 << layout_.group_shift), panels.steps, divide_up(terms, most_terms));
+    }
+    // A long strided line is better than a short contiguous one.
+    for (int i = 1; i < reduced_.rank && !facts_.has_index; ++i)
+      if (reduced_.axes[0].size < std::min(kShortLine, reduced_.axes[i].size))
+        std::swap(reduced_.axes[0], reduced_.axes[i]);
+    layout_.groups = i32(divide_up(kTaskElements / 4, std::max(terms, kShortLine)));
+    launch_split("along", divide_up(layout_.results, layout_.groups), REDUCE_SPAN,
+                 std::min(terms / kTaskElements, kMostSplits));
   }
 
   void on_gpu_along() {

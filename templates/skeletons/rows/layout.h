@@ -7,7 +7,6 @@ enum {
   TILE_THREADS = 256,
   TILE_OCCUPANCY = 3,      // blocks on an SM, as the kernels ration their registers
   TILE_LINES = 4,          // the most lines of which a thread loads one element each, as a vector
-  TILE_CPU_LINES = 512,    // the most lines in a CPU task's tile
   ROWS_CPU_BYTES = 32768,  // of a row that a CPU task converts once for all passes
   ROWS_CPU_SCAN = 1024,    // the same in elements, if the body has a scan
   SUMS_COLUMNS = 32,       // of a block that adds up column sums

@@ -92,23 +92,16 @@ class TilesPlan {
   void on_cpu() {
     constexpr i64 kTaskElements = 1 << 13, kSplitElements = 1 << 16, kEnoughTasks = 32;
     constexpr i64 kFewestLines = 8, kStrip = 1024, kMostWhole = 4096, kSummedRows = 32;
-    const bool is_short = loops_.width() < facts_.gathered_below;
-    if (facts_.has(RowsFacts::kAcross) && (loops_.is_across() || is_short)) {
+    const bool is_short = loops_.row.axes[0].size < facts_.gathered_below;
+    if (facts_.has(RowsFacts::kAcross) && loops_.width() > 0 && (loops_.is_across() || is_short)) {
       Tiles tiles(call_, facts_, loops_, true);
-      const i64 members = tiles.layout.members.size, steps = tiles.steps();
-      const i64 most = loops_.is_across() ? TILE_CPU_LINES : lines_to_gather(steps);
-      const i64 lines = std::min(most / members * members, tiles.lines_side_by_side());
-      if (lines >= kFewestLines) {
-        tiles.seat_lines(lines);
+      if (tiles.layout.lines.count >= kFewestLines) {
+        tiles.seat_panels();
+        const i64 lines = tiles.layout.abreast.size, steps = tiles.steps();
         const bool is_worth_splitting = tiles.tiles() < kEnoughTasks / (facts_.scans ? 8 : 1) &&
                                         steps * lines >= 2 * kSplitElements;
-        if (!is_worth_splitting && steps <= kMostWhole &&
-            (!facts_.scans || steps == tiles.steps_in_order())) {
-          tiles.cut(kMostWhole);
-          return launch_whole(tiles);
-        }
-        tiles.split_steps(std::min(divide_up(kSplitElements, lines), kStrip));
-        if (facts_.scans) tiles.split(1);
+        if (!is_worth_splitting && steps <= kMostWhole) return launch_whole(tiles);
+        tiles.split(std::min(divide_up(kSplitElements, lines), kStrip) / tiles.in_strip());
         if (facts_.passes == 0) return launch_whole(tiles);
         launch_passes(tiles, tiles.layout.splits.size);
         return launch_last(tiles);

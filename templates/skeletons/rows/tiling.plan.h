@@ -24,10 +24,10 @@ class RowTiling {
         facts_(facts),
         positions_(loops.row),
         outer_(loops.member) {
-    constexpr i64 kMostMembers = 128;
+    const i64 most_members = call.on_cpu() && outer_.step.of[0] == 1 ? PANEL_LINES : 128;
     i64 members = 1;
     if (across && outer_.size > 1 && pace(outer_, 0) <= pace(loops.kept.axes[0], 0)) {
-      for (members = std::min(outer_.size, kMostMembers); outer_.size % members;) --members;
+      for (members = std::min(outer_.size, most_members); outer_.size % members;) --members;
       lines_.add({members, outer_.step});
       outer_ = every(outer_, members);
     }
@@ -109,13 +109,19 @@ class RowTiling {
     layout.tiles = extent_of(tiles_ = divide_up(slots, side_by_side));
   }
 
-  // Gives each of a CPU's tasks this many lines. A tile across them stays within their fastest
-  // axis.
+  // Gives each of a CPU's tasks this many lines, to take one by one.
   void seat_lines(i64 lines) {
     layout.abreast = extent_of(lines);
-    const i64 count = layout.lines.count, in_axis = layout.across ? lines_side_by_side() : count;
-    layout.tiles = extent_of(divide_up(in_axis, lines));
-    tiles_ = layout.tiles.size * (count / in_axis);
+    tiles_ = divide_up(layout.lines.count, lines);
+  }
+
+  // Gives each of them tiles of lines, and makes each strip a panel.
+  void seat_panels() {
+    const PanelPlan panels(lines_, steps_in_order(), facts_.stepped & full_arrays(), layout.members.size);
+    layout.abreast = extent_of(panels.lines);
+    layout.team_shift = panels.task_shift(steps());
+    tiles_ = divide_up(panels.tiles, team());
+    cut(panels.steps);
   }
 
   // Cuts lines into strips of about `steps`, or of exactly that on the CPU. A team steps abreast
@@ -126,9 +132,9 @@ class RowTiling {
     const i64 size = others.axes[0].size;
     const i64 wanted =
         size == this->steps() ? size : std::max(divide_up(size, steps), fewest_abreast());
-    const i64 abreast = facts_.scans ? 1 : power_up_to(wanted, team());
+    const i64 abreast = facts_.scans || call_.on_cpu() ? 1 : power_up_to(wanted, team());
     const auto length = [&](int i) { return others.axes[i].size / (i == 0 ? abreast : 1); };
-    const i64 enough = call_.on_cpu() ? 16 : steps / 2;
+    const i64 enough = !call_.on_cpu() ? steps / 2 : layout.across ? 4 : 16;
     int best = 0;
     for (int i = 1; i < others.rank && !facts_.is_ordered; ++i)
       if (length(best) < std::min(enough, length(i))) best = i;
@@ -156,15 +162,27 @@ class RowTiling {
     layout.blocks = tiles_ * layout.splits.size;
   }
 
+  // The steps in a whole strip.
+  i64 in_strip() const {
+    const i64 most = divide_up(layout.axis_size, 1 << layout.spacing_shift);
+    return std::max<i64>(std::min<i64>(layout.steps, most), 1);
+  }
+
   // Cuts and splits, so that each thread takes about `steps`.
   void split_steps(i64 steps) {
     cut(steps);
-    const i64 in_strip =
-        std::min<i64>(layout.steps, divide_up(layout.axis_size, 1 << layout.spacing_shift));
-    split(team() * std::max<i64>(steps / std::max<i64>(in_strip, 1), 1));
+    split(team() * std::max<i64>(steps / in_strip(), 1));
   }
 
  private:
+  // Those with the first input's axes.
+  u32 full_arrays() const {
+    u32 full = 0;
+    for (int k = 0; k < ARRAYS; ++k)
+      full |= u32(parameter_of(call_, k).terms.count == parameter_of(call_, 0).terms.count) << k;
+    return full;
+  }
+
   static Axis every(Axis axis, i64 count) {
     axis.size /= count;
     for (i64& step : axis.step.of) step *= count;

@@ -99,7 +99,7 @@ class Rows:
         kernels = self.axes.kernels()
         if not self.body.calls:
             return kernels & (Kernels.along | Kernels.across) | Kernels.along
-        if self.backend.name == "cpu" and not self.has_last_pass:  # for very short rows
+        if self.backend.name == "cpu":  # for short rows too
             kernels |= Kernels.across
         if self.body.scans:
             kernels &= ~(Kernels.framed_short | Kernels.along)
@@ -112,10 +112,10 @@ class Rows:
 
     @property
     def can_run_serially(self) -> bool:
-        """Its only call is row_cumsum(), and it writes whole rows: see rows/cpu_serial.j2."""
+        """Its only call is a row_cumsum() of 64 bits, and it writes whole rows: cpu_serial.j2."""
         is_cumsum = [call.collective for call in self.body.calls] == [COLLECTIVES["row_cumsum"]]
         has_more = self.per_row or self.column_sums or self.at_risk or self.body.has_rare_rows
-        return is_cumsum and not has_more
+        return is_cumsum and not has_more and self.instance.acc.size == 8
 
     @property
     def gathered_below(self) -> int:
@@ -123,8 +123,6 @@ class Rows:
 
         That is greatest where the states of SIMD lanes have to be merged.
         """
-        if self.can_run_serially:
-            return 0
         if all(call.collective.is_number or call.collective.is_scan for call in self.body.calls):
             return 16
         return 48 if self.has_last_pass else 128
