@@ -113,9 +113,8 @@ FUNCTION void merge_into(Lanes<S, COUNT>& lanes, int lane, const TermOf& term_of
 // merge().
 template <class R, int LANES, class Totals, class More>
 FUNCTION void merge_lanes(Totals& totals, int to, const More& more, int from, bool replaces) {
-  const auto copy = [&](i64 j) __attribute__((always_inline)) {
-    totals.set(to + j, more[from + j]);
-  };
+  const auto copy = [&](i64 j)
+                        __attribute__((always_inline)) { totals.set(to + j, more[from + j]); };
   const auto merge = [&](i64 j) __attribute__((always_inline)) {
     totals.set(to + j, R::merge(totals[to + j], more[from + j]));
   };
@@ -168,9 +167,8 @@ FUNCTION void reduce_lines(Lanes<S, LANES>& totals, int count, TermsOf terms_of)
     const auto term_of = terms_of(line);
     Lanes<S, LANES> own;
     i64 first = LANES;
-    const auto start = [&](int lane) __attribute__((always_inline)) {
-      own.set(lane, term_of(lane));
-    };
+    const auto start = [&](int lane)
+                           __attribute__((always_inline)) { own.set(lane, term_of(lane)); };
     const auto add_batch = [&](int lane) __attribute__((always_inline)) {
       S terms[BATCH];
       UNROLL for (int k = 0; k < BATCH; ++k)
@@ -178,7 +176,8 @@ FUNCTION void reduce_lines(Lanes<S, LANES>& totals, int count, TermsOf terms_of)
       if constexpr (__is_class(S))
         own.set(lane, merge_any_batch<S, BATCH>(own[lane], terms, 0));
       else
-        own.set(lane, R::merge(own[lane], R::merge(R::merge(terms[0], terms[1]), R::merge(terms[2], terms[3]))));
+        own.set(lane, R::merge(own[lane], R::merge(R::merge(terms[0], terms[1]),
+                                                   R::merge(terms[2], terms[3]))));
     };
     // The last vector overlaps the one before it.
     const auto add = [&](int lane) __attribute__((always_inline)) {

@@ -6,74 +6,34 @@ FUNCTION void move_vector(B* array, B* packed) {
   Simd<B, N>::at(PACKS ? packed : array) = Simd<B, N>::at(PACKS ? array : packed);
 }
 
-// The lines that are transposed at once, four steps at a time.
-template <class B>
-constexpr int TRANSPOSED_LINES = sizeof(B) == 4 && SIMD_BYTES >= 32 ? 8 : 4;
-
-#if defined(__clang__) || __GNUC__ >= 12
-// Transposes 4 x 4 elements, in each half if a vector has 8.
-template <class Vector>
-FUNCTION void transpose_fours(Vector (&v)[4]) {
-  constexpr int SIZE = sizeof(v[0][0]), COUNT = sizeof(Vector) / SIZE;
-  Vector w[4];
-  UNROLL for (int i = 0; i < 4; i += 2) {
-    if constexpr (COUNT == 8) {
-      w[i] = __builtin_shufflevector(v[i], v[i + 1], 0, 8, 1, 9, 4, 12, 5, 13);
-      w[i + 1] = __builtin_shufflevector(v[i], v[i + 1], 2, 10, 3, 11, 6, 14, 7, 15);
-    } else if constexpr (SIZE == 8) {  // these do not cross 16 bytes
-      w[i] = __builtin_shufflevector(v[i], v[i + 1], 0, 4, 2, 6);
-      w[i + 1] = __builtin_shufflevector(v[i], v[i + 1], 1, 5, 3, 7);
-    } else {
-      w[i] = __builtin_shufflevector(v[i], v[i + 1], 0, 4, 1, 5);
-      w[i + 1] = __builtin_shufflevector(v[i], v[i + 1], 2, 6, 3, 7);
-    }
-  }
-  UNROLL for (int i = 0; i < 2; ++i) {
-    Vector &low = v[SIZE == 8 ? i : 2 * i], &high = v[SIZE == 8 ? i + 2 : 2 * i + 1];
-    if constexpr (COUNT == 8) {
-      low = __builtin_shufflevector(w[i], w[i + 2], 0, 1, 8, 9, 4, 5, 12, 13);
-      high = __builtin_shufflevector(w[i], w[i + 2], 2, 3, 10, 11, 6, 7, 14, 15);
-    } else {
-      low = __builtin_shufflevector(w[i], w[i + 2], 0, 1, 4, 5);
-      high = __builtin_shufflevector(w[i], w[i + 2], 2, 3, 6, 7);
-    }
-  }
-}
-#endif
-
 // Moves four contiguous steps, from `step` on, of each of N lines.
 template <bool PACKS, int N, class B>
 FUNCTION void move_transposed(B* const (&lines)[N], i64 step, B* packed, i64 pitch) {
-#if defined(__clang__) || __GNUC__ >= 12
   if constexpr (N * sizeof(B) <= SIMD_BYTES) {
-    typedef Simd<B, 4> Four;
     typename Simd<B, N>::Vector v[4];
     UNROLL for (int i = 0; i < 4; ++i) {
-      if constexpr (!PACKS)
-        v[i] = Simd<B, N>::at(packed + i * pitch);
-      else if constexpr (N == 4)
-        v[i] = Four::at(lines[i] + step);
+      if constexpr (PACKS)
+        v[i] = load_fours<N>(lines[i] + step, lines[i + N - 4] + step);
       else
-        v[i] = __builtin_shufflevector(Four::at(lines[i] + step), Four::at(lines[i + 4] + step), 0,
-                                       1, 2, 3, 4, 5, 6, 7);
+        v[i] = Simd<B, N>::at(packed + i * pitch);
     }
     transpose_fours(v);
     UNROLL for (int i = 0; i < 4; ++i) {
       if constexpr (PACKS) {
         Simd<B, N>::at(packed + i * pitch) = v[i];
       } else {
-        Four::at(lines[i] + step) = __builtin_shufflevector(v[i], v[i], 0, 1, 2, 3);
+        typedef typename Simd<B, 4>::Vector Four;
+        Simd<B, 4>::at(lines[i] + step) = Four{v[i][0], v[i][1], v[i][2], v[i][3]};
         if constexpr (N == 8)
-          Four::at(lines[i + 4] + step) = __builtin_shufflevector(v[i], v[i], 4, 5, 6, 7);
+          Simd<B, 4>::at(lines[i + 4] + step) = Four{v[i][4], v[i][5], v[i][6], v[i][7]};
       }
     }
-    return;
-  }
-#endif
-  UNROLL for (int i = 0; i < 4; ++i) {
-    UNROLL for (int j = 0; j < N; ++j) {
-      B &own = lines[j][step + i], &place = packed[i * pitch + j];
-      (PACKS ? place : own) = PACKS ? own : place;
+  } else {
+    UNROLL for (int i = 0; i < 4; ++i) {
+      UNROLL for (int j = 0; j < N; ++j) {
+        B &own = lines[j][step + i], &place = packed[i * pitch + j];
+        (PACKS ? place : own) = PACKS ? own : place;
+      }
     }
   }
 }
@@ -121,7 +81,8 @@ FUNCTION void for_each_lines(B* array, const PanelShape& shape, int first, int e
   for (int j = first / N * N; j < end; j += N) {
     const i64* own = starts + j;
     if (j + N > count) {
-      _Pragma("GCC unroll 1") for (int i = 0; i < N; ++i) clamped[i] = starts[min(j + i, count - 1)];
+      _Pragma("GCC unroll 1") for (int i = 0; i < N; ++i) clamped[i] =
+          starts[min(j + i, count - 1)];
       own = clamped;
     }
     B* lines[N];

@@ -23,7 +23,8 @@ struct PanelSource {
 
   // Returns whether the panel has to be read anew.
   FUNCTION bool change_to(const PanelSource& next) {
-    const bool is_same = next.offset == offset && next.lines == lines && next.is_lengthwise == is_lengthwise;
+    const bool is_same =
+        next.offset == offset && next.lines == lines && next.is_lengthwise == is_lengthwise;
     if (is_same && next.steps <= steps) return false;
     *this = next;
     return true;
@@ -89,7 +90,8 @@ __attribute__((noinline)) Panel<const A> read_panel(const E* from, const PanelSh
   if (shape.is_lengthwise) return read_lengthwise(from, shape, buffer);
   if (needs_no_packing<LANES, A, E>(shape)) return {(const A*)from, shape.stride, -1};
   const int lines = shape.lines, steps = shape.steps, pitch = (lines + LANES - 1) & -LANES;
-  if (shape.starts.are_spaced(0, lines)) return repeat_in_lanes<LANES>(from, shape.stride, steps, buffer);
+  if (shape.starts.are_spaced(0, lines))
+    return repeat_in_lanes<LANES>(from, shape.stride, steps, buffer);
   typedef decltype(unsigned_like<E>()) B;
   if (shape.starts.are_spaced(1, lines) && lines >= PANEL_SPAN) {
     for (int s = 0; s < steps; ++s) {
@@ -112,7 +114,8 @@ __attribute__((noinline)) Panel<const A> read_panel(const E* from, const PanelSh
 template <int LANES, class A, class E>
 FUNCTION Panel<A> start_panel(E* to, const PanelShape& shape, A* buffer, bool is_input) {
   if (shape.is_lengthwise) {
-    if (is_same_type<A, E> && shape.stride == 1 && !is_input) return {(A*)to, 0, 0, shape.starts.of};
+    if (is_same_type<A, E> && shape.stride == 1 && !is_input)
+      return {(A*)to, 0, 0, shape.starts.of};
     return {buffer, shape.steps};
   }
   if (needs_no_packing<LANES, A, E>(shape)) return {(A*)to, shape.stride, -1};

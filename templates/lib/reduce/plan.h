@@ -26,7 +26,9 @@ struct PanelPlan {
       all_dense &= fastest.step.of[k] == 1;
     }
     // Dense lines stream best in long runs. Others are transposed, a few whole lines at a time.
-    i64 most = std::clamp<i64>(PANEL_ELEMENTS / (divide_up(std::max<i64>(length, 16), 8) * 8) / PANEL_LANES * PANEL_LANES, any_dense ? 64 : PANEL_LANES, PANEL_LINES);
+    i64 most = std::clamp<i64>(
+        PANEL_ELEMENTS / (divide_up(std::max<i64>(length, 16), 8) * 8) / PANEL_LANES * PANEL_LANES,
+        any_dense ? 64 : PANEL_LANES, PANEL_LINES);
     if (all_dense && fastest.size >= 32) {
       most = PANEL_LINES;
       if (fastest.size * length >= 1024) most = std::min(most, fastest.size);
@@ -44,7 +46,9 @@ struct PanelPlan {
   }
 
   // log2 of the tiles in a task, if each of their lines has `length` steps.
-  int task_shift(i64 length) const { return ceiling_log2(divide_up(1 << 15, lines * std::max<i64>(length, 2))); }
+  int task_shift(i64 length) const {
+    return ceiling_log2(divide_up(1 << 15, lines * std::max<i64>(length, 2)));
+  }
 };
 
 // With an axis parameter, array k is a result that has the other axes in order. Sets its steps.

@@ -7,7 +7,8 @@ enum {
   CPU_MAX_POSITIONS = 2048,
   CPU_MAX_TAPS = 2048,
   CPU_MAX_TERMS = 4096,  // taps times channels, of one halo
-  // The plan aims at these sizes, which stay in L2 together. The scratch memory has four times that.
+  // The plan aims at these sizes, which stay in L2 together. The scratch memory has four times
+  // that.
   CPU_HALO_BYTES = 192 << 10,
   CPU_BOX_BYTES = 128 << 10,
   CPU_SLACK = 32,  // elements that vectors may reach past the end

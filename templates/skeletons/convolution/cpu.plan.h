@@ -165,14 +165,15 @@ class CpuTiling {
     const i64 least = std::clamp<i64>(CPU_MAX_TERMS / 2 / taps_, 1, run);
     channels_ = std::min(all_channels, least);
     groups_ = lanes_ == LANES_ARE_GROUPS ? std::max<i64>(least / 16 * 16, 16)
-              : takes_runs               ? std::max<i64>(least / std::max(all_channels, all_filters), 1)
-                                         : 1;
+              : takes_runs ? std::max<i64>(least / std::max(all_channels, all_filters), 1)
+                           : 1;
     groups_ = std::min<i64>(groups_, geometry_.groups);
-    filters_ = std::min<i64>(all_filters, result_is_across_ && all_channels * taps_ <= 64 ? 256 : 64);
+    filters_ =
+        std::min<i64>(all_filters, result_is_across_ && all_channels * taps_ <= 64 ? 256 : 64);
     for (;;) {
-      const double excess = std::max({slots() * groups_ * channels_ / halo_room,
-                                      sums() * groups_ * filters_ / box_room,
-                                      positions() / CPU_MAX_POSITIONS});
+      const double excess =
+          std::max({slots() * groups_ * channels_ / halo_room,
+                    sums() * groups_ * filters_ / box_room, positions() / CPU_MAX_POSITIONS});
       if (excess <= 1 || !shrink(excess > 2)) break;
     }
     const auto fitting = [](i64 all, double room, i64 least, i64 unit) {

@@ -24,7 +24,8 @@ FUNCTION void add_vector(A* place, const typename Simd<A>::Vector& total, bool a
 // lane has its own channel of x.
 template <int LINES, int VECTORS, bool IS_DEPTHWISE, class A>
 __attribute__((noinline)) void convolve_filters(const HaloTerms<A> x, const HaloPositions positions,
-                                                const A* panel, AccumulatorTile<A> accum, Prefetcher& next) {
+                                                const A* panel, AccumulatorTile<A> accum,
+                                                Prefetcher& next) {
   typedef Simd<A> L;
   for (int p = 0; p < positions.count; p += LINES, accum = accum.from(LINES, 0)) {
     typename L::Vector total[LINES][VECTORS] = {}, weights[VECTORS];
@@ -40,8 +41,10 @@ __attribute__((noinline)) void convolve_filters(const HaloTerms<A> x, const Halo
       row += CPU_NR<A>;
       KW_UNROLL for (int i = 0; i < LINES; ++i) {
         KW_UNROLL for (int j = 0; j < VECTORS; ++j) {
-          if constexpr (IS_DEPTHWISE) total[i][j] += L::at(windows[i] + *term + j * L::COUNT) * weights[j];
-          else total[i][j] += windows[i][*term] * weights[j];
+          if constexpr (IS_DEPTHWISE)
+            total[i][j] += L::at(windows[i] + *term + j * L::COUNT) * weights[j];
+          else
+            total[i][j] += windows[i][*term] * weights[j];
         }
       }
       ++term;
@@ -53,7 +56,7 @@ __attribute__((noinline)) void convolve_filters(const HaloTerms<A> x, const Halo
     }
     KW_UNROLL for (int i = 0; i < LINES; ++i) {
       KW_UNROLL for (int j = 0; j < VECTORS; ++j)
-        add_vector(accum.from(i, j * L::COUNT).data, total[i][j], accum.adds);
+          add_vector(accum.from(i, j * L::COUNT).data, total[i][j], accum.adds);
     }
   }
 }
@@ -65,14 +68,15 @@ FUNCTION void convolve_panel(HaloTerms<A> x, const HaloPositions positions, cons
   constexpr int COUNT = Simd<A>::COUNT;
   if (filters > (VECTORS - 1) * COUNT) {
     const int most = positions.count / CPU_MR * CPU_MR;
-    convolve_filters<CPU_MR, VECTORS, IS_DEPTHWISE>(x, {positions.offsets, most}, panel, accum, next);
+    convolve_filters<CPU_MR, VECTORS, IS_DEPTHWISE>(x, {positions.offsets, most}, panel, accum,
+                                                    next);
     convolve_filters<2, VECTORS, IS_DEPTHWISE>(
         x, {positions.offsets + most, positions.count - most}, panel, accum.from(most, 0), next);
   } else if constexpr (VECTORS > 1) {
     for (int done = 0; done < filters; done += VECTORS / 2 * COUNT)
-      convolve_panel<IS_DEPTHWISE, VECTORS / 2, A>(
-          {x.halo + IS_DEPTHWISE * done, x.terms, x.count}, positions, panel + done, filters - done,
-          accum.from(0, done), next);
+      convolve_panel<IS_DEPTHWISE, VECTORS / 2, A>({x.halo + IS_DEPTHWISE * done, x.terms, x.count},
+                                                   positions, panel + done, filters - done,
+                                                   accum.from(0, done), next);
   }
 }
 
@@ -98,7 +102,7 @@ __attribute__((noinline)) void convolve_positions(const HaloTerms<A> x, const Ha
     KW_UNROLL for (int j = 0; j < VECTORS; ++j) {
       A* const first = accum.data + vectors.offsets[p + j];
       KW_UNROLL for (int i = 0; i < LINES; ++i)
-        add_vector(first + i * accum.pitch, total[i][j], accum.adds);
+          add_vector(first + i * accum.pitch, total[i][j], accum.adds);
     }
   }
 }

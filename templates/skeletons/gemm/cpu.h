@@ -41,7 +41,7 @@ struct PackedProduct {
   Spacing spacing[2];
   Division tall, wide;
   i32 wide_operand;
-  i32 uses_dots;  // the dot-product kernel, with vectors along K, for skinny products
+  i32 uses_dots;   // the dot-product kernel, with vectors along K, for skinny products
   i32 prefetches;  // the wide operand's next chunk
   i32 chunk;
   i64 splits;  // split-K: if above 1, `partials` is [split][batch][tall][product][wide]

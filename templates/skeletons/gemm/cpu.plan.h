@@ -133,10 +133,10 @@ void multiply_on_cpu(Call& call, const Product<ARRAYS, Operands>& product) {
   const int size = size_of(acc_of(call.dtype));
   // With few tall lines the product is memory-bound, and a short chunk reads memory as a few long
   // streams, which is fastest.
-  const i64 max_kc = layout.uses_dots                 ? 4 * CPU_MAX_KC / size
+  const i64 max_kc = layout.uses_dots                               ? 4 * CPU_MAX_KC / size
                      : !wide_is_mn_major || tall > 48 || wide <= 64 ? 256
-                     : tall > CPU_MR                  ? 64
-                                                      : 16;
+                     : tall > CPU_MR                                ? 64
+                                                                    : 16;
   const i64 chunks = std::max<i64>(divide_up(size_k, max_kc), 1);
   layout.chunk = i32(std::max<i64>(divide_up(size_k, chunks * CPU_K_UNIT), 1) * CPU_K_UNIT);
 

@@ -2,20 +2,13 @@
 
 #define KW_UNROLL _Pragma("GCC unroll 8")
 
-// These lanes of p, followed by q. GCC makes poor code of a list of elements.
-template <int... LANES, class Vector>
-FUNCTION Vector picked_lanes(const Vector& p, const Vector& q) {
-#if defined(__clang__)
-  return __builtin_shufflevector(p, q, LANES...);
-#else
-  return __builtin_shuffle(p, q, decltype(p < q){LANES...});
-#endif
-}
-
-// Transposes four lines at four k.
-template <class A>
-FUNCTION void transpose_4x4(const A* from, i64 from_step, A* to, i64 to_step) {
-  if constexpr (sizeof(A) == 8) {
+// Transposes N lines at four k.
+template <int N, class A>
+FUNCTION void transpose_lines(const A* from, i64 from_step, A* to, i64 to_step) {
+  if constexpr (N > TRANSPOSED_LINES<A>) {
+    transpose_lines<4>(from, from_step, to, to_step);
+    transpose_lines<4>(from + 4 * from_step, from_step, to + 4, to_step);
+  } else if constexpr (sizeof(A) == 8) {
     typedef Simd<A, 2> Two;
     KW_UNROLL for (int part = 0; part < 4; ++part) {
       const int i = part % 2 * 2, j = part / 2 * 2;
@@ -25,47 +18,12 @@ FUNCTION void transpose_4x4(const A* from, i64 from_step, A* to, i64 to_step) {
       Two::at(to + (j + 1) * to_step + i) = picked_lanes<1, 3>(p, q);
     }
   } else {
-    typedef Simd<A, 4> Four;
-    typename Four::Vector in[4], mixed[4];
-    KW_UNROLL for (int i = 0; i < 4; ++i) in[i] = Four::at(from + i * from_step);
-    KW_UNROLL for (int i = 0; i < 4; i += 2) {
-      mixed[i / 2] = picked_lanes<0, 4, 1, 5>(in[i], in[i + 1]);
-      mixed[i / 2 + 2] = picked_lanes<2, 6, 3, 7>(in[i], in[i + 1]);
-    }
-    KW_UNROLL for (int i = 0; i < 4; i += 2) {
-      Four::at(to + i * to_step) = picked_lanes<0, 1, 4, 5>(mixed[i], mixed[i + 1]);
-      Four::at(to + (i + 1) * to_step) = picked_lanes<2, 3, 6, 7>(mixed[i], mixed[i + 1]);
-    }
+    typename Simd<A, N>::Vector v[4];
+    KW_UNROLL for (int i = 0; i < 4; ++i) v[i] =
+        load_fours<N>(from + i * from_step, from + (i + N - 4) * from_step);
+    transpose_fours(v);
+    KW_UNROLL for (int i = 0; i < 4; ++i) Simd<A, N>::at(to + i * to_step) = v[i];
   }
-}
-
-// The same for eight lines. AVX shuffles within the halves of a register, so it does two at once.
-template <class A>
-FUNCTION void transpose_8x4(const A* from, i64 from_step, A* to, i64 to_step) {
-#if defined(__AVX__)
-  if constexpr (sizeof(A) == 4) {
-    typedef Simd<A, 8> Eight;
-    typename Eight::Vector in[4], mixed[4];
-    KW_UNROLL for (int i = 0; i < 4; ++i) {
-      const typename Simd<A, 4>::Vector low = Simd<A, 4>::at(from + i * from_step);
-      asm("vinsertf128 $1, %2, %t1, %0"
-          : "=x"(in[i])
-          : "x"(low), "m"(Simd<A, 4>::at(from + (i + 4) * from_step)));
-    }
-    KW_UNROLL for (int i = 0; i < 4; i += 2) {
-      mixed[i / 2] = picked_lanes<0, 8, 1, 9, 4, 12, 5, 13>(in[i], in[i + 1]);
-      mixed[i / 2 + 2] = picked_lanes<2, 10, 3, 11, 6, 14, 7, 15>(in[i], in[i + 1]);
-    }
-    KW_UNROLL for (int i = 0; i < 4; i += 2) {
-      const auto &p = mixed[i], &q = mixed[i + 1];
-      Eight::at(to + i * to_step) = picked_lanes<0, 1, 8, 9, 4, 5, 12, 13>(p, q);
-      Eight::at(to + (i + 1) * to_step) = picked_lanes<2, 3, 10, 11, 6, 7, 14, 15>(p, q);
-    }
-    return;
-  }
-#endif
-  transpose_4x4(from, from_step, to, to_step);
-  transpose_4x4(from + 4 * from_step, from_step, to + 4, to_step);
 }
 
 // Element j of line i is at data[i * line_step + j * step].
@@ -138,23 +96,28 @@ __attribute__((noinline)) void copy_matrix(MatrixView<A> from, A* to, i64 pitch)
     for (int next = 0; next < count; next += 8) {
       const int j = min(next, count - 8);
       const A* const column = data + j * step;
-      for (int i = 0; i < lines - 4; i += 4) transpose_8x4(column + i, step, to + i * pitch + j, pitch);
-      transpose_8x4(column + lines - 4, step, to + (lines - 4) * pitch + j, pitch);
+      for (int i = 0; i < lines - 4; i += 4)
+        transpose_lines<8>(column + i, step, to + i * pitch + j, pitch);
+      transpose_lines<8>(column + lines - 4, step, to + (lines - 4) * pitch + j, pitch);
     }
   } else if (line_step == 1 && lines >= 4 && count >= 4) {
     for (int next = 0; next < lines; next += 4) {
       const int i = min(next, lines - 4), j = count - 4;
-      transpose_4x4(data + i, step, to + i * pitch, pitch);
-      if (j > 0) transpose_4x4(data + i + j * step, step, to + i * pitch + j, pitch);
+      transpose_lines<4>(data + i, step, to + i * pitch, pitch);
+      if (j > 0) transpose_lines<4>(data + i + j * step, step, to + i * pitch + j, pitch);
     }
   } else if (step == 2 && count > 4) {
-    typedef Simd<A, 4> Four;
+    constexpr int N = Simd<A>::COUNT < 4 ? 2 : 4;
+    typedef Simd<A, N> L;
     for (int i = 0; i < lines; ++i) {
-      for (int next = 0; next < count; next += 4) {
-        const int j = min(next, count - 4);
+      for (int next = 0; next < count; next += N) {
+        const int j = min(next, count - N);
         const A* const pairs = data + i * line_step + 2 * j;
-        const typename Four::Vector p = Four::at(pairs), q = Four::at(pairs + 3);
-        Four::at(to + i * pitch + j) = picked_lanes<0, 2, 5, 7>(p, q);
+        const typename L::Vector p = L::at(pairs), q = L::at(pairs + N - 1);
+        if constexpr (N == 4)
+          L::at(to + i * pitch + j) = picked_lanes<0, 2, 5, 7>(p, q);
+        else
+          L::at(to + i * pitch + j) = picked_lanes<0, 3>(p, q);
       }
     }
   } else {

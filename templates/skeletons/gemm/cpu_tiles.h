@@ -71,14 +71,12 @@ FUNCTION void microkernel(const A* tall, const Strip<A>& strip, const A* wide, i
   typedef Simd<A> L;
   typename L::Vector total[LINES][VECTORS], vectors[VECTORS];
   KW_UNROLL for (int i = 0; i < LINES; ++i) {
-    KW_UNROLL for (int j = 0; j < VECTORS; ++j) {
-      total[i][j] = typename L::Vector{};
-    }
+    KW_UNROLL for (int j = 0; j < VECTORS; ++j) { total[i][j] = typename L::Vector{}; }
   }
   if (kc > 32) {
     KW_UNROLL for (int i = 0; i < LINES; ++i) {
       KW_UNROLL for (int j = 0; j < VECTORS * L::COUNT; j += 64 / sizeof(A))
-        __builtin_prefetch(accum.from(i, j).data, 1);
+          __builtin_prefetch(accum.from(i, j).data, 1);
     }
   }
   const auto multiply = [&]() __attribute__((always_inline)) {
@@ -117,7 +115,8 @@ __attribute__((noinline)) void outer_row(const Strip<A> strip, int line, const P
     for (int n = 0; n < AT_ONCE && fetched < kc; ++n, fetched += CACHE_LINE)
       KW_UNROLL for (int i = 0; i < LINES; ++i)
           __builtin_prefetch(strip.line(line + LINES + i) + fetched, 0, 2);
-    microkernel<LINES, TILE_VECTORS>(tall, strip, wide, panels.k_step, kc, accum.from(line, done), next);
+    microkernel<LINES, TILE_VECTORS>(tall, strip, wide, panels.k_step, kc, accum.from(line, done),
+                                     next);
   }
   if (TILE_VECTORS > 2 && panels.lines - done > L::COUNT) {
     microkernel<LINES, 2>(tall, strip, wide, panels.k_step, kc, accum.from(line, done), next);

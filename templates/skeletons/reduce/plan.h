@@ -48,8 +48,10 @@ class ReducePlan {
       const PanelPlan panels(kept_, reduced_.axes[0].size, 1);
       layout_.groups = i32(panels.lines);
       layout_.group_shift = panels.task_shift(terms);
-      const i64 most_terms = std::max<i64>(kMostTerms / (facts_.state_bytes ? 2 : 1), kTaskElements / 4 / panels.lines);
-      return launch_split("across", divide_up(panels.tiles, 1 << layout_.group_shift), panels.steps, divide_up(terms, most_terms));
+      const i64 most_terms = std::max<i64>(kMostTerms / (facts_.state_bytes ? 2 : 1),
+                                           kTaskElements / 4 / panels.lines);
+      return launch_split("across", divide_up(panels.tiles, 1 << layout_.group_shift), panels.steps,
+                          divide_up(terms, most_terms));
     }
     // A long strided line is better than a short contiguous one.
     for (int i = 1; i < reduced_.rank && !facts_.has_index; ++i)

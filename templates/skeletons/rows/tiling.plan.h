@@ -117,7 +117,8 @@ class RowTiling {
 
   // Gives each of them tiles of lines, and makes each strip a panel.
   void seat_panels() {
-    const PanelPlan panels(lines_, steps_in_order(), facts_.stepped & full_arrays(), layout.members.size);
+    const PanelPlan panels(lines_, steps_in_order(), facts_.stepped & full_arrays(),
+                           layout.members.size);
     layout.abreast = extent_of(panels.lines);
     layout.team_shift = panels.task_shift(steps());
     tiles_ = divide_up(panels.tiles, team());

@@ -35,7 +35,7 @@ __attribute__((noinline)) void store_entries(Group&, W to, const Tile<S, R, C>& 
   const int count = min(columns.end, C) - columns.first;
   for (int top = 0; top < min(rows.end, R) && count > 0; top += 4) {
     alignas(64) S lines[4][C];
-    for (int j = 0; j < C; j += 4) transpose_4x4(tile.of + j * R + top, R, lines[0] + j, C);
+    for (int j = 0; j < C; j += 4) transpose_lines<4>(tile.of + j * R + top, R, lines[0] + j, C);
     for (int i = max(top, rows.first); i < min(top + 4, rows.end); ++i)
       scatter(lines[i - top] + columns.first, count, to.at(i, columns.first), to.column_stride);
   }
@@ -54,6 +54,6 @@ __attribute__((noinline)) void load_entries(Group&, Tile<S, R, C>& tile, W from)
       else
         __builtin_memset(lines[i - top], 0, sizeof lines[0]);
     }
-    for (int j = 0; j < C; j += 4) transpose_4x4(lines[0] + j, C, tile.of + j * R + top, R);
+    for (int j = 0; j < C; j += 4) transpose_lines<4>(lines[0] + j, C, tile.of + j * R + top, R);
   }
 }
