@@ -26,6 +26,11 @@ struct Lanes {
     return Vector{(J % 2 ? b : a)[FIRST + J / 2]...};
   }
 
+  template <size_t... J>
+  static Vector evens(Vector a, Vector b, std::index_sequence<J...>) {
+    return Vector{(2 * J < kCount ? a : b)[2 * J % kCount]...};
+  }
+
   // A square of kCount lines: log2(kCount) perfect shuffles transpose it.
   static void transpose(E* to, Index to_step, const E* from, Index from_step) {
     constexpr auto lanes = std::make_index_sequence<kCount>();
@@ -96,12 +101,15 @@ void copy_plane(E* to, const E* from, Axis columns, Axis lines) {
     for (Index i = 0; i < lines.size; ++i) {
       Element* const line = to + i * lines.to;
       const Element* const source = from + i * lines.from;
-      if (columns.to == 1 && columns.from == 2) {  // which vectorises
-        for (Index j = 0; j < columns.size; ++j) line[j] = source[2 * j];
-      } else {
-#pragma GCC unroll 4
-        for (Index j = 0; j < columns.size; ++j) line[j * columns.to] = source[j * columns.from];
+      Index j = 0;
+      if (columns.to == 1 && columns.from == 2) {
+        for (; j + N < columns.size; j += N) {
+          const Vector* const pairs = (const Vector*)(source + 2 * j);
+          *(Vector*)(line + j) = Lanes<E>::evens(pairs[0], pairs[1], std::make_index_sequence<N>());
+        }
       }
+#pragma GCC unroll 4
+      for (; j < columns.size; ++j) line[j * columns.to] = source[j * columns.from];
     }
   }
 }

@@ -25,31 +25,39 @@ FUNCTION u32 bf16_bits(float x) {
 FUNCTION u32 narrow_f16(float low, float high) { return f16_bits(low) | f16_bits(high) << 16; }
 FUNCTION u32 narrow_bf16(float low, float high) { return bf16_bits(low) | bf16_bits(high) << 16; }
 
-// These convert as many whole SIMD vectors as fit in `count`, and return the number of elements
-// done.
+// These convert all of `count` elements and return that, or return 0 if they cannot. The last
+// vector overlaps the one before it.
 #if defined(__F16C__)
 #if defined(__AVX512F__)
 constexpr int F16_LANES = 16;
 #else
 constexpr int F16_LANES = 8;
 #endif
-typedef u16 HalfVector __attribute__((vector_size(2 * F16_LANES), aligned(2), may_alias));
-typedef float FloatVector __attribute__((vector_size(4 * F16_LANES), aligned(4), may_alias));
+
+template <bool WIDENS, int LANES = F16_LANES>
+FUNCTION int convert_f16_vectors(u16* halves, float* floats, int count) {
+  typedef u16 Halves __attribute__((vector_size(2 * LANES), aligned(2), may_alias));
+  typedef float Floats __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
+  const auto convert = [&](int i) __attribute__((always_inline)) {
+    if constexpr (WIDENS)
+      asm("vcvtph2ps %1, %0" : "=v"(*(Floats*)(floats + i)) : "m"(*(Halves*)(halves + i)));
+    else
+      asm("vcvtps2ph $0, %1, %0" : "=v"(*(Halves*)(halves + i)) : "v"(*(Floats*)(floats + i)));
+  };
+  if constexpr (LANES > 8)
+    if (count < LANES) return convert_f16_vectors<WIDENS, 8>(halves, floats, count);
+  if (count < LANES) return 0;
+  for (int i = 0; i < count - LANES; i += LANES) convert(i);
+  convert(count - LANES);
+  return count;
+}
 
 FUNCTION int widen_f16_vectors(const u16* from, float* to, int count) {
-  int i = 0;
-  for (; i + F16_LANES <= count; i += F16_LANES)
-    asm("vcvtph2ps %1, %0" : "=v"(*(FloatVector*)(to + i)) : "m"(*(const HalfVector*)(from + i)));
-  return i;
+  return convert_f16_vectors<true>((u16*)from, to, count);
 }
 
 FUNCTION int narrow_f16_vectors(const float* from, u16* to, int count) {
-  int i = 0;
-  for (; i + F16_LANES <= count; i += F16_LANES)
-    asm("vcvtps2ph $0, %1, %0"
-        : "=v"(*(HalfVector*)(to + i))
-        : "v"(*(const FloatVector*)(from + i)));
-  return i;
+  return convert_f16_vectors<false>(to, (float*)from, count);
 }
 #elif defined(__aarch64__)
 FUNCTION int widen_f16_vectors(const u16* from, float* to, int count) {

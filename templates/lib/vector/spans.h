@@ -18,14 +18,29 @@ FUNCTION void gather_bits(const E* from, i64 stride, int count, E* to) {
   for (int j = 0; j < count; ++j) to[j] = from[j * stride];
 }
 
+// Calls convert(j) for each j below `count`, and twice for some, which spares a scalar remainder.
+template <class Convert>
+FUNCTION void convert_span(int count, Convert convert) {
+  constexpr int N = 16;
+  if (count < N) {
+    _Pragma("GCC unroll 1") for (int j = 0; j < count; ++j) convert(j);
+    return;
+  }
+  SIMD for (int j = 0; j < (count & -N); ++j)
+    convert(j);
+  if (count % N == 0) return;
+  SIMD for (int j = 0; j < N; ++j)
+    convert(i64(count) - N + j);
+}
+
 template <class A, class E>
 __attribute__((noinline)) void gather(const E* from, i64 stride, int count, A* to) {
   if (stride == 1) {
-    int done = 0;
     if constexpr (is_same_type<E, f16> && is_same_type<A, f32>)
-      done = widen_f16_vectors((const u16*)from, to, count);
-    SIMD for (int j = done; j < count; ++j)
+      if (widen_f16_vectors((const u16*)from, to, count)) return;
+    convert_span(count, [&](i64 j) __attribute__((always_inline)) {
       to[j] = A(kw::read_element(from + j));
+    });
   } else if (stride == 0) {
     const A value = A(kw::read_element(from));
     SIMD for (int j = 0; j < count; ++j)
@@ -50,11 +65,10 @@ __attribute__((noinline)) void scatter(const A* from, int count, E* to, i64 stri
     for (int j = 0; j < count; ++j) kw::write_element(to + j * stride, from[j]);
     return;
   }
-  int done = 0;
   if constexpr (is_same_type<E, f16> && is_same_type<A, f32>)
-    done = narrow_f16_vectors(from, (u16*)to, count);
-  SIMD for (int j = done; j < count; ++j)
-    kw::write_element(to + j, from[j]);
+    if (narrow_f16_vectors(from, (u16*)to, count)) return;
+  convert_span(count,
+               [&](i64 j) __attribute__((always_inline)) { kw::write_element(to + j, from[j]); });
 }
 
 template <class A, class E>

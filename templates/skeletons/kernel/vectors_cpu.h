@@ -170,6 +170,9 @@ FUNCTION void write_vector(E* data, Row row, i64 first, const Vector<E, N>& vect
   typedef decltype(bits_of_size<sizeof(E)>()) Bits;
   const Values<E, N>& elements = *(const Values<E, N>*)vector.of;
   if (__builtin_expect(row.has_whole(first, N), true)) {
+    // Stores retire in order, so one that misses the cache would hold up those to the stack.
+    for (u64 byte = 0; byte + 64 <= sizeof elements; byte += 64)
+      __builtin_prefetch((const void*)(u64(data + first) + byte + 1024), 1);
     *(Values<E, N>*)(data + first) = elements;
   } else if (has_masks<E> && row.step == 1) {
     const int begin = row.before(0, first, N), end = row.before(row.size, first, N);

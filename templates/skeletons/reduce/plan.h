@@ -42,16 +42,17 @@ class ReducePlan {
     constexpr i64 kTaskElements = 1 << 16, kMostTerms = 1024, kMostSplits = 1 << 12,
                   kShortLine = 16, kFewestLines = 8;
     const i64 terms = layout_.terms;
-    // Each line along has a fixed cost, which is far greater where it merges the states of lanes.
-    across |= reduced_.axes[0].size < (facts_.state_bytes ? 128 : 48);
+    if (const i64 width = kept_.count(); across && width > 0 && width < 2 * PANEL_LANES)
+      fold_lines(std::lcm<i64>(width, width > 8 ? PANEL_LANES : 4 * PANEL_LANES) / width);
+    across |= reduced_.axes[0].size <= 256;  // each line along has a fixed cost
     if (across && terms > 0 && kept_.count() >= kFewestLines) {
       const PanelPlan panels(kept_, reduced_.axes[0].size, 1);
       layout_.groups = i32(panels.lines);
-      layout_.group_shift = panels.task_shift(terms);
+      layout_.group_shift = panels.task_shift(reduced_.count());
       const i64 most_terms = std::max<i64>(kMostTerms / (facts_.state_bytes ? 2 : 1),
                                            kTaskElements / 4 / panels.lines);
       return launch_split("across", divide_up(panels.tiles, 1 << layout_.group_shift), panels.steps,
-                          divide_up(terms, most_terms));
+                          divide_up(reduced_.count(), most_terms));
     }
     // A long strided line is better than a short contiguous one.
     for (int i = 1; i < reduced_.rank && !facts_.has_index; ++i)
@@ -104,7 +105,11 @@ class ReducePlan {
     const bool has_states = facts_.state_bytes > 0;
     const int vector =
         std::min(vector_length(call_, (1u << inputs_) - 1), has_states ? int{REDUCE_STATES} : 8);
-    if (!has_aligned_results(vector) && !has_states && !facts_.has_index) fold_lines(vector);
+    bool folds = !has_aligned_results(vector);
+    for (int k = 0; k < inputs_; ++k)
+      folds &= !array_of(call_, k).given ||
+               has_aligned_lines(call_, k, kept_.axes[0], Loop<ARRAYS>(), vector);
+    if (folds) fold_lines(vector / std::gcd<i64>(kept_.axes[0].size, vector));
     const bool aligned = has_aligned_results(vector);
     const int per_load = aligned ? vector : 1,
               batch = aligned && !has_states ? REDUCE_VECTORS : REDUCE_SINGLES;
@@ -132,15 +137,12 @@ class ReducePlan {
   // Lets a column reduction of odd width use vectors, by viewing a dense [n, width] matrix as [n /
   // fold, width * fold]. The merge kernel adds the `fold` partials of each column. The last n %
   // fold rows are `leftover`.
-  void fold_lines(int vector) {
+  void fold_lines(i64 fold) {
     auto &line = kept_.axes[0], &terms = reduced_.axes[0];
-    const i64 fold = vector / std::gcd<i64>(line.size, vector);
     bool can = kept_.rank == 1 && reduced_.rank == 1 && terms.size >= 16 * fold;
     for (int k = 0; k < inputs_; ++k)
-      can &=
-          !array_of(call_, k).given || (has_aligned_lines(call_, k, line, Loop<ARRAYS>(), vector) &&
-                                        terms.step.of[k] == line.size);
-    if (!can) return;
+      can &= !array_of(call_, k).given || terms.step.of[k] == line.size * line.step.of[k];
+    if (!can || facts_.state_bytes || facts_.has_index) return;
     layout_.leftover = terms.size % fold * line.size;
     line.size *= fold;
     terms.size /= fold;

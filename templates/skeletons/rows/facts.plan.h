@@ -16,11 +16,11 @@ struct RowsFacts {
   int groups, groups_symbol, groups_parameter;  // how many it has: one of these is not -1
   int stepped, per_row, column_sums;            // sets of arrays
   int kernels;
-  int passes, common;  // only a rare row makes those after the common ones
-  int scans;           // whether it has any
-  int gathered_below;  // the width from which the CPU vectorises along contiguous rows
-  int has_last_pass;   // some output has an element for each column
-  int is_ordered;      // the body tells one column from another
+  int passes, common;    // only a rare row makes those after the common ones
+  int scans;             // whether it has any
+  int widest_in_panels;  // the CPU takes wider contiguous rows one by one
+  int has_last_pass;     // some output has an element for each column
+  int is_ordered;        // the body tells one column from another
   int needs_elements;
   int record_bytes;  // enough for all of a row's states
   int column_bytes;  // of the inputs that come from memory
@@ -83,6 +83,7 @@ struct RowLoops {
     else
       row.simplify(0);
     kept.simplify(0);
+    if (call.on_cpu()) join_member();
   }
 
   i64 width() const { return row.count() * member.size; }
@@ -95,6 +96,15 @@ struct RowLoops {
   }
 
  private:
+  // If no array tells a group's channels apart, they only continue the row.
+  void join_member() {
+    Axis& line = row.axes[0];
+    for (int k = 0; k < ARRAYS; ++k)
+      if (row.rank > 1 || member.step.of[k] != line.step.of[k] * line.size) return;
+    line.size *= member.size;
+    member = {1, {}};
+  }
+
   static i64 count_groups(const Call& call, const RowsFacts& facts) {
     if (facts.groups_symbol >= 0) return call.symbols[facts.groups_symbol][0];
     return facts.groups >= 0 ? facts.groups : call.arguments[facts.groups_parameter].integer;

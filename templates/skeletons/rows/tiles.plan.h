@@ -92,7 +92,7 @@ class TilesPlan {
   void on_cpu() {
     constexpr i64 kTaskElements = 1 << 13, kSplitElements = 1 << 16, kEnoughTasks = 32;
     constexpr i64 kFewestLines = 8, kStrip = 1024, kMostWhole = 4096, kSummedRows = 32;
-    const bool is_short = loops_.row.axes[0].size < facts_.gathered_below;
+    const bool is_short = loops_.row.axes[0].size <= facts_.widest_in_panels;
     if (facts_.has(RowsFacts::kAcross) && loops_.width() > 0 && (loops_.is_across() || is_short)) {
       Tiles tiles(call_, facts_, loops_, true);
       if (tiles.layout.lines.count >= kFewestLines) {
@@ -122,7 +122,10 @@ class TilesPlan {
 
   Tiles along_on_cpu() const {
     Tiles tiles(call_, facts_, loops_, false);
-    tiles.cut(facts_.scans ? ROWS_CPU_SCAN : ROWS_CPU_BYTES / size_of(acc_of(call_.dtype)));
+    // A row that is not held for its later passes goes in spans that stay in L1 together.
+    const i64 most = ROWS_CPU_BYTES / size_of(acc_of(call_.dtype));
+    const bool is_held = facts_.passes > 0 && loops_.width() <= most;
+    tiles.cut(facts_.scans ? ROWS_CPU_SCAN : is_held ? most : most / 4);
     return tiles;
   }
 

@@ -50,6 +50,12 @@ def test_any_axis_may_pass_a_grids_limit(op, dtype, device, shape):
     assert_pass(op, dtype, device, cases_of(op, shape, out="sliced"))
 
 
+@for_instances(on_skeleton("rows", "reduce"), ["bf16", "f32"])
+def test_lines_may_be_short_or_few_and_end_within_a_vector(op, dtype, device):
+    for shape in (3, 11, 37), (1, 1031, 3), (9, 2, 256):
+        assert_pass(op, dtype, device, cases_of(op, shape))
+
+
 @for_instances(LOOPS, ["f16", "f32"])
 def test_any_one_argument_may_be_any_view(op, dtype, device):
     shape = (2, 5, 24)

@@ -56,25 +56,29 @@ def test_index_add_neither_overflows_on_the_way_nor_stalls(device, width):
 
 
 @for_instances(["index_add"], ["f32", "f64"])
-@pytest.mark.parametrize("width", [1, 32])
-def test_index_add_redoes_only_the_sums_that_overflow(op, dtype, device, width):
+@pytest.mark.parametrize(("width", "rows"), [(1, 4), (32, 4), (3, 200)])
+def test_index_add_redoes_only_the_sums_that_overflow(op, dtype, device, width, rows):
     big, tiny = np.finfo(dtype.numpy).max, np.finfo(dtype.numpy).tiny
     sums = [[-big, big, big, big, -big], [tiny] * 5, [0, big, big, 0, 0], [0, 1, np.nan, 1, 1]]
     sums = np.array(sums, dtype.numpy)[..., None].repeat(width, 2)
-    got = index_added(device, sums[:, 0].copy(), np.arange(16).reshape(4, 4) // 4, sums[:, 1:])
-    np.testing.assert_allclose(got[:, -1], [big, 5 * tiny, np.inf, np.nan], rtol=1e-6)
+    table = np.pad(sums[:, 0], [(0, rows - 4), (0, 0)])
+    got = index_added(device, table, np.arange(16).reshape(4, 4) // 4, sums[:, 1:])
+    assert not got[4:].any()
+    np.testing.assert_allclose(got[:4, -1], [big, 5 * tiny, np.inf, np.nan], rtol=1e-6)
 
 
 @on_every_device
-@pytest.mark.parametrize("width", [1, 32])
-@pytest.mark.parametrize("bad", [3, 5, -3, 2**40 + 1])
-def test_a_bad_index_is_skipped_even_among_those_that_share_its_low_bits(device, width, bad):
-    table, index = kw.asarray(np.zeros((3, width), "f4"), device), np.ones(999, int)
-    index[100:900:2] = bad
+@pytest.mark.parametrize(("width", "rows"), [(1, 3), (32, 3), (1, 8191)])
+@pytest.mark.parametrize("past_end", [0, 2, 2 - 2**14, 2**40 + 2])
+def test_a_bad_index_is_skipped_even_among_those_that_share_its_low_bits(
+    device, width, rows, past_end
+):
+    table, index = kw.asarray(np.zeros((rows, width), "f4"), device), np.ones(999, int)
+    index[100:900:2] = rows + past_end
     with pytest.raises(ValueError, match=r"index_add: index -?\d+ .*is out of range"):
         kw.index_add(table, *(kw.asarray(a, device) for a in (index, np.ones((999, width), "f4"))))
         table.numpy()
-    assert table.numpy()[:, -1].tolist() == [0, 599, 0]
+    assert table.numpy()[:, -1].tolist() == [0, 599] + [0] * (rows - 2)
 
 
 @on_every_device

@@ -118,14 +118,12 @@ class Rows:
         return is_cumsum and not has_more and self.instance.acc.size == 8
 
     @property
-    def gathered_below(self) -> int:
-        """The CPU vectorises across narrower rows, to spare the fixed cost of each.
+    def widest_in_panels(self) -> int:
+        """The CPU takes rows up to this width in panels, to spare the fixed cost of each.
 
-        That is greatest where the states of SIMD lanes have to be merged.
+        A scan has to transpose its panels, and halves gain by being converted together.
         """
-        if all(call.collective.is_number or call.collective.is_scan for call in self.body.calls):
-            return 16
-        return 48 if self.has_last_pass else 128
+        return 64 if self.body.scans else 256 if self.instance.dtype.is_half else 128
 
     @property
     def record_bytes(self) -> int:
@@ -150,7 +148,7 @@ class Rows:
             len(body.passes),
             body.common,
             int(bool(body.scans)),
-            self.gathered_below,
+            self.widest_in_panels,
             int(self.has_last_pass),
             int(self.is_ordered),
             int(any(call.collective.needs_elements for call in body.calls)),
