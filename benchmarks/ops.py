@@ -165,14 +165,24 @@ x = kw.asarray(np.ones(256, "f4"), "cuda"); assert kw.add(x, x).numpy()[0] == 2"
     print(f"a bare context: {context:.3f} s, and {with_numpy:.3f} s after importing NumPy")
 
 
-def cpu() -> None:
-    print(f"{kw.backends()['cpu'].detail}; PyTorch has {torch.get_num_threads()}")
+def cpu_cases() -> Iterator[Case]:
     for rows in (64, 1024):
         x = random(F32, rows, 4096, device="cpu")
-        for case in (unary("gelu", x), softmax(x), layer_norm(x), unary("silu", x.half())):
-            rivals = [partial(case.ours, *case.arrays), partial(case.theirs, *case.arrays)]
-            us, them = timing.on_host(rivals, 9, 16384 // rows)
-            print(f"{case.name:28}{us * 1e6:8.0f} us, torch {them * 1e6:6.0f} us, {them / us:.2f}x")
+        yield from (unary("gelu", x), softmax(x), layer_norm(x), unary("silu", x.half()))
+    yield unary("tanh", x.double())
+    yield softmax(random(F32, 8, 2, 256, 256, device="cpu"), 1)
+    x = random(F32, 256, 512, 2, 2, device="cpu")
+    for name, affine in ("group_norm", random(F32, 2, 512, device="cpu")), ("without weights", ()):
+        yield Case(label(name, x), kw.group_norm, functional.group_norm, (x, 32, *affine))
+
+
+def cpu() -> None:
+    print(f"{kw.backends()['cpu'].detail}; PyTorch has {torch.get_num_threads()}")
+    timing.keep_freed_memory()
+    for case in cpu_cases():
+        rivals = [partial(case.ours, *case.arrays), partial(case.theirs, *case.arrays)]
+        us, them = timing.on_host(rivals, 9, 2**26 // case.arrays[0].numel())
+        print(f"{case.name:32}{us * 1e6:8.0f} us, torch {them * 1e6:6.0f} us, {them / us:.2f}x")
     a, b, out = (np.ones(16, np.float32) for _ in range(3))
     adds = [lambda: kw.add(a, b, out=out), lambda: np.add(a, b, out=out)]
     us, them = timing.on_host(adds, 11, 50_000)
