@@ -41,7 +41,7 @@ __attribute__((noinline)) void gather(const E* from, i64 stride, int count, A* t
     convert_span(count, [&](i64 j) __attribute__((always_inline)) {
       to[j] = A(kw::read_element(from + j));
     });
-  } else if (stride == 0) {
+  } else if (stride == 0 && count > 0) {
     const A value = A(kw::read_element(from));
     SIMD for (int j = 0; j < count; ++j)
       to[j] = value;
