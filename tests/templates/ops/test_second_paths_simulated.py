@@ -9,6 +9,7 @@ import kernelwright as kw
 import pytest
 from fakes.driver import BUILDS
 from harness.installed import ROOT
+from harness.prerequisites import FULL
 from kernelwright_build.backends import BACKENDS
 from kernelwright_build.declare.dtypes import ELEMENTS
 from kernelwright_build.library import load_ops
@@ -31,7 +32,18 @@ def test_the_tests_of_extreme_values_pass_on_simulated_cuda():
     site = BUILDS / "second-paths"
     environment = simulate_package(Path(kw.__file__).parent, ops, BACKENDS["cuda"], site)
     chosen = " or ".join(f"{name}-bf16-cuda" for name in NAMES)
-    command = [sys.executable, "-m", "pytest", "-q", "-k", f"({chosen}) and not random", *MODULES]
+    left_out = (
+        "random" if FULL else "(random or tiled and (False-tiled or unfilled or reach_the_rows))"
+    )
+    command = [
+        sys.executable,
+        "-m",
+        "pytest",
+        "-q",
+        "-k",
+        f"({chosen}) and not {left_out}",
+        *MODULES,
+    ]
     done = subprocess.run(
         command, cwd=ROOT / "tests", env=os.environ | environment, capture_output=True, text=True
     )

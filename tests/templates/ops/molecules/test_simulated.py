@@ -22,9 +22,8 @@ pytestmark = pytest.mark.unsanitized("it tests simulated kernels")
     ("backend", "warp", "order", "sanitize"),
     [
         ("cuda", 32, "reverse", True),
-        ("hip", 64, "forward", False),
         ("metal", 1, "reverse", False),
-        *[("metal", 32, "forward", False)] * prerequisites.FULL,
+        *[("hip", 64, "forward", False), ("metal", 32, "forward", False)] * prerequisites.FULL,
     ],
 )
 def test_the_hard_inputs_pass(backend, warp, order, sanitize):
