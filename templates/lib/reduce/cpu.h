@@ -52,7 +52,6 @@ struct SimdReducer {
   static constexpr int VECTOR = COUNT / 4;
 #endif
 
-  typedef int Index;
   template <class Step, class Meanwhile>
   FUNCTION void extend(int first, int end, Step step, Meanwhile meanwhile) {
     for (; first + COUNT <= end; first += COUNT) {
@@ -65,8 +64,8 @@ struct SimdReducer {
     // The last vector overlaps the one before it, so that no term is left for scalar code.
     for (; first < end; first += VECTOR) {
       const int start = min(first, end - VECTOR);
-      const Index repeated = first - start;
-      SIMD for (Index lane = 0; lane < VECTOR; ++lane)
+      const int repeated = first - start;
+      SIMD for (int lane = 0; lane < VECTOR; ++lane)
         of[lane] = choose(lane < repeated, of[lane], step(of[lane], start + lane));
     }
   }
@@ -111,11 +110,4 @@ FUNCTION Scaled<A> settled_at(const A (*totals)[LENGTH], int copies, int j) {
   total.of[R::COPIES - 1] = totals[copies - 1][j];
   total.of[0] = totals[0][j];
   return R::settled(total);
-}
-
-template <class R, class A, int LENGTH>
-FUNCTION typename R::Total total_at(const A (*totals)[LENGTH], int copies, int j) {
-  typename R::Total total = R::of(totals[0][j]);
-  if (R::COPIES > 1 && copies > 1) total.of[R::COPIES - 1] = totals[R::COPIES - 1][j];
-  return total;
 }

@@ -37,16 +37,6 @@ FUNCTION bool suits_lengthwise(i64 stride, i64 steps) {
   return stride == 1 && steps >= max(2 * LANES, 16);
 }
 
-template <class E>
-auto unsigned_like() {
-  if constexpr (sizeof(E) == 1)
-    return u8();
-  else if constexpr (sizeof(E) == 2)
-    return u16();
-  else
-    return typename UnsignedOf<sizeof(E)>::Type();
-}
-
 // From this many dense lines on, each step is converted as a span.
 enum { PANEL_SPAN = 48 };
 
@@ -92,7 +82,7 @@ __attribute__((noinline)) Panel<const A> read_panel(const E* from, const PanelSh
   const int lines = shape.lines, steps = shape.steps, pitch = (lines + LANES - 1) & -LANES;
   if (shape.starts.are_spaced(0, lines))
     return repeat_in_lanes<LANES>(from, shape.stride, steps, buffer);
-  typedef decltype(unsigned_like<E>()) B;
+  typedef decltype(bits_of_size<sizeof(E)>()) B;
   if (shape.starts.are_spaced(1, lines) && lines >= PANEL_SPAN) {
     for (int s = 0; s < steps; ++s) {
       A* const row = buffer + s * pitch;
@@ -125,7 +115,7 @@ FUNCTION Panel<A> start_panel(E* to, const PanelShape& shape, A* buffer, bool is
 template <class A, class E>
 __attribute__((noinline)) void finish_panel(const Panel<A>& panel, const PanelShape& shape, E* to) {
   if ((void*)panel.data == to) return;
-  typedef decltype(unsigned_like<E>()) B;
+  typedef decltype(bits_of_size<sizeof(E)>()) B;
   if (shape.is_lengthwise && shape.starts.are_spaced(shape.steps * shape.stride, shape.lines)) {
     scatter(panel.data, shape.lines * shape.steps, to, shape.stride);
   } else if (shape.is_lengthwise) {

@@ -15,7 +15,7 @@ struct PanelPlan {
   i64 steps;         // in a panel
 
   // A line is `length` steps, and a tile a multiple of `unit` lines. `whole` has a bit for each
-  // array that comes from memory.
+  // array that is not broadcast: their strides decide how many lines a tile has.
   template <int ARRAYS>
   PanelPlan(const Loop<ARRAYS>& loop, i64 length, u32 whole, i64 unit = 1) {
     const auto& fastest = loop.axes[0];

@@ -7,6 +7,16 @@ constexpr bool is_same_type = false;
 template <class A>
 constexpr bool is_same_type<A, A> = true;
 
+template <int BYTES>
+auto bits_of_size() {
+  if constexpr (BYTES == 1)
+    return u8();
+  else if constexpr (BYTES == 2)
+    return u16();
+  else
+    return typename UnsignedOf<BYTES>::Type();
+}
+
 template <class A, class E>
 FUNCTION A widened(E x) {
   return A(kw::as_number(x));

@@ -50,7 +50,7 @@ class CpuTiling {
     return cost;
   }
 
-  // Gives the number of tasks.
+  // Shrinks the box or the slab until each thread has work. Returns the number of tasks.
   double share_out(i64 processors, CpuLayout& layout) {
     const auto work = [&] {
       return positions() * groups_ * filters_ * (double(geometry_.channels) * taps_ + 32);

@@ -133,16 +133,6 @@ constexpr bool has_masks =
     false;
 #endif
 
-template <int BYTES>
-auto bits_of_size() {
-  if constexpr (BYTES == 1)
-    return u8();
-  else if constexpr (BYTES == 2)
-    return u16();
-  else
-    return typename UnsignedOf<BYTES>::Type();
-}
-
 template <int N, class E, class Row>
 FUNCTION Vector<E, N> read_vector(const E* data, Row row, i64 first, Vector<E, 1> fill) {
   typedef decltype(bits_of_size<sizeof(E)>()) Bits;

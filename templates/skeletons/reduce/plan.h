@@ -42,6 +42,7 @@ class ReducePlan {
     constexpr i64 kTaskElements = 1 << 16, kMostTerms = 1024, kMostSplits = 1 << 12,
                   kShortLine = 16, kFewestLines = 8;
     const i64 terms = layout_.terms;
+    // A few columns would leave most SIMD lanes idle.
     if (const i64 width = kept_.count(); across && width > 0 && width < 2 * PANEL_LANES)
       fold_lines(std::lcm<i64>(width, width > 8 ? PANEL_LANES : 4 * PANEL_LANES) / width);
     across |= reduced_.axes[0].size <= 256;  // each line along has a fixed cost
