@@ -70,6 +70,7 @@ struct Launch {
   u32 shared_bytes;  // dynamic shared memory
   const KernelArgument* arguments;
   int argument_count;
+  bool may_overlap = false;  // see Call::overlap_next_launch
 };
 
 // Any thread may call any function. None changes the caller's current device.

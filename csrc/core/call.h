@@ -118,6 +118,11 @@ class Call {
   // then the struct of scalar parameters.
   void add_operands(KernelArguments& list, const Buffer* more = nullptr);
 
+  // Lets the next kernel start before this call's last one has ended, where the device can:
+  // CUDA's programmatic dependent launch. It has to call `await_earlier_kernel` before it uses
+  // anything of that one's.
+  void overlap_next_launch() { overlaps_next_ = has_launched_; }
+
   // A grid with no blocks does nothing.
   void launch_with(Kernel kernel, Dim3 grid, Dim3 block, u32 shared_bytes,
                    const KernelArguments& list);
@@ -165,6 +170,7 @@ class Call {
   std::size_t pack_scalars();
   [[noreturn]] void unmet(const char* message) const;
 
+  bool has_launched_ = false, overlaps_next_ = false;
   Buffer fault_record_ = {};
   u64 own_fault_ = 0;  // the record, on the CPU
   alignas(8) unsigned char scalars_[16 + kMaxArguments * 2 * kMaxSpaceAxes * sizeof(i64)];

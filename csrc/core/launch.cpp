@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <cstring>
 #include <unordered_map>
+#include <utility>
 
 #include "core/call.h"
 #include "core/device.h"
@@ -281,8 +282,11 @@ void Call::add_operands(KernelArguments& list, const Buffer* more) {
 
 void Call::launch_with(Kernel kernel, Dim3 grid, Dim3 block, u32 shared_bytes,
                        const KernelArguments& list) {
+  const bool overlaps = std::exchange(overlaps_next_, false);
   if (grid.x == 0 || grid.y == 0 || grid.z == 0) return;
-  const Launch work = {kernel.handle, grid, block, shared_bytes, list.data(), list.size()};
+  has_launched_ = true;
+  const Launch work = {kernel.handle, grid,        block,   shared_bytes,
+                       list.data(),   list.size(), overlaps};
   Status status;
   {
     const WithoutGil unlocked(holds_gil_ && on_cpu() && is_long(*this));

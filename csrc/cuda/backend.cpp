@@ -2,8 +2,10 @@
 // null Stream is the legacy default stream.
 #include "cuda/driver_backend.h"
 
+#include <algorithm>
 #include <atomic>
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
 
 #include "cuda/driver.h"
@@ -92,6 +94,13 @@ struct Cuda {
     info->shared_bytes =
         runs_sm_75 ? 64 << 10
                    : attribute(device, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
+    if (const char* cap = std::getenv("KERNELWRIGHT_CUDA_SHARED_KB"); cap && *cap) {
+      char* end = nullptr;
+      const long kilobytes = std::strtol(cap, &end, 10);
+      if (*end || kilobytes < 99 || kilobytes > 1 << 20)
+        throw Failure{Code::failed, "KERNELWRIGHT_CUDA_SHARED_KB is a number from 99 up"};
+      info->shared_bytes = std::min(info->shared_bytes, i32(kilobytes << 10));
+    }
     info->most_shared_bytes = info->shared_bytes;
     info->copies_async = info->narrow_tiles = !runs_sm_75;
     info->max_blocks = 0x7fffffff;
@@ -139,6 +148,27 @@ struct Cuda {
                                       int(work.shared_bytes)),
           "asking for shared memory");
     allowed = work.shared_bytes;
+  }
+
+  // Only code for sm_90 or later can wait for the kernel before it, and only drivers from CUDA 12.3
+  // on can capture such a launch.
+  static bool launch_overlapping(const Launch& work, Stream stream, void** arguments) {
+    int source = 0, version = 0;
+    check(driver().cuFuncGetAttribute(&source, CU_FUNC_ATTRIBUTE_PTX_VERSION, work.kernel),
+          "asking about a kernel");
+    check(driver().cuDriverGetVersion(&version), "asking the driver's version");
+    if (source < 90 || version < 12030) return false;
+    CUlaunchAttribute overlap = {CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, {1}};
+    const Dim3 grid = work.grid, block = work.block;
+    const CUlaunchConfig config = {{u32(grid.x), u32(grid.y), u32(grid.z)},
+                                   {u32(block.x), u32(block.y), u32(block.z)},
+                                   work.shared_bytes,
+                                   stream,
+                                   &overlap,
+                                   1};
+    check(driver().cuLaunchKernelEx(&config, work.kernel, arguments, nullptr),
+          "launching a kernel");
+    return true;
   }
 };
 

@@ -22,6 +22,18 @@ using CUgraph = void*;
 using CUgraphNode = void*;
 using CUuserObject = void*;
 
+struct CUlaunchAttribute {
+  int id;
+  alignas(8) int value[16];
+};
+
+struct CUlaunchConfig {
+  unsigned grid[3], block[3], sharedMemBytes;
+  CUstream hStream;
+  CUlaunchAttribute* attrs;
+  unsigned numAttrs;
+};
+
 // Each row: a function and its parameters.
 #define KW_CUDA_FUNCTIONS(X)                                                                     \
   X(cuInit, (unsigned))                                                                          \
@@ -38,6 +50,8 @@ using CUuserObject = void*;
   X(cuCtxSynchronize, ())                                                                        \
   X(cuModuleLoadData, (CUmodule*, const void*))                                                  \
   X(cuModuleGetFunction, (CUfunction*, CUmodule, const char*))                                   \
+  X(cuFuncGetAttribute, (int*, int, CUfunction))                                                 \
+  X(cuLaunchKernelEx, (const CUlaunchConfig*, CUfunction, void**, void**))                       \
   X(cuFuncSetAttribute, (CUfunction, int, int))                                                  \
   X(cuLaunchKernel, (CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,     \
                      unsigned, CUstream, void**, void**))                                        \
@@ -83,6 +97,8 @@ using CUuserObject = void*;
   X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76)          \
   X(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, 97) \
   X(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 8)        \
+  X(CU_FUNC_ATTRIBUTE_PTX_VERSION, 5)                          \
+  X(CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, 6)  \
   X(CU_EVENT_DISABLE_TIMING, 2)                                \
   X(CU_MEMHOSTALLOC_PORTABLE, 1)                               \
   X(CU_MEMHOSTALLOC_DEVICEMAP, 2)                              \

@@ -12,6 +12,7 @@
 //   unpack(image)             its verified code, as the driver takes it
 //   load(code)                a module of that, on the current device
 //   prepare(launch)           what must precede a launch
+//   launch_overlapping        launches as Launch::may_overlap allows, or says that it cannot
 //   has_user_objects()        whether an instantiated graph keeps those of its source alive
 //   kPollsEvents              whether a fence is an event, or else a flag that a callback sets
 // and the constants kDlpackDevice, kDlpackDefaultStream, kCaptureImplicit, kRelaxedCapture,
@@ -127,6 +128,7 @@ class DriverBackend {
     const OnDevice on(device);
     Gpu::prepare(*work);
     ArgumentPointers arguments(*work);
+    if (work->may_overlap && Gpu::launch_overlapping(*work, stream, arguments.get())) return;
     const Dim3 grid = work->grid, block = work->block;
     check(on->cuLaunchKernel(work->kernel, grid.x, grid.y, grid.z, block.x, block.y, block.z,
                              work->shared_bytes, stream, arguments.get(), nullptr),

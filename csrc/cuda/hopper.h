@@ -8,10 +8,11 @@
 
 namespace kw::cuda {
 
-// As Call::kernel, but its handle is null on any other device, and in a build that has only
-// portable PTX for this one.
+// As Call::kernel, but its handle is null on any other device, in a build that has only portable
+// PTX for this one, and if its shared memory is capped.
 inline Kernel hopper_kernel(Call& call, const char* name) {
-  if (!call.backend().extension || std::strcmp(call.device_info().architecture, "sm_90") != 0)
+  if (!call.backend().extension || std::strcmp(call.device_info().architecture, "sm_90") != 0 ||
+      call.device_info().shared_bytes < 227 << 10)
     return {nullptr};
   return call.optional_kernel(name);
 }

@@ -157,6 +157,7 @@ struct Hip {
   }
 
   // HIP needs no opt-in for dynamic shared memory.
+  static bool launch_overlapping(const Launch&, Stream, void**) { return false; }
   static void prepare(const Launch&) {}
 };
 

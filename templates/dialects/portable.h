@@ -78,6 +78,25 @@ FUNCTION A fast_tanh(A x) {
   return 1 - 2 * fast_reciprocal(1 + fast_exp2(x * A(2.88539008f)));
 }
 
+// With an absolute error of up to 2^-21 in f32: 1 less erfc, whose logarithm is a minimax fit.
+template <class A>
+FUNCTION A fast_erf(A x) {
+#if HAS_F64
+  typedef decltype(x + 0.0) Wide;
+  if (sizeof(A) == 8) return erf(Wide(x));
+#endif
+  const float a = min(abs(float(x)), 4.0f);
+  float p = -3.33830576e-05f;
+  p = p * a + 0.000350471673f;
+  p = p * a - 0.0011939418f;
+  p = p * a - 0.00123373896f;
+  p = p * a + 0.0286299996f;
+  p = p * a - 0.148639113f;
+  p = p * a - 0.918386757f;
+  p = p * a - 1.62791038f;
+  return copysign(1 - fast_exp2(p * a), float(x));
+}
+
 template <class A>
 FUNCTION bool isnan(A x) {
   return x != x;

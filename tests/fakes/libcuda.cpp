@@ -235,6 +235,19 @@ Result cuLaunchKernel(Handle function, unsigned grid_x, unsigned grid_y, unsigne
   return 0;
 }
 
+// The fake runs kernels in order, as a device does with any that is older than sm_90.
+Result cuFuncGetAttribute(int* value, int attribute, Handle) {
+  FAKE_CALL();
+  *value = 80;
+  return attribute == CU_FUNC_ATTRIBUTE_PTX_VERSION ? 0 : kInvalidValue;
+}
+
+Result cuLaunchKernelEx(const CUlaunchConfig*, Handle, void**, void**) {
+  FAKE_CALL();
+  misuse("a launch that overlaps the one before, of a kernel that cannot wait for it");
+  return kInvalidValue;
+}
+
 Result cuMemAlloc_v2(Address* address, std::size_t bytes) {
   FAKE_CALL();
   require_no_capture(__func__, true);

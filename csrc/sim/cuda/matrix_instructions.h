@@ -33,6 +33,9 @@ FUNCTION void mma_m8n8k4(double* c, double a, double b) {
   kw_sim_multiply(kw_sim_mma_m8n8k4, kw_sim_f64, &a, &b, c);
 }
 
+FUNCTION void let_later_kernel_start() {}
+FUNCTION void await_earlier_kernel() {}
+
 enum { HAS_ASYNC_COPY = 1 };
 
 template <int BYTES, class E>

@@ -54,6 +54,19 @@ FUNCTION void mma_m8n8k4(double* c, double a, double b) {
       : "d"(a), "d"(b));
 }
 
+// Programmatic dependent launch: see Call::overlap_next_launch.
+FUNCTION void let_later_kernel_start() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
+FUNCTION void await_earlier_kernel() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
 enum { HAS_ASYNC_COPY = 1 };
 
 // Only a copy of 16 bytes can bypass L1 (.cg).

@@ -12,3 +12,7 @@ FUNCTION void commit_copies() {}
 
 template <int PENDING>
 FUNCTION void await_copies() {}
+
+// Its kernels do not overlap either.
+FUNCTION void let_later_kernel_start() {}
+FUNCTION void await_earlier_kernel() {}

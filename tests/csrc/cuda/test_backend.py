@@ -76,6 +76,16 @@ def test_a_gpu_that_cannot_be_used_says_why(cuda, settings, reason, advice):
     cuda.run(script, reason, advice, **settings)
 
 
+@pytest.mark.parametrize("cap", ["99", "200", "98", "99k"])
+def test_shared_memory_is_capped_only_to_what_some_gpu_has(cuda, cap):
+    def script(kw, driver, is_valid):
+        status = kw.backends()["cuda"]
+        assert status.available == is_valid
+        assert is_valid or "KERNELWRIGHT_CUDA_SHARED_KB is a number from 99 up" in status.detail
+
+    cuda.run(script, cap in ("99", "200"), KERNELWRIGHT_CUDA_SHARED_KB=cap)
+
+
 def test_a_t4_runs_only_a_build_that_has_sm_75(cuda):
     def script(kw, driver):
         status = kw.backends()["cuda"]

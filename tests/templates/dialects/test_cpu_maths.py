@@ -2,6 +2,7 @@
 
 import ctypes
 import itertools
+import math
 import platform
 import re
 import subprocess
@@ -72,7 +73,8 @@ def build(tmp_path_factory):
         loop(name, type_, f"kw::{name}", "SIMD") if name in ARITY else MIXED.format(type_)
         for name, type_ in LOOPS
     )
-    loops += loop("tanh", "float", "kw::fast_tanh").replace("tanh_", "fast_tanh_")
+    for name in ("tanh", "erf"):
+        loops += loop(name, "float", f"kw::fast_{name}").replace(f"{name}_", f"fast_{name}_")
 
     @cache
     def compiled(compiler, level, contraction):
@@ -204,7 +206,8 @@ def test_whole_powers_and_their_logarithms_are_exact(build, target, type_):
     assert run("log2", [2.0**n for n in exponents]) == list(exponents)
 
 
-def test_fast_tanh_keeps_its_absolute_error(build):
+@pytest.mark.parametrize("name", ["tanh", "erf"])
+def test_a_fast_function_keeps_its_absolute_error(build, name):
     x = np.float32([*np.linspace(-12, 12, 200_001), -1e30, 1e30, -np.inf, np.inf, np.nan])
-    got = call(linked(build(*RUN[0])[0]), "fast_tanh_float", np.float32, [x])
-    np.testing.assert_allclose(got, np.tanh(x.astype(np.float64)), rtol=0, atol=2**-21)
+    got = call(linked(build(*RUN[0])[0]), f"fast_{name}_float", np.float32, [x])
+    np.testing.assert_allclose(got, [getattr(math, name)(v) for v in x], rtol=0, atol=2**-21)

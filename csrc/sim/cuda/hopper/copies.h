@@ -16,6 +16,7 @@ FUNCTION void tma_load_multicast(u32 to, const TensorMap& map, u32 barrier, int 
   kw_sim_tma_load(to, &map, barrier, 4, start, nullptr, 3);
 }
 
+FUNCTION void prefetch_map(const TensorMap&) {}
 FUNCTION void publish_shared() { kw_sim_proxy_fence(); }
 
 FUNCTION void tma_store(u32 from, const TensorMap& map, int i, int j, int k, int l) {

@@ -2,6 +2,10 @@
 // issues a copy. A tile is aligned to 1024 bytes in shared memory, and is named by its first
 // element's coordinates, the fastest axis first.
 
+FUNCTION void prefetch_map(const TensorMap& map) {
+  asm volatile("prefetch.tensormap [%0];" ::"l"(&map));
+}
+
 // The bytes count towards `barrier`.
 FUNCTION void tma_load(u32 to, const TensorMap& map, u32 barrier, int i, int j, int k) {
   asm volatile(

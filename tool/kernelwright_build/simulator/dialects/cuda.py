@@ -22,20 +22,28 @@ _PTX_FILES = (
     *("instructions.h", "matrix_instructions.h", "byte_instructions.h"),
     *("hopper/barriers.h", "hopper/copies.h", "hopper/warpgroups.h"),
 )
-# What `section` of dialects/cuda/hopper.j2 wraps.
-_HOPPER_SECTION = re.compile(
-    r"^#if defined\(__CUDA_ARCH_FEAT_SM90_ALL\)\n.*?^#endif  // sm_90a$", re.DOTALL | re.MULTILINE
-)
+# Kernels that only some architectures have, by the comment that ends their section.
+_SECTIONS = {
+    "sm_90a": r"defined\(__CUDA_ARCH_FEAT_SM90_ALL\)",  # as dialects/cuda/hopper.j2 wraps them
+    "before sm_80": r"__CUDA_ARCH__ < 800  // before sm_80",
+    "from sm_80": r"!\(__CUDA_ARCH__ < 800\)  // from sm_80",
+}
 # It has no instruction, and only steers nvcc, in terms of the GPU's registers.
 _EMPTY_ASM = re.compile(r'\basm(?:\s+volatile)?\s*\(\s*""\s*:[^;#]*;')
 
 
-def _entries(source: Source, is_hopper: bool) -> list[Entry]:
-    """Only sm_90a has the kernels of a Hopper section, which may be in a namespace of their own."""
-    sections = "".join(_HOPPER_SECTION.findall(source.text))
-    hoppers = {entry.symbol for entry in defined_kernels(sections)}
-    entries = [entry for entry in entries_of(source) if entry.symbol not in hoppers]
-    if is_hopper and hoppers:
+def _kernels_in(section: str, text: str) -> set[str]:
+    pattern = rf"^#if {_SECTIONS[section]}\n.*?^#endif  // {section}$"
+    found = "".join(re.findall(pattern, text, re.DOTALL | re.MULTILINE))
+    return {entry.symbol for entry in defined_kernels(found)}
+
+
+def _entries(source: Source, architecture: str) -> list[Entry]:
+    """The kernels of a Hopper section may be in a namespace of their own."""
+    hoppers = _kernels_in("sm_90a", source.text)
+    others = _kernels_in("from sm_80" if architecture == "sm_75" else "before sm_80", source.text)
+    entries = [entry for entry in entries_of(source) if entry.symbol not in hoppers | others]
+    if architecture == "sm_90a" and hoppers:
         entries += [entry for entry in defined_kernels(source.text) if entry.symbol in hoppers]
     return entries
 
@@ -51,7 +59,7 @@ def _compile(source: Source, target: Target) -> list[Path]:
     prelude = "".join(f'#include "sim/cuda/{header}"\n' for header in headers)
     flags = [*kernel_flags(target.sanitize), f"-I{resources.CSRC / 'sim/cuda/include'}"]
     flags.append(f"-D__CUDA_ARCH__={target.architecture[3:].removesuffix('a')}0")
-    table = kernel_table(_entries(source, is_hopper))
+    table = kernel_table(_entries(source, target.architecture))
     return [compile_kernels(prelude + text + table, flags, target)]
 
 
