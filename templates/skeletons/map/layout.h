@@ -43,6 +43,7 @@ struct MapTiled {
   Offsets<ARRAYS> column_step, line_step;
   Extent across, down;  // tiles in each direction
   u32 transposed;       // the inputs that are contiguous from line to line
+  i32 has_pairs;        // every array is aligned pairs along the way that it is accessed
   Walk<ARRAYS> outer;
 };
 

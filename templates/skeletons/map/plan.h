@@ -163,6 +163,13 @@ void plan_tiled_map(Call& call, Loop<ARRAYS>& loop, int axis) {
   layout.across = extent_of(divide_up(columns.size, MAP_TILE));
   layout.down = extent_of(divide_up(lines.size, MAP_TILE));
   loop.fill(layout.outer);
+  layout.has_pairs = true;
+  for (int k = 0; k < ARRAYS; ++k) {
+    const bool turns = layout.transposed >> k & 1;
+    Loop<ARRAYS> others = loop;
+    others.add(turns ? columns : lines);
+    layout.has_pairs &= has_aligned_lines(call, k, turns ? lines : columns, others, 2);
+  }
   call.launch_blocks("tiled", layout.across.size * layout.down.size * layout.outer.count,
                      MAP_THREADS, layout);
 }

@@ -12,6 +12,7 @@ enum {
   SUMS_COLUMNS = 32,       // of a block that adds up column sums
   SUMS_PARTS = 256,        // that it adds in one launch
   SUMS_CPU_COLUMNS = 1024,
+  TRANSPOSED_SIDE = 64,
   EVERY_PASS = -1,
 };
 
@@ -34,6 +35,14 @@ struct RowsLayout {
   Extent splits;     // of this launch
   i64 sums_at;       // where the column sums' partials start in the workspace
   Walk<ARRAYS> rows;
+};
+
+// Array 0 is the first input, and 1 a copy of it whose rows are contiguous.
+struct RowsTranspose {
+  i64 first_block;
+  i64 rows, width, row_step, column_step;
+  Extent tiles[2];  // down the rows, and along them
+  Walk<2> planes;
 };
 
 // The axes of a row besides the one that threads step along.

@@ -72,6 +72,10 @@ class LinesPlan {
     layout_.block_rows = layout_.group_size <= warp ? ROWS_BLOCK / layout_.group_size : 1;
     layout_.blocks = divide_up(layout_.rows.count, layout_.block_rows);
     const int block = layout_.group_size * layout_.block_rows;
+    // A row that takes several merges leaves memory idle for long enough to gain from a prefetch.
+    const i64 in_flight = call_.device_info().processors * (kThreadsEach / layout_.group_size);
+    const bool prefetches = facts_.common > 1 && !facts_.column_sums && layout_.width >= 128;
+    layout_.rows_ahead = i32(prefetches ? in_flight * 5 / 8 : 0);
     if (facts_.column_sums) {  // as few parts as fill the device, and keep each chain of sums short
       constexpr i64 kFewestRows = 4, kMostRows = 128;
       const i64 wave = call_.device_info().processors * (ROWS_THREADS / block);
