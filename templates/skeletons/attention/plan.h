@@ -31,6 +31,7 @@ class AttentionPlan {
     group_ = is_located ? 1 : q[HEAD].size / std::max<i64>(k[HEAD].size, 1);
   }
 
+  i64 heads() const { return q_[BATCH].size * q_[HEAD].size; }
   i64 queries() const { return q_[TOKEN].size; }
 
   // Broadcasts a mask to the scores' four axes.
@@ -84,7 +85,7 @@ class AttentionPlan {
   // `is_even` says that all tiles see as many keys.
   void divide(const AttentionTiling& tiling, bool is_even) {
     AttentionSchedule& s = schedule_;
-    const i64 heads = q_[BATCH].size * q_[HEAD].size, row_tiles = divide_up(queries(), tiling.rows);
+    const i64 heads = this->heads(), row_tiles = divide_up(queries(), tiling.rows);
     const i64 slices = std::max<i64>(divide_up(value_width_, tiling.columns), 1);
     const i64 tiles = sizes::multiply(heads, row_tiles * slices),
               steps = divide_up(keys, tiling.keys);
@@ -132,10 +133,11 @@ class AttentionPlan {
 
   // Stream-K, if that saves more steps than the merge costs.
   void cut_last_wave(i64 steps) {
-    constexpr int kMergeSteps = 6, kLeastRange = 2;
+    constexpr int kLeastRange = 2;
+    const int merge_steps = queries() > 16 ? 6 : 2;
     const i64 processors = call_.device_info().processors, rest = schedule_.tiles % processors;
     const i64 range = std::max<i64>(divide_up(rest * steps, processors), kLeastRange);
-    if (rest && range + kMergeSteps <= steps && steps * processors >> 30 == 0)
+    if (rest && range + merge_steps <= steps && steps * processors >> 30 == 0)
       cut(rest, steps, range, processors, 2);
   }
 
@@ -143,13 +145,15 @@ class AttentionPlan {
   // device is full, as long as the workspace is no larger than the keys.
   void cut_all(const AttentionTiling& tiling) {
     constexpr i64 kLeastKeys = 256, kQuickMerge = 64;
+    const i64 least_keys =
+        is_half(call_.dtype) || call_.on_cpu() || tiling.rows <= 16 ? kLeastKeys : 32;
     const int resident = tiling.is_persistent                 ? 1
                          : tiling.rows > 16 || call_.on_cpu() ? 2
                          : is_half(call_.dtype)               ? 8
                                                               : 12;
     const i64 tiles = schedule_.tiles, filling = resident * call_.device_info().processors / tiles;
     const i64 longest = std::max<i64>(is_half(call_.dtype) ? 1 << 16 : 1 << 11, queries() * group_);
-    const i64 useful = std::max(std::min(keys / kLeastKeys, kQuickMerge), keys / (8 * kLeastKeys));
+    const i64 useful = std::max(std::min(keys / least_keys, kQuickMerge), keys / (8 * kLeastKeys));
     const i64 needed = is_causal_ || is_located_ ? 1 : divide_up(keys, longest);
     const i64 splits =
         std::min(std::max(std::min(filling, useful), needed), (i64(1) << 29) / tiles);

@@ -210,6 +210,7 @@ FUNCTION void convolve_patch(Arrays arrays, PARAMETER Scalars& scalars,
   const int filter = ((slab + index) * int(layout.lanes.size) + lane) * V;
   if (filter >= geometry.groups * int(geometry.filters.size)) return;
 
+  kw::await_earlier_kernel();
   Patch<V> patch = {};
   x += image * geometry.steps[0].image +
        divide_narrow(filter, geometry.filters) * geometry.steps[0].channel;
@@ -235,7 +236,7 @@ FUNCTION void convolve_patch(Arrays arrays, PARAMETER Scalars& scalars,
   const Run run = {arrays, &scalars, &layout, image, settled(filter), corner};
   const bool is_doubtful = has_doubts<PATCH_ROWS * Run::N>(&patch, false, scalars);
   run.template scale<PATCH_ROWS>(patch.rows, V, is_doubtful, false);
-  if (is_plain(scalars)) return finish_patch<true>(patch, run, geometry.axes);
+  if (kw_is_plain(scalars)) return finish_patch<true>(patch, run, geometry.axes);
   finish_patch<false>(patch, run, geometry.axes);
 }
 

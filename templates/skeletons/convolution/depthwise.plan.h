@@ -77,6 +77,7 @@ inline bool run_depthwise(Call& call, const Convolution& convolution) {
   const Buffer packed = call.workspace(sizes::multiply(weights, size_of(acc_of(call.dtype))));
   call.launch_blocks("pack_depthwise", divide_up(weights, PACKING_THREADS), PACKING_THREADS, layout,
                      &packed);
+  call.overlap_next_launch();
   call.launch_blocks(layout.in_pairs ? "depthwise_pairs" : "depthwise", blocks, DEPTHWISE_THREADS,
                      layout, &packed);
   return true;

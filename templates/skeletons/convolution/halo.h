@@ -290,6 +290,7 @@ FUNCTION void convolve_box(Arrays arrays, PARAMETER Scalars& scalars, PARAMETER 
       layout.vector > 1 ? copy_vectors(item, layout, block) : gather_elements(item, layout, block);
     }
     commit_copies();
+    kw::await_earlier_kernel();
     await_copies<0>();
     barrier();
     if (block.first_position < layout.positions)
@@ -304,7 +305,7 @@ FUNCTION void convolve_box(Arrays arrays, PARAMETER Scalars& scalars, PARAMETER 
       warp_any(has_doubts<sizeof(sums) / sizeof(acc)>(sums, layout.joined > 1, scalars));
   barrier();
   enum { RUNS = WARP_POSITIONS / RUN_POSITIONS * WARP_COLUMNS / WARP };  // of a lane
-  const int order = is_plain(scalars) && !is_doubtful ? layout.order : int(ANY_ORDER);
+  const int order = kw_is_plain(scalars) && !is_doubtful ? layout.order : int(ANY_ORDER);
   if (order == ALONG_FILTERS) {
     NO_UNROLL for (int turn = 0; turn < RUNS / 8; ++turn)
       finish_run<ALONG_FILTERS, 8>(slots, turn, false, arrays, scalars, layout, block);

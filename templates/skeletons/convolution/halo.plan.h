@@ -167,6 +167,7 @@ inline bool run_halo(Call& call, const Convolution& convolution) {
   if (layout.chunks > 4 && blocks < call.device_info().processors / 2) return false;
   const Buffer packed = call.workspace(weights * size_of(call.dtype));
   call.launch_blocks("pack_filters", weights / PACKING_THREADS, PACKING_THREADS, layout, &packed);
+  call.overlap_next_launch();
   call.launch_blocks("halo", blocks, threads, layout, &packed);
   return true;
 }

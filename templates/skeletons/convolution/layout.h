@@ -65,6 +65,20 @@ struct DepthwiseLayout {
   Fallback fallback;
 };
 
+enum { SHORT_STRIP = 2, LONG_STRIP = 8, MOST_STRIP_LANES = 16 };
+
+struct StripsLayout {
+  i64 first_block;
+  Extent lanes;      // the channels, or pairs of them, that neighbouring threads take
+  Extent slabs;      // of that many
+  Extent places[2];  // of strips, along each axis
+  i32 strips, block_strips;
+  i32 filters;
+  i32 is_strided;  // along axis 0
+  Geometry geometry;
+  Fallback fallback;
+};
+
 // A block of the halo kernel has four warps, and each makes 64 positions by 32 columns. A column
 // is a filter, or one of the zeros that pad a group's filters to a `span`. An octet is 8 elements.
 enum { HALO_WARPS = 4, WARP_POSITIONS = 64, WARP_COLUMNS = 32, HALO_OCTETS = 2048 };

@@ -16,7 +16,30 @@ namespace kw_convolution {
 #include "convolution/cpu.plan.h"
 #include "convolution/depthwise.plan.h"
 #include "convolution/halo.plan.h"
+#include "convolution/strips.plan.h"
 // clang-format on
+
+// Whether a group has too few channels or filters for a tile of the implicit GEMM. NVIDIA's start
+// sooner, though, and are quick on a product of matrices that is not the very thinnest.
+inline bool suits_halo(Call& call, const Convolution& convolution) {
+  constexpr i64 kFewWindows = 400;  // for each SM
+  const Windows& windows = convolution.windows;
+  const i64 channels = windows.channels.size, filters = convolution.filters;
+  const DeviceInfo& device = call.device_info();
+  if (device.copies_async && convolution.groups == 1) {
+    double all = double(convolution.images);
+    for (const WindowAxis& axis : windows.axes) all *= double(axis.windows.size);
+    const bool is_small = all < kFewWindows * device.processors;
+    if (as_matrices(windows))
+      return !is_small && channels <= 32 &&
+             (filters <= 16 || !cuda::hopper_kernel(call, "hopper_small").handle);
+    if ((is_small && channels % 8 == 0 && windows.channels_fastest) ||
+        (filters > 128 && count_taps(windows) > 100))
+      return false;
+  }
+  return channels <= 16 || filters <= 32 || (channels <= 32 && filters <= 64) ||
+         (convolution.groups > 1 && channels < 64);
+}
 
 // Gives false, and launches nothing, where the implicit GEMM is the better way or the only one.
 inline bool run_direct(Call& call, const Convolution& convolution) {
@@ -24,10 +47,9 @@ inline bool run_direct(Call& call, const Convolution& convolution) {
     if (array_of(call, k).view.empty()) return false;
   const i64 channels = convolution.windows.channels.size, filters = convolution.filters;
   if (call.on_cpu()) return run_on_cpu(call, convolution);
-  if (channels == 1 && filters < 8) return run_depthwise(call, convolution);
-  const bool is_thin = channels <= 16 || filters <= 32 || (channels <= 32 && filters <= 64) ||
-                       (convolution.groups > 1 && channels < 64);
-  return is_thin && is_half(call.dtype) && call.device_info().warp > 1 &&
+  if (channels == 1 && filters < 8)
+    return run_strips(call, convolution) || run_depthwise(call, convolution);
+  return is_half(call.dtype) && call.device_info().warp > 1 && suits_halo(call, convolution) &&
          run_halo(call, convolution);
 }
 

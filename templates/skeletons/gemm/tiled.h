@@ -3,7 +3,19 @@
 // A tile has two sides: M lines of one operand and N lines of the other, where a line is a row of a
 // or a column of b. A block takes K of the depth at each step.
 
-enum TileSize { LARGE_TILE, SMALL_TILE, THIN_TILE, TILE_SIZES };
+enum TileShapes {
+  LARGE_TILE,
+  SMALL_TILE,
+  THIN_TILE,
+  TILE_SIZES,
+  LARGE_STREAM = TILE_SIZES,  // the rest are those of streamed/
+  SMALL_STREAM,
+  THIN_STREAM,
+  MEDIUM_STREAM,  // from here on, only for 16-bit dtypes
+  LITTLE_STREAM,
+  TINY_STREAM,
+  ALL_SHAPES,
+};
 
 struct Tiling {
   int m, n, k;
@@ -13,15 +25,41 @@ struct Tiling {
   // Plain multiply-adds are fastest with k as shared memory's slow axis, however an operand lies.
   // If this is not 0, it always is, and lines have this many spare elements.
   int pad;
+  bool is_one_band = false;  // all of its sums pass through shared memory at once
 };
 
 // Only NVIDIA's GPUs from sm_80 on have more than this, and size shared memory at the launch.
 enum { MOST_FIXED_SHARED_BYTES = 64 << 10 };
 
+// The smaller a tile, the more its warps share K, so that a small product still has many threads
+// waiting for memory.
+constexpr Tiling streamed_tiling(int shape, int bytes) {
+  if (bytes == 8) {
+    if (shape == THIN_STREAM) return {16, 64, 32, 1, 4, 1, 4, 3, 0, true};
+    if (shape == SMALL_STREAM) return {64, 64, 16, 2, 2, 1, 6, 2, 0};
+    return {128, 128, 16, 2, 4, 1, 3, 1, 0};
+  }
+  if (bytes == 4) {
+    if (shape == THIN_STREAM) return {16, 16, 128, 1, 1, 8, 6, 3, 0, true};
+    if (shape == SMALL_STREAM) return {64, 64, 16, 2, 2, 1, 2, 3, 4, true};
+    return {128, 128, 8, 2, 2, 1, 2, 2, 4};
+  }
+  if (shape == TINY_STREAM) return {16, 16, 256, 1, 1, 8, 8, 2, 0, true};
+  if (shape == LITTLE_STREAM) return {32, 32, 128, 1, 1, 8, 8, 2, 0, true};
+  if (shape == THIN_STREAM) return {16, 64, 128, 1, 2, 4, 6, 2, 0, true};
+  if (shape == SMALL_STREAM) return {64, 64, 64, 2, 2, 1, 6, 3, 0, true};
+  if (shape == MEDIUM_STREAM) return {128, 64, 32, 2, 2, 1, 6, 3, 0};
+  return {128, 128, 32, 2, 2, 1, 6, 2, 0};
+}
+
+// The others have no registers to spare for operands that are not whole, aligned vectors.
+constexpr bool takes_any_vectors(Tiling tiling) { return tiling.pad > 0 || tiling.m < 128; }
+
 // For elements of `bytes` bytes, on a GPU that has so much shared memory for a block: which
 // tells NVIDIA's, AMD's and Apple's apart.
 constexpr Tiling tiling_of(int size, int bytes, int shared_bytes, int warp) {
   const int vector = 16 / bytes;
+  if (size >= TILE_SIZES) return streamed_tiling(size, bytes);
   if (shared_bytes > MOST_FIXED_SHARED_BYTES) {
     if (size == THIN_TILE && bytes == 4) return {16, 32, 128, 1, 1, 4, 4, 3, 0};
     if (size == THIN_TILE) return {16, 64, 16 * vector, 1, 4, 1, 8, 3, 0};
@@ -39,12 +77,6 @@ constexpr Tiling tiling_of(int size, int bytes, int shared_bytes, int warp) {
   return {128, 128, 4 * vector, 2, 128 / warp, 1, 2, 2, pad};
 }
 
-// Whether a kernel that can stream its operands also has tables for those that it cannot. The large
-// one has no registers for them, and wide types so seldom need them that one kernel is enough.
-constexpr bool keeps_tables(int size, int bytes) {
-  return size == SMALL_TILE || (size == THIN_TILE && bytes == 2);
-}
-
 // Shared memory holds tables of where the lines and the depths are, and then the stages. At the end
 // the sums pass through the stages' place, as much of M at a time as one warp has.
 constexpr int table_bytes(Tiling tiling, bool is_linear) {
@@ -56,14 +88,20 @@ constexpr int stage_bytes(Tiling tiling, int bytes) {
   return (tiling.m + tiling.n + 2 * tiling.pad) * tiling.k * bytes;
 }
 
+constexpr int bands_of(Tiling tiling) { return tiling.is_one_band ? 1 : tiling.warps_m; }
+
 constexpr int band_elements(Tiling tiling) {
-  return (tiling.m / tiling.warps_m + 4) * (tiling.n + 8);
+  return (tiling.m / bands_of(tiling) + 4) * (tiling.n + 8);
+}
+
+constexpr int working_bytes(Tiling tiling, int bytes, int stages) {
+  const int operands = stages * stage_bytes(tiling, bytes);
+  const int sums = band_elements(tiling) * tiling.warps_k * (bytes == 8 ? 8 : 4);
+  return operands > sums ? operands : sums;
 }
 
 constexpr int shared_bytes_of(Tiling tiling, int bytes, bool is_linear, int stages) {
-  const int operands = stages * stage_bytes(tiling, bytes);
-  const int sums = band_elements(tiling) * tiling.warps_k * (bytes == 8 ? 8 : 4);
-  return table_bytes(tiling, is_linear) + (operands > sums ? operands : sums);
+  return table_bytes(tiling, is_linear) + working_bytes(tiling, bytes, stages);
 }
 
 // What a block's number says: its tile's first lines, its batch, and its part of the depth.
@@ -76,7 +114,6 @@ struct TiledProduct {
   i64 first_block;
   Product<ARRAYS, Operands> product;
   i32 swapped;  // side M is b's; only for a thin tile
-  i32 streams;  // tiled/streams.h can load both operands
   i32 stages;
   i32 splits;  // of the depth. If there are several, each leaves its sums in the workspace
   i32 steps;   // of each split but the last

@@ -24,6 +24,7 @@ struct TileChoice {
   i64 tiles_m, tiles_n;
   i64 splits, steps;
   i64 blocks;
+  double cycles;
 };
 
 // A processor's cycles, fitted to times on Hopper. Other GPUs are taken to be in proportion.
@@ -58,7 +59,6 @@ inline double cycles_of(const TileChoice& choice, const ProductSizes& sizes, int
 inline TileChoice choose_tiles(const DeviceInfo& device, u32 allowed, const ProductSizes& sizes) {
   constexpr i64 kMostSplits = 256;
   TileChoice best = {};
-  double least = 0;
   for (int size = 0; size < TILE_SIZES; ++size) {
     if (!(allowed >> size & 1)) continue;
     const Tiling tiling = tiling_of(size, sizes.bytes, device.shared_bytes, device.warp);
@@ -69,9 +69,9 @@ inline TileChoice choose_tiles(const DeviceInfo& device, u32 allowed, const Prod
     for (i64 wanted = divide_up(depth, sizes.longest_sum);; wanted += divide_up(wanted, 4)) {
       const i64 steps = divide_up(all_steps, wanted), splits = divide_up(all_steps, steps);
       const i64 blocks = sizes.batches * tiles_m * tiles_n * splits;
-      const TileChoice choice = {size, tiling, swapped, tiles_m, tiles_n, splits, steps, blocks};
-      const double cycles = cycles_of(choice, sizes, device.processors);
-      if (best.blocks == 0 || cycles < least) best = choice, least = cycles;
+      TileChoice choice = {size, tiling, swapped, tiles_m, tiles_n, splits, steps, blocks};
+      choice.cycles = cycles_of(choice, sizes, device.processors);
+      if (best.blocks == 0 || choice.cycles < best.cycles) best = choice;
       if (steps == 1 || wanted >= kMostSplits || blocks >= 2 * tiling.resident * device.processors)
         break;
     }
@@ -115,21 +115,18 @@ inline Loop<TASK_NUMBERS> order_tasks(const TileChoice& choice, i64 batches, int
   return tasks;
 }
 
-// Whether tiled/streams.h can load both operands.
+// From sm_80 on, only an op with loaders has more than the small tile.
 template <int ARRAYS, class Operands>
-bool can_stream(const Product<ARRAYS, Operands>& product, int bytes) {
-  if constexpr (!std::is_same_v<Operands, Windows>) {
-    const auto fits = [&](MajorOrder order, i64 lines, i64 line_step, i64 depth_step) {
-      const bool is_dense =
-          order.mn_major ? lines == 1 || line_step == 1 : product.size_k == 1 || depth_step == 1;
-      return order.vector * bytes == 16 || (bytes > 2 && is_dense);
-    };
-    return product.rows.rank == 1 &&
-           fits(product.a, product.rows.count, product.rows.strides[0].of[0],
-                product.operands.a_step) &&
-           fits(product.b, product.columns, product.column_step.of[1], product.operands.b_step);
-  }
-  return false;
+TileChoice choose_tiles(const Call& call, const Product<ARRAYS, Operands>& product) {
+  const DeviceInfo& device = call.device_info();
+  const u32 small = 1 << SMALL_TILE;
+  const u32 allowed = device.shared_bytes <= MOST_FIXED_SHARED_BYTES ? ~small
+                      : Operands::CHANGED                            ? ~0u
+                                                                     : small;
+  return choose_tiles(
+      device, allowed,
+      {product.batches.count, product.rows.count, product.columns * Operands::PRODUCTS,
+       product.size_k, Operands::PRODUCTS, size_of(call.dtype), longest_sum(call)});
 }
 
 template <int ARRAYS, class Operands>
@@ -140,22 +137,12 @@ void multiply_in_tiles(Call& call, const Product<ARRAYS, Operands>& product) {
   const bool is_nvidia = device.shared_bytes > MOST_FIXED_SHARED_BYTES;
   const int bytes = size_of(call.dtype);
   const i64 batches = product.batches.count, rows = product.rows.count, columns = product.columns;
-  const bool streams = can_stream(product, bytes);
-  u32 allowed = 0;
-  for (int size = 0; size < TILE_SIZES; ++size) {
-    const bool serves =
-        streams || !is_linear || Operands::CHANGED != 0 || keeps_tables(size, bytes);
-    allowed |= (is_nvidia ? serves : size != SMALL_TILE) << size;
-  }
-  const TileChoice choice = choose_tiles(
-      device, allowed,
-      {batches, rows, columns * products, product.size_k, products, bytes, longest_sum(call)});
+  const TileChoice choice = choose_tiles(call, product);
   const Tiling& tiling = choice.tiling;
 
   TiledProduct<ARRAYS, Operands> layout;
   layout.product = product;
   layout.swapped = choice.swapped;
-  layout.streams = streams;
   layout.stages = choose_stages(device, choice, bytes, is_linear);
   layout.splits = i32(choice.splits);
   layout.steps = i32(choice.steps);

@@ -1,7 +1,9 @@
 // Describes a convolution, and then makes a Product of it. Array 0 is x, and array 1 the weight.
 #pragma once
 
-#include "gemm/product.h"
+#include <optional>
+
+#include "gemm/matrices.plan.h"
 
 namespace kw {
 
@@ -14,6 +16,8 @@ struct Convolution {
   i64 images, groups, filters;  // the filters of one group
   Windows windows;
 };
+
+constexpr WindowAxis kNoAxis = {{1, 0, 0}, {1, 0, 0}, 1, 1, 1, 0, 0, 0};
 
 // An array's step along an axis: 0 if the array is absent, or the axis has one element.
 inline i64 step_along(const Argument& array, int axis) {
@@ -53,7 +57,7 @@ inline Convolution convolution_of(const Call& call) {
   windows.image_step = step_along(x, 0);
   windows.x_channel_step = step_along(x, 1);
   windows.weight_channel_step = step_along(weight, 1);
-  std::fill_n(windows.axes, WINDOW_AXES, WindowAxis{extent_of(1), extent_of(1), 1, 1, 1, 0, 0, 0});
+  std::fill_n(windows.axes, WINDOW_AXES, kNoAxis);
   i64 nearest = 0;
   for (int i = 0; i < windows.rank; ++i) {
     const int space = windows.rank - 1 - i, axis = space + 2;
@@ -102,6 +106,47 @@ void find_orders(const Call& call, Product<ARRAYS, Windows>& product) {
   product.epilogue = epilogue_order(call, product);
 }
 
+// The same convolution without space axes, if it is a product of matrices: it sees no padding, and
+// its channels and taps make one axis, as do its windows in an image. So a pointwise layer is one.
+// Its "images" are then the rows, and its "channels" are K.
+inline std::optional<Windows> as_matrices(const Windows& windows) {
+  Loop<2> depth;
+  Loop<1> rows;
+  depth.add({windows.channels.size, {windows.x_channel_step, windows.weight_channel_step}});
+  for (const WindowAxis& axis : windows.axes) {
+    const i64 last = (axis.windows.size - 1) * axis.stride + (axis.taps.size - 1) * axis.dilation;
+    if (axis.before > 0 || last >= axis.size) return {};
+    depth.add({axis.taps.size, {axis.dilation * axis.x_step, axis.weight_step}});
+    rows.add({axis.windows.size, {axis.stride * axis.x_step}});
+  }
+  depth.simplify(0), rows.join();
+  if (depth.rank > 1 || rows.rank > 1) return {};
+  const auto [size, step] = depth.axes[0];
+  Windows plain = {0, false, extent_of(size), step.of[0], step.of[1], 0, {}};
+  std::fill_n(plain.axes, WINDOW_AXES, kNoAxis);
+  return plain;
+}
+
+// A convolution without space axes has one axis of rows.
+template <int ARRAYS>
+bool take_as_matrices(const Call& call, Product<ARRAYS, Windows>& product, Loop<ARRAYS> rows) {
+  const Windows& windows = product.operands;
+  const std::optional<Windows> plain = as_matrices(windows);
+  if (!plain || call.on_cpu()) return false;
+  for (int i = 0; i < rows.rank; ++i)
+    rows.axes[i].step.of[0] =
+        i < windows.rank ? windows.axes[i].stride * windows.axes[i].x_step : windows.image_step;
+  rows.join();
+  // Only NVIDIA's kernels gain enough to make up for the tiles that each image leaves part empty.
+  if (rows.rank > (call.device_info().copies_async ? 2 : 1)) return false;
+  rows.fill(product.rows);
+  keep_one_axis_of_rows(product);
+  product.operands = *plain;
+  product.operands.image_step = product.rows.strides[0].of[0];
+  find_matrix_orders(call, product);
+  return true;
+}
+
 template <int ARRAYS>
 Product<ARRAYS, Windows> implicit_product(const Call& call, const Convolution& convolution) {
   const Windows& windows = convolution.windows;
@@ -120,8 +165,6 @@ Product<ARRAYS, Windows> implicit_product(const Call& call, const Convolution& c
     for (int i = 0; i < rows.rank; ++i)
       rows.axes[i].step.of[k] = i < windows.rank ? steps.along[i] : steps.image;
   }
-  rows.join();  // and no more: windows.j2 counts windows in C's order
-  rows.fill(product.rows);
 
   Offsets<ARRAYS> group_step;
   for (int k = 0; k < ARRAYS; ++k) group_step.of[k] = product.column_step.of[k] * product.columns;
@@ -129,6 +172,9 @@ Product<ARRAYS, Windows> implicit_product(const Call& call, const Convolution& c
   if (convolution.groups > 1) groups.add({convolution.groups, group_step});
   groups.fill(product.batches);
   if (product.columns == 1) product.column_step = {};
+  if (take_as_matrices(call, product, rows)) return product;
+  rows.join();  // and no more: windows.j2 counts windows in C's order
+  rows.fill(product.rows);
   find_orders(call, product);
   return product;
 }

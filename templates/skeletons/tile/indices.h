@@ -3,13 +3,9 @@
 // Blocks go down a band of 16 along x before they move along y, so that those which run together
 // share their operands in the cache. This gives the first block of a cluster.
 FUNCTION Long3 tile_at(PARAMETER TileGrid& grid, u32 index, u32 cluster) {
-  if (grid.size[1] == 1 && grid.size[2] == 1) return {index * cluster, 0, 0};
-  const u32 band = 16 / cluster, down = (grid.size[0] + cluster - 1) / cluster;
-  const u32 across = grid.size[1], z = index / (down * across);
-  index -= z * down * across;
-  const u32 top = index / across / band * band, height = min(band, down - top);
-  index -= top * across;
-  const Long3 id = {(top + index % height) * cluster, index / height, z};
+  u32 band = fast_divmod(index, grid.plane), across = fast_divmod(band, grid.band);
+  const u32 down = fast_divmod(across, grid.heights[band == grid.last_band]);
+  const Long3 id = {(band * u32(grid.heights[0].size) + down) * cluster, across, index};
   return id;
 }
 

@@ -29,11 +29,24 @@ struct TileMap {
 
 inline Buffer data_of(const Argument& array) { return array.given ? array.view.data : Buffer{}; }
 
+inline TileGrid tile_grid(const Dims& size, int cluster, i64 band = 16, bool is_even = false) {
+  const i64 down = divide_up(size[0], cluster),
+            height = std::clamp<i64>(down, 1, divide_up(band, cluster));
+  const i64 last = std::max<i64>(down - 1, 0) / height;
+  return {0,
+          {u32(size[0]), u32(size[1]), u32(size[2])},
+          u32(down * size[1] * size[2]),
+          extent_of(down * size[1]),
+          extent_of(height * size[1]),
+          {extent_of(height), extent_of(down - last * height)},
+          u32(last),
+          is_even};
+}
+
 inline TileGrid tile_grid(const Call& call, const TileKernel& kernel) {
   const Dims size = three_axes(call, kernel.grid);
   call.require(sizes::product(size) >> 31 == 0, "its grid has 2^31 tiles or more");
-  const i64 clusters = divide_up(size[0], kernel.cluster) * size[1] * size[2];
-  return {0, {u32(size[0]), u32(size[1]), u32(size[2])}, u32(clusters)};
+  return tile_grid(size, kernel.cluster);
 }
 
 // Says whether TMA can reach the array.

@@ -25,7 +25,7 @@ SCRIPT = """
     for order in {orders}:
         os.environ["KERNELWRIGHT_SIM_ORDER"] = order
         for title, case in CASES.items():
-            if case.op == {name!r}:
+            if case.op == {name!r} and case.processors == {processors}:
                 print("case:", title, flush=True)
                 case.run()
 """
@@ -36,16 +36,19 @@ def test_the_cases_reach_every_kernel_and_pass_in_both_orders(name):
     (op,) = load_ops(ROOT / "templates" / "ops", [name], [ELEMENTS[DTYPES[name]]])
     built, site, cuda = Path(kw.__file__).parent, BUILDS / f"hopper-{name}", BACKENDS["cuda"]
     environment = simulate_package(built, [op], cuda, site, architecture="sm_90a")
-    script = SCRIPT.format(
-        paths=[str(ROOT / "tool"), str(ROOT / "tests")], orders=ORDERS, name=name
+    paths, cases = (
+        [str(ROOT / "tool"), str(ROOT / "tests")],
+        [c for c in CASES.values() if c.op == name],
     )
-    settings = {"KERNELWRIGHT_SIM_TRACE": "1", "KERNELWRIGHT_SIM_PROCESSORS": "2"}
-    traces = run_python(script, **environment, **settings).split("case: ")[1:]
 
     def hoppers(text):
-        return re.findall(rf"{name}_(hopper\w+)_{DTYPES[name]}\b", text)
+        return re.findall(rf"{name}_(hopper\w+|staging|merge)_{DTYPES[name]}\b", text)
 
-    wanted = [case.kernels.split() for case in CASES.values() if case.op == name]
-    assert [hoppers(trace) for trace in traces] == wanted * len(ORDERS)
+    for processors in {case.processors for case in cases}:
+        script = SCRIPT.format(paths=paths, orders=ORDERS, name=name, processors=processors)
+        settings = {"KERNELWRIGHT_SIM_TRACE": "1", "KERNELWRIGHT_SIM_PROCESSORS": str(processors)}
+        traces = run_python(script, **environment, **settings).split("case: ")[1:]
+        wanted = [case.kernels.split() for case in cases if case.processors == processors]
+        assert [hoppers(trace) for trace in traces] == wanted * len(ORDERS)
     every = hoppers(" ".join(kernel.symbol for kernel in render(op, cuda).kernels))
-    assert {kernel for kernels in wanted for kernel in kernels} == set(every)
+    assert {kernel for case in cases for kernel in case.kernels.split()} == set(every)

@@ -6,7 +6,7 @@ from templates.skeletons.product_cases import integers
 
 # By the kernel that a GPU takes with channels last: the groups, and a group's channels and filters.
 LAYERS = {
-    "depthwise_pairs": [(18, 1, 1)],
+    "short_strips_across": [(18, 1, 1)],
     "depthwise": [(3, 1, 2)],
     "halo": [(4, 8, 8), (6, 2, 2), (1, 3, 20)],
 }

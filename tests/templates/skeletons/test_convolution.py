@@ -44,4 +44,10 @@ def test_a_simulated_gpu_runs_it_in_the_direct_kernels(blocks, target):
         trace = run_python(script, **environment, KERNELWRIGHT_SIM_TRACE="1")
         launched = set(re.findall(r"masked_conv_(\w+)_bf16:", trace))
         assert kernel in launched
-        assert launched <= {*LAYERS, "pack_depthwise", "pack_filters"}
+        assert launched <= {
+            *LAYERS,
+            "short_strips",
+            "depthwise_pairs",
+            "pack_depthwise",
+            "pack_filters",
+        }

@@ -30,14 +30,15 @@ if prerequisites.FULL:
         for dtype in OPS["matmul"].dtypes(backend)
     ]
 
-# A GPU's processors; a stack's height, m, n and k; and the kernels that run. No size is a whole
-# number of tiles.
+# A GPU's processors; a stack's height, m, n and k; and the kernels that run, from sm_80 on in 16-bit
+# dtypes and on any other GPU. No size is a whole number of tiles.
 PROBLEMS = {
-    "large": (1, (1, 120, 232, 136), ["large_tiles"]),
-    "small": (1, (1, 56, 104, 136), ["small_tiles"]),
-    "few rows": (1, (1, 8, 72, 392), ["thin_tiles"]),
-    "few columns": (1, (2, 72, 8, 136), ["thin_tiles"]),
-    "deep": (4, (1, 8, 24, 1544), ["thin_tiles", "splits"]),
+    "large": (1, (1, 120, 232, 136), "large_streams", "large_tiles"),
+    "small": (1, (1, 56, 104, 136), "small_streams", None),
+    "few rows": (1, (1, 8, 72, 392), "thin_streams", "thin_tiles"),
+    "few columns": (1, (2, 72, 8, 136), "medium_streams", "thin_tiles"),
+    "little": (2, (1, 56, 24, 392), "little_streams", None),
+    "deep": (8, (1, 8, 24, 6152), "tiny_streams merge", "thin_tiles splits"),
 }
 
 # Each of a, b and the result is a window of an array of NaN, and is transposed or not.
@@ -80,7 +81,7 @@ def simulated(backend, architecture, dtype):
 @pytest.mark.parametrize("problem", PROBLEMS)
 @pytest.mark.parametrize(("backend", "architecture", "dtype"), GPUS)
 def test_a_product_is_exact_in_each_layout(backend, architecture, dtype, problem):
-    processors, sizes, kernels = PROBLEMS[problem]
+    processors, sizes, streamed, tiled = PROBLEMS[problem]
     order = simulator.ORDERS[list(PROBLEMS).index(problem) % 2]
     settings = {
         "KERNELWRIGHT_SIM_TRACE": "1",
@@ -94,5 +95,11 @@ def test_a_product_is_exact_in_each_layout(backend, architecture, dtype, problem
         text=True,
     )
     assert done.returncode == 0, done.stderr
-    if architecture in ("sm_80", "sm_90") or problem != "small":  # no other has that size
-        assert re.findall(r"matmul_(\w+)_\w+:", done.stderr)[: len(kernels)] == kernels
+    launched = " ".join(re.findall(r"matmul_(\w+)_\w+:", done.stderr))
+    if architecture not in ("sm_80", "sm_90"):
+        assert launched.startswith(tiled or ("large_tiles", "thin_tiles"))
+    elif dtype in ("f16", "bf16"):
+        assert launched.startswith(streamed)
+    else:
+        assert "_streams" in launched
+        assert "_tiles" not in launched

@@ -19,10 +19,10 @@ MAKERS = {
 }
 # A GPU's SMs, and m, n and k. No size is a whole number of tiles.
 TILED = [(1, (120, 104, 136)), (1, (8, 72, 136)), (1, (72, 8, 136)), (4, (8, 24, 1544))]
-HOPPER = [(2, (248, 56, 264)), (2, (200, 128, 72)), TILED[-1]]
+HOPPER = [(2, (248, 56, 264)), (2, (200, 128, 72)), (4, (8, 8, 6152))]
 SIMULATED = {
-    ("pair_difference", "cuda", "sm_90a"): "hopper_wide hopper_square hopper_small splits",
-    ("mixed_pairs", "cuda", "sm_90a"): "hopper_staging hopper_small thin_tiles",
+    ("pair_difference", "cuda", "sm_90a"): "hopper_wide hopper_small small_streams merge",
+    ("mixed_pairs", "cuda", "sm_90a"): "staging hopper_small thin_tiles",
     ("packed_rows", "metal", "macosx"): "large_tiles thin_tiles",
 }
 if FULL:

@@ -19,6 +19,7 @@ struct Group {
   u32 usable_maps;  // a bit for each
   int warpgroup;    // among all the consumers'
   u32 turn_barriers;
+  u32 box_place;    // where this lane's row for stmatrix starts in a box
   u32 stores;       // how many boxes this warp has stored
   u32 owed;         // the "empty" mbarrier of a stage that the body has released, or 0
   bool is_in_step;  // between wait() and release()

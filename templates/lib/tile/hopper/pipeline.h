@@ -15,8 +15,8 @@ struct PipelineState {
     if (++index == stages) index = 0, phase ^= 1;
   }
   FUNCTION void skip(u32 steps) {
-    phase ^= (index + steps) / stages % 2;
-    index = (index + steps) % stages;
+    NO_UNROLL for (index += steps; index >= stages; index -= stages)
+      phase ^= 1;
   }
   FUNCTION PipelineState before(u32 steps) const {
     return {memory, stages, stage_bytes, index - steps + (index < steps) * stages,
@@ -72,16 +72,16 @@ struct Pipeline {
 
 // Deals the tiles to the clusters forwards and backwards in turn, which evens out a trend in their
 // cost.
-FUNCTION u32 tile_in(u32 wave) {
+FUNCTION u32 tile_in(const TileGrid& grid, u32 wave) {
   const u32 clusters = gridDim.x / CLUSTER, own = blockIdx.x / CLUSTER;
-  return wave * clusters + (wave % 2 ? clusters - 1 - own : own);
+  return wave * clusters + (wave % 2 > grid.is_even ? clusters - 1 - own : own);
 }
 
 // Where the grid is odd along x, a spare block repeats its neighbour's loads and has no body. Says
 // whether this one is spare.
 template <class Block>
 FUNCTION bool move_to(Block& block, const TileGrid& grid, u32 wave) {
-  block.kw_id = tile_at(grid, tile_in(wave), CLUSTER);
+  block.kw_id = tile_at(grid, tile_in(grid, wave), CLUSTER);
   const u32 x = u32(block.kw_id.x) + blockIdx.x % CLUSTER;
   const bool is_spare = CLUSTER > 1 && x == grid.size[0];
   block.kw_id.x = x - is_spare;
@@ -92,7 +92,8 @@ template <class Block, class Launch>
 FUNCTION void produce(Block block, const Launch& launch, PipelineState state) {
   // A buffer of kept tiles is free once the last step that used it, `ago` steps back, is released.
   u32 copy = 0, ago = 1;
-  NO_UNROLL for (u32 wave = 0; tile_in(wave) < launch.grid.count; ++wave) {
+  await_earlier_kernel();
+  NO_UNROLL for (u32 wave = 0; tile_in(launch.grid, wave) < launch.grid.count; ++wave) {
     move_to(block, launch.grid, wave);
     const int steps = block.kw_steps();
     NO_UNROLL for (int step = 0; step < steps; ++step, state.advance()) {
@@ -119,9 +120,12 @@ FUNCTION void consume(Block block, const Launch& launch, PipelineState state, in
   Group group = {warp - consumer * WARPS, lane,    own_memory, (const TensorMap*)launch.maps,
                  launch.usable_maps,      warp / 4};
   group.turn_barriers = mbarrier_at(state.memory, 2 * STAGES);
+  // After a shuffle the compiler keeps these. Otherwise it works them out again for every use.
+  group.lane = shuffle(lane, lane), group.box_place = shuffle(swizzled(lane % 16, lane / 16), lane);
   typename Block::Pipeline pipeline = {group, state};
   u32 copy = 0;
-  NO_UNROLL for (u32 wave = consumer; tile_in(wave) < launch.grid.count; wave += CONSUMERS) {
+  NO_UNROLL for (u32 wave = consumer; tile_in(launch.grid, wave) < launch.grid.count;
+                 wave += CONSUMERS) {
     UNROLL for (u32 back = 1; back < CONSUMERS && back <= wave; ++back) {  // the others' tiles
       move_to(block, launch.grid, wave - back);
       const int steps = max(block.kw_steps(), 0);
@@ -143,14 +147,19 @@ template <int PRODUCER_REGISTERS = WARPGROUPS == 2 ? 40 : 32, class Block, class
 FUNCTION void run_block(Block block, const Launch& launch, char* memory, u32 stages = STAGES,
                         u32 stage_bytes = STAGE_BYTES) {
   PipelineState start = {memory + (-shared_address(memory) & 1023), stages, stage_bytes, 0, 0};
+  let_later_kernel_start();
+  // Several warps share the start, which every call waits for.
   if (threadIdx.x == 0) {
-    for (PipelineState state = start; state.index < STAGES; ++state.index) {
-      mbarrier_init(state.full(), 1);
-      mbarrier_init(state.empty(), WARPS * CLUSTER);
-    }
-    for (int turn = 0; PING_PONG > 0 && turn < WARPGROUPS; ++turn)
-      mbarrier_init(mbarrier_at(start.memory, 2 * STAGES + turn), 4);
+    UNROLL for (int stage = 0; stage < STAGES; ++stage)
+      mbarrier_init(mbarrier_at(start.memory, stage), 1);
     publish_barriers();
+  } else if (threadIdx.x == WARP) {
+    UNROLL for (int i = 0; i < STAGES + (PING_PONG ? WARPGROUPS : 0); ++i)
+      mbarrier_init(mbarrier_at(start.memory, STAGES + i), i < STAGES ? WARPS * CLUSTER : 4);
+    publish_barriers();
+  } else if (threadIdx.x == 2 * WARP) {
+    UNROLL for (int map = 0; map < int(sizeof launch.maps / sizeof(TensorMap)) - 1; ++map)
+      if (launch.usable_maps >> map & 1) prefetch_map(((const TensorMap*)launch.maps)[map]);
   }
   if (CLUSTER > 1)
     cluster_barrier();
@@ -159,10 +168,10 @@ FUNCTION void run_block(Block block, const Launch& launch, char* memory, u32 sta
 
   // The shuffle tells the compiler that a warp's threads agree, as wgmma's descriptors must.
   const int warp = shuffle(int(threadIdx.x / WARP), 0);
+  // Without the shuffle, ptxas reads the address from a slow special register at every step.
+  start.memory = (char*)__cvta_shared_to_generic(shuffle(shared_address(start.memory), 0));
   if (warp >= 4 * WARPGROUPS) {
     if (WARPGROUPS > 1) shrink_registers<PRODUCER_REGISTERS>();
-    // Without the shuffle, ptxas reads the address from a slow special register at every step.
-    start.memory = (char*)__cvta_shared_to_generic(shuffle(shared_address(start.memory), 0));
     if (warp == 4 * WARPGROUPS && elect_one()) produce(block, launch, start);
   } else {
     if (WARPGROUPS > 1) grow_registers<(512 - PRODUCER_REGISTERS) / WARPGROUPS / 8 * 8>();

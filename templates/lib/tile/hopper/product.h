@@ -46,8 +46,9 @@ FUNCTION void commit_product(Group& group) {
   group.ends_turn = group.is_settled = false;
 }
 
-// With `is_first`, it ignores what c holds, which then need not be zeroed.
-template <bool ADDS, class S, int R, int C, class A, class B>
+// With `is_first`, it ignores what c holds, which then need not be zeroed. With FIRST_COLUMNS, it
+// makes only so many.
+template <bool ADDS, int FIRST_COLUMNS = 0, class S, int R, int C, class A, class B>
 FUNCTION void start_product(Group& group, Tile<S, R, C>& c, const A& a, B b,
                             bool is_first = !ADDS) {
   static_assert(C <= 256, "on sm_90a a product has at most 256 columns");
@@ -59,7 +60,8 @@ FUNCTION void start_product(Group& group, Tile<S, R, C>& c, const A& a, B b,
   UNROLL for (int k = 0; k < B::ROWS; k += DEPTH) {
     const u64 right = descriptor_of<B_MN_MAJOR, typename B::Stored>(b.memory, 0, k);
     UNROLL for (int slab = 0; slab < R / SLAB; ++slab) {
-      S(&sums)[C / 2] = *(S(*)[C / 2])(c.of + slab * C / 2);
+      enum { COUNT = (FIRST_COLUMNS ? FIRST_COLUMNS : C) / 2 };
+      S(&sums)[COUNT] = *(S(*)[COUNT])(c.of + slab * C / 2);
       issue<B_MN_MAJOR>(sums, a, slab, group.warp / 4, k, right, !is_first || k > 0);
     }
   }

@@ -1,5 +1,8 @@
 // wgmma is quickest with its N long, so a narrow tile is computed transposed.
-enum { IS_TRANSPOSED = BN == int(BOX) };
+enum : bool {
+  IS_TRANSPOSED = BN == int(BOX),
+  STORES_BOXES = HAS_ONE_RESULT && !IS_TRANSPOSED,
+};
 typedef Tile<acc, IS_TRANSPOSED ? BN : BM, IS_TRANSPOSED ? BM : BN> Accumulators;
 
 // The epilogues loop over a warpgroup's results in parts of 64 rows and WIDTH columns.

@@ -1,67 +1,18 @@
-// Describes each kind of factor to the copy engine, after copying one that it cannot read in place.
+// Describes each kind of operand to TMA, after copying one that it cannot read in place.
 #pragma once
 
-#include "gemm/windows.plan.h"
+#include "gemm/staging.plan.h"
 #include "tile/plan.h"
 
 namespace kw::hopper {
 
 #include "gemm/hopper/layout.h"
 
-struct Side {
-  i64 size, step;
-};
-
-// A factor's axes. The copy engine needs the first to be contiguous.
-struct Source {
-  int factor, rank;
-  Side sides[cuda::kMaxTmaRank];
-};
-
-inline bool is_readable(const Call& call, const Source& source) {
-  bool readable = call.address(array_of(call, source.factor).view) % 16 == 0 &&
-                  (source.sides[0].step == 1 || source.sides[0].size == 1);
-  for (int i = 1; i < source.rank; ++i) {
-    const Side side = source.sides[i];
-    readable &= side.size == 1 || (side.step > 0 && side.step % 8 == 0 && side.step >> 39 == 0);
-  }
-  return readable;
-}
-
-inline i64 pitch_of_copy(i64 width) {
-  return divide_up(width, width < BOX ? 8 : BOX) * (width < BOX ? 8 : BOX);
-}
-
-// Copies the factor to a workspace in the order of its sides, and gives them the copy's steps.
+// A line of a box or more starts on a cache line.
 template <int ARRAYS, class Operands>
 Buffer stage(Call& call, const Product<ARRAYS, Operands>& product, Source& source) {
-  const Side line = source.sides[0];
-  Loop<2> lines;
-  i64 elements = pitch_of_copy(line.size);
-  for (int i = 1; i < source.rank; ++i) {
-    lines.add({source.sides[i].size, {source.sides[i].step, elements}});
-    source.sides[i].step = elements;
-    elements = sizes::multiply(elements, source.sides[i].size);
-  }
-  lines.simplify(0);
-
-  Staging<Operands> layout;
-  layout.operands = product.operands;
-  lines.fill(layout.lines);
-  layout.width = line.size;
-  layout.step = line.step;
-  layout.patches = extent_of(divide_up(line.size, BOX));
-  layout.factor = source.factor;
-  const auto& nearest = lines.axes[0];
-  VectorLength vector(call, source.factor);
-  vector.divides(layout.lines, 0, 1).divides(line.step);
-  layout.order = {is_nearer(nearest.step.of[0], line.step),
-                  vector.along(nearest.size, nearest.step.of[0])};
-  if (Operands::CHANGED >> source.factor & 1) layout.order = source.factor ? product.b : product.a;
-  const Buffer copy = call.workspace(sizes::multiply(2, elements));
-  call.launch_blocks("hopper_staging", layout.patches.size * divide_up(layout.lines.count, BOX),
-                     STAGING_THREADS, layout, &copy);
-  return copy;
+  const i64 width = source.sides[0].size, unit = width < BOX ? 8 : BOX;
+  return kw::stage(call, product, source, divide_up(width, unit) * unit);
 }
 
 inline cuda::TmaTiling boxes_in(Buffer data, const Source& source, u32 rows) {
@@ -76,54 +27,89 @@ inline cuda::TmaTiling boxes_in(Buffer data, const Source& source, u32 rows) {
 
 template <int ARRAYS, class Operands>
 Buffer readable_data(Call& call, const Product<ARRAYS, Operands>& product, Source& source) {
-  const bool is_ready = is_readable(call, source) && !(Operands::CHANGED >> source.factor & 1);
-  return is_ready ? array_of(call, source.factor).view.data : stage(call, product, source);
+  const bool is_ready = is_readable(call, source) && !(Operands::CHANGED >> source.operand & 1);
+  return is_ready ? array_of(call, source.operand).view.data : stage(call, product, source);
 }
 
-// The result.
-
+// A product as the tiles have it. It is swapped if that makes the results' rows contiguous.
 template <int ARRAYS, class Operands>
-Source result_of(const Product<ARRAYS, Operands>& product) {
-  constexpr int k = ARRAYS - 1;
-  Source source = {k,
-                   4,
-                   {{product.columns, product.column_step.of[k]},
-                    {product.rows.count, product.rows.strides[0].of[k]},
-                    {1, 0},
-                    {1, 0}}};
-  for (int i = 0; i < product.batches.rank; ++i)
-    source.sides[2 + i] = {product.batches.extents[i].size, product.batches.strides[i].of[k]};
-  return source;
-}
+struct Oriented {
+  const Product<ARRAYS, Operands>& product;
+  bool swapped;
 
-// Whether the epilogue can be that of boxes.h.
+  i64 rows() const { return swapped ? product.columns : product.rows.count; }
+  i64 columns() const { return swapped ? product.rows.count : product.columns; }
+  const Offsets<ARRAYS>& row_step() const {
+    return swapped ? product.column_step : product.rows.strides[0];
+  }
+  const Offsets<ARRAYS>& column_step() const {
+    return swapped ? product.rows.strides[0] : product.column_step;
+  }
+  MajorOrder order(int side) const { return side != swapped ? product.b : product.a; }
+  MajorOrder epilogue() const {
+    return {product.epilogue.mn_major != swapped, product.epilogue.vector};
+  }
+
+  // Array k, whose fastest axis comes first, with the two axes of batches.
+  Source source(int k, Side fast, Side slow) const {
+    Source source = {k, 4, {fast, slow, {1, 0}, {1, 0}}};
+    for (int i = 0; i < product.batches.rank; ++i) {
+      const i64 step = product.batches.strides[i].of[k];
+      if (step != 0) source.sides[2 + i] = {product.batches.extents[i].size, step};
+    }
+    return source;
+  }
+
+  Source result() const {
+    constexpr int k = ARRAYS - 1;
+    return source(k, {columns(), column_step().of[k]}, {rows(), row_step().of[k]});
+  }
+
+  Source matrix(int side) const {
+    const int k = side != swapped;
+    const auto [a_step, b_step] = k_steps(product.operands);
+    const Side depth = {product.size_k, k ? b_step : a_step};
+    const Side lines = side ? Side{columns(), column_step().of[k]} : Side{rows(), row_step().of[k]};
+    Source found = order(side).mn_major ? source(k, lines, depth) : source(k, depth, lines);
+    if (k == 1 && Operands::PRODUCTS > 1) found.sides[3] = {2, product.operands.pair_step};
+    return found;
+  }
+};
+
+// Which epilogue serves. That of boxes.h loads its inputs in pairs of columns.
 template <int ARRAYS, class Operands>
-bool is_storable(const Call& call, const Product<ARRAYS, Operands>& product) {
-  bool storable = first_output(call) == ARRAYS - 1 && !parameter_of(call, ARRAYS - 1).read &&
-                  array_of(call, ARRAYS - 1).view.dtype == call.dtype;
-  storable &= product.rows.rank == 1 && !product.epilogue.mn_major && product.epilogue.vector == 8;
-  for (int k = 2; k < ARRAYS - 1; ++k)
-    storable &= !array_of(call, k).given || Operands::LOADER_ONLY >> k & 1 ||
-                (product.rows.strides[0].of[k] == 0 && product.column_step.of[k] == 1);
-  return storable && is_readable(call, result_of(product));
+int epilogue_of(const Call& call, const Oriented<ARRAYS, Operands>& oriented) {
+  const Product<ARRAYS, Operands>& product = oriented.product;
+  bool has_boxes = first_output(call) == ARRAYS - 1 && !parameter_of(call, ARRAYS - 1).read &&
+                   call.declared_dtype(parameter_of(call, ARRAYS - 1)) == call.dtype &&
+                   product.rows.rank == 1 && oriented.column_step().of[ARRAYS - 1] == 1;
+  bool is_by_column = true, is_alone = true;
+  for (int k = 2; k < ARRAYS - 1; ++k) {
+    if (!array_of(call, k).given || Operands::LOADER_ONLY >> k & 1) continue;
+    const i64 down = oriented.row_step().of[k], along = oriented.column_step().of[k];
+    VectorLength vector(call, k);
+    vector.divides(product.batches, k).divides(down);
+    has_boxes &= along == 0 || vector.along(oriented.columns(), along) > 1;
+    is_by_column &= down == 0 && along == 1, is_alone = false;
+    for (int i = 0; i < product.batches.rank; ++i)
+      is_by_column &= product.batches.strides[i].of[k] == 0;
+  }
+  return !has_boxes ? PATCHES : is_alone ? BOXES_ALONE : is_by_column ? BOXES_BY_COLUMN : BOXES;
 }
 
 // Matrices.
 
-// A map has room for one axis of rows and two of batches, so the other axes of rows become batches.
-// The halves of pairs take one of the two.
+template <class Operands>
+bool has_windows(const Operands&) {
+  return false;
+}
+inline bool has_windows(const Windows& windows) { return windows.rank > 0; }
+
+// A map has room for one axis of rows and two of batches. The halves of pairs take one of the two.
 template <int ARRAYS, class Operands>
 bool fit_to_maps(Product<ARRAYS, Operands>& product) {
-  Loop<ARRAYS> rows, batches;
-  rows.add({product.rows.extents[0].size, product.rows.strides[0]});
-  for (int i = 1; i < product.rows.rank; ++i)
-    batches.add({product.rows.extents[i].size, product.rows.strides[i]});
-  for (int i = 0; i < product.batches.rank; ++i)
-    batches.add({product.batches.extents[i].size, product.batches.strides[i]});
-  batches.join();
-  rows.fill(product.rows);
-  batches.fill(product.batches);
-  return batches.rank + Operands::PRODUCTS <= 3;
+  keep_one_axis_of_rows(product);
+  return product.batches.rank + Operands::PRODUCTS <= 3;
 }
 
 template <int ARRAYS, class Operands>
@@ -137,21 +123,15 @@ Sharing possible_sharing(const Product<ARRAYS, Operands>&) {
 }
 
 template <int ARRAYS, class Operands>
-void map_factors(Call& call, HopperProduct<ARRAYS, Operands>& layout,
-                 const Product<ARRAYS, Operands>& product, const int (&box_rows)[2]) {
-  for (int k : {0, 1}) {
-    const Side depth = {product.size_k, k == 0 ? product.operands.a_step : product.operands.b_step};
-    const Side lines = k == 0 ? Side{product.rows.count, product.rows.strides[0].of[0]}
-                              : Side{product.columns, product.column_step.of[1]};
-    const bool across = (k == 0 ? product.a : product.b).mn_major;
-    Source source = {k, 4, {across ? lines : depth, across ? depth : lines, {1, 0}, {1, 0}}};
-    for (int i = 0; i < product.batches.rank; ++i) {
-      const i64 step = product.batches.strides[i].of[k];
-      if (step != 0) source.sides[2 + i] = {product.batches.extents[i].size, step};
-    }
-    if (k == 1 && Operands::PRODUCTS > 1) source.sides[3] = {2, product.operands.pair_step};
-    const Buffer data = readable_data(call, product, source);
-    add_map(call, layout.launch, k, boxes_in(data, source, across ? BOX : box_rows[k]));
+void map_matrices(Call& call, HopperProduct<ARRAYS, Operands>& layout,
+                  const Oriented<ARRAYS, Operands>& oriented, const int (&box_rows)[2]) {
+  for (int side : {0, 1}) {
+    Source source = oriented.matrix(side);
+    for (int axis : {0, 1})
+      layout.is_batched |= (source.sides[2 + axis].size > 1) << (2 * side + axis);
+    const Buffer data = readable_data(call, oriented.product, source);
+    add_map(call, layout.launch, side,
+            boxes_in(data, source, oriented.order(side).mn_major ? BOX : box_rows[side]));
   }
 }
 
@@ -168,6 +148,7 @@ inline i64 overhang(const WindowAxis& axis) {
 template <int ARRAYS>
 bool fit_to_maps(Product<ARRAYS, Windows>& product) {
   const Windows& windows = product.operands;
+  if (windows.rank == 0) return product.batches.rank <= 2;
   if (windows.rank > 3) return false;
   // A box of a group's last channels would reach into the next group, where 0 times it may be NaN.
   bool fits = product.batches.count == 1 || windows.channels.size % BOX == 0;
@@ -192,7 +173,7 @@ Sharing possible_sharing(const Product<ARRAYS, Windows>& product) {
   const WindowAxis& axis = product.operands.axes[0];
   const i64 halo = (axis.taps.size - 1) * axis.dilation, line = product.rows.extents[0].size;
   const bool has_lines = product.rows.rank == 1 || line == axis.windows.size;
-  const bool can_share = axis.stride == 1 && halo < BOX &&
+  const bool can_share = axis.taps.size > 1 && axis.stride == 1 && halo < BOX &&
                          overhang(axis) + halo < reach_of(product.operands) / 2 && has_lines &&
                          !product.epilogue.mn_major;
   return can_share ? Sharing{i32(axis.taps.size), i32(axis.dilation)} : Sharing{1, 0};
@@ -203,10 +184,7 @@ template <int ARRAYS>
 cuda::TmaTiling map_input(Call& call, const Product<ARRAYS, Windows>& product,
                           const Windows& windows, int box_rows) {
   const i64 groups = product.batches.count;
-  Source source = {0, windows.rank + 2, {{windows.channels.size * groups, windows.x_channel_step}}};
-  for (int i = 0; i < windows.rank; ++i)
-    source.sides[i + 1] = {windows.axes[i].size, windows.axes[i].x_step};
-  source.sides[windows.rank + 1] = {array_of(call, 0).view.shape[0], windows.image_step};
+  Source source = source_of_x(call, windows, groups);
   const Buffer data = readable_data(call, product, source);
   cuda::TmaTiling boxes = boxes_in(data, source, box_rows);
   boxes.is_im2col = true;
@@ -221,12 +199,8 @@ cuda::TmaTiling map_input(Call& call, const Product<ARRAYS, Windows>& product,
 template <int ARRAYS>
 cuda::TmaTiling map_weight(Call& call, const Product<ARRAYS, Windows>& product, int box_rows) {
   const Windows& windows = product.operands;
-  const Side channels = {windows.channels.size, windows.weight_channel_step};
-  const i64 filters = product.columns * product.batches.count;
-  Source source = {1, windows.rank + 2, {channels}};
-  for (int i = 0; i < windows.rank; ++i)
-    source.sides[i + 1] = {windows.axes[i].taps.size, windows.axes[i].weight_step};
-  source.sides[windows.rank + 1] = {filters, step_along(array_of(call, 1), 0)};
+  Source source = source_of_weight(call, windows);
+  const Side channels = source.sides[0];
 
   // The taps become one axis, as they are in any copy.
   i64 tap_step = 0;
@@ -236,12 +210,20 @@ cuda::TmaTiling map_weight(Call& call, const Product<ARRAYS, Windows>& product, 
   const i64 filter_step = source.sides[windows.rank + 1].step;
   const Side taps = {count_taps(windows), is_even ? tap_step : source.sides[1].step};
   const Side groups = {product.batches.count, filter_step * product.columns};
-  return boxes_in(data, {1, 4, {channels, {product.columns, filter_step}, taps, groups}}, box_rows);
+  return boxes_in(data, {1, 4, {{channels.size, 1}, {product.columns, filter_step}, taps, groups}},
+                  box_rows);
 }
 
 template <int ARRAYS>
-void map_factors(Call& call, HopperProduct<ARRAYS, Windows>& layout,
+void map_windows(Call& call, HopperProduct<ARRAYS, Windows>& layout,
                  const Product<ARRAYS, Windows>& product, const int (&box_rows)[2]) {
+  layout.chunks = extent_of(divide_up(product.operands.channels.size, BOX));
+  for (int i = 0; i < 3; ++i) {
+    const WindowAxis& axis = product.operands.axes[i];
+    const i32 dilation = axis.taps.size > 1 ? i32(axis.dilation) : 1;
+    layout.shift_steps[i] = dilation * (i == 0 ? layout.sharing.taps : 1);
+    layout.shift_ends[i] = dilation * i32(axis.taps.size);
+  }
   if (layout.sharing.taps > 1) layout.operands.axes[0].windows = layout.placing.line;
   add_map(call, layout.launch, B_MAP, map_weight(call, product, box_rows[1]));
   add_map(call, layout.launch, A_MAP, map_input(call, product, layout.operands, box_rows[0]));

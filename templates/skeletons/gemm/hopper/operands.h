@@ -1,7 +1,7 @@
 // The operands' tiles in a stage, and the producer that loads them.
 
 typedef HopperProduct<ARRAYS, kw_Operands> Hopper;
-enum { BM = Shape::ROWS, BN = Shape::COLUMNS };
+enum { BM = Shape::ROWS, BN = Shape::COLUMNS, SHARES_TAPS = !IS_LINEAR && CONSUMERS > 1 };
 
 struct Stage {
   char* memory;
@@ -15,49 +15,58 @@ struct Stage {
   }
 
   template <bool MN_MAJOR>
-  FUNCTION Shared<T, BOX, BN, !MN_MAJOR> b(int tap) const {
-    return {memory + (BM + tap * BN) * 128};
+  FUNCTION Shared<T, BOX, BN, !MN_MAJOR> b(int first_line) const {
+    return {memory + (BM + first_line) * 128};
   }
 };
 
 struct Corner {
   int batch[2], row, column;
+  int end;         // of its columns
+  int matrix;      // counts the batches, and then the splits of K
+  int first_step;  // of its split
 };
 
-// A window for TMA alone, on a matrix of one of the launch's tensor maps.
-FUNCTION kw::Window<T, kw::EvenRows<false>, true> mapped(int map, int row, int column, int inner,
-                                                         int outer, int box_rows = BOX) {
-  return {nullptr, {}, 1, 1, 1, row, column, {inner, outer}, map, map, box_rows};
-}
-
-// Loads 64 k of LINES rows of a, or columns of b.
-template <int MAP, int LINES>
-FUNCTION void load_lines(Producer& producer, char* to, bool mn_major, int line, int k, int inner,
-                         int outer) {
-  enum { IS_SHARED = MAP == B_MAP, BOX_ROWS = LINES / (IS_SHARED ? CLUSTER : 1) };
-  if (mn_major)
-    start_copy<IS_SHARED>(producer, Shared<T, BOX, LINES>{to}, mapped(MAP, k, line, inner, outer));
-  else
-    start_copy<IS_SHARED>(producer, Shared<T, LINES, BOX>{to},
-                          mapped(MAP, line, k, inner, outer, BOX_ROWS));
+// Loads 64 k of some rows of a, or columns of b. The blocks of a cluster each multicast every other
+// box of b.
+template <int MAP>
+FUNCTION void load_lines(Producer& producer, char* to, bool mn_major, int lines, int line, int k,
+                         int inner, int outer) {
+  enum { SHARES = MAP == B_MAP ? CLUSTER : 1 };
+  const int each = mn_major ? int(BOX) : lines / SHARES;
+  const auto load = [&](int first, int i, int j) {
+    const u32 place = shared_address(to) + first * 128;
+    if (SHARES == 1) return tma_load(place, producer.maps[MAP], producer.full, i, j, inner, outer);
+    tma_load_multicast(place, producer.maps[MAP], producer.full, i, j, inner, outer);
+  };
+  int first = blockIdx.x % SHARES * each;
+  producer.bytes += lines * 128;
+  if (__builtin_expect(!mn_major, true)) return load(first, k, line + first);
+  NO_UNROLL for (; first < lines; first += SHARES * BOX)
+    load(first, line + first, k);
 }
 
 // A matrix's map ends with the two axes of batches, and has the size 1 along one that the matrix is
 // broadcast along. Pairs have the last for their halves.
+FUNCTION void load_matrices(Producer& producer, const Hopper& layout, Stage stage, Corner corner,
+                            int step, int kept) {
+  const auto batch = [&](int operand, int axis) {
+    return layout.is_batched >> (2 * operand + axis) & 1 ? corner.batch[axis] : 0;
+  };
+  const int k = (corner.first_step + step) * BOX, lines = layout.tile_columns;
+  if (kept != A_MAP)
+    load_lines<A_MAP>(producer, stage.memory, IS_LINEAR && layout.a_order.mn_major, BM, corner.row,
+                      k, batch(0, 0), batch(0, 1));
+  UNROLL for (int half = 0; half < kw_PRODUCTS && kept != B_MAP; ++half)
+    load_lines<B_MAP>(producer, stage.b<false>(half * lines).memory, layout.b_order.mn_major, lines,
+                      corner.column, k, batch(1, 0), kw_PRODUCTS > 1 ? half : batch(1, 1));
+}
+
 template <class Operands>
 struct Loader {
-  FUNCTION void load(Producer& producer, const HopperProduct<ARRAYS, Operands>& layout, Stage stage,
-                     Corner corner, int step) {
-    const auto batch = [&](int operand, int axis) {
-      return layout.batch_steps[axis].of[operand] ? corner.batch[axis] : 0;
-    };
-    load_lines<A_MAP, BM>(producer, stage.memory, layout.a_order.mn_major, corner.row, step * BOX,
-                          batch(0, 0), batch(0, 1));
-    enum { LINES = BN / kw_PRODUCTS };
-    UNROLL for (int half = 0; half < kw_PRODUCTS; ++half)
-      load_lines<B_MAP, LINES>(producer, stage.b<false>(0).memory + half * LINES * 128,
-                               layout.b_order.mn_major, corner.column, step * BOX, batch(1, 0),
-                               kw_PRODUCTS > 1 ? half : batch(1, 1));
+  FUNCTION void load(Producer& producer, const Hopper& layout, Stage stage, Corner corner, int step,
+                     int kept) {
+    load_matrices(producer, layout, stage, corner, step, kept);
   }
 };
 
@@ -65,39 +74,39 @@ struct Loader {
 // fills in the padding. The weight's map ends with the taps and the groups.
 template <>
 struct Loader<Windows> {
-  int start[3], image, tap, channel;
-  u16 shift[3];
+  int start[3], shift[3], image, tap, channel;
 
-  FUNCTION void load(Producer& producer, const HopperProduct<ARRAYS, Windows>& layout, Stage stage,
-                     Corner corner, int step) {
+  template <class Layout>
+  FUNCTION void load(Producer& producer, const Layout& layout, Stage stage, Corner corner, int step,
+                     int kept) {
     const Windows& windows = layout.operands;
+    if (windows.rank == 0) return load_matrices(producer, layout, stage, corner, step, kept);
     const int channels = int(windows.channels.size), group = corner.batch[0];
     if (step == 0) {
-      image = corner.row, tap = channel = 0;
+      u32 rest = corner.row, taps = corner.first_step;
       UNROLL for (int i = 0; i < 3; ++i) {
         const WindowAxis& axis = windows.axes[i];
-        const int outer = divide_narrow(image, axis.windows);
-        start[i] = (image - outer * int(axis.windows.size)) * int(axis.stride) - int(axis.before);
-        image = outer, shift[i] = 0;
+        start[i] = fast_divmod(rest, axis.windows) * int(axis.stride) - int(axis.before);
       }
+      image = rest, channel = fast_divmod(taps, layout.chunks) * BOX;
+      tap = taps *= layout.sharing.taps;
+      UNROLL for (int i = 0; i < 3; ++i)
+        shift[i] = fast_divmod(taps, windows.axes[i].taps) * int(windows.axes[i].dilation);
     }
+    const u16 shifts[] = {u16(shift[0]), u16(shift[1]), u16(shift[2])};
     tma_load_im2col(shared_address(stage.memory), producer.maps[A_MAP], producer.full, windows.rank,
-                    group * channels + channel, start, image, shift);
+                    group * channels + channel, start, image, shifts);
     producer.bytes += BM * 128;
-    int i = 0;
-    NO_UNROLL do {
-      load_lines<B_MAP, BN>(producer, stage.b<false>(i).memory, false, corner.column, channel,
-                            tap + i, group);
-    } while (++i < layout.sharing.taps);
-
-    if ((channel += BOX) < channels) return;
-    channel = 0;
-    u32 rest = tap += layout.sharing.taps;
+    const int lines = layout.tile_columns;
+    NO_UNROLL for (int i = 0; i < (SHARES_TAPS ? layout.sharing.taps : 1) && kept != B_MAP; ++i)
+      load_lines<B_MAP>(producer, stage.b<false>(i * lines).memory, false, lines, corner.column,
+                        channel, tap + i, group);
+    bool carries = (channel += BOX) >= channels;
+    if (carries) channel = 0, tap += layout.sharing.taps;
     UNROLL for (int i = 0; i < 3; ++i) {
-      const WindowAxis& axis = windows.axes[i];
-      const u32 outer = divide_narrow(rest, axis.taps);
-      shift[i] = u16((rest - outer * u32(axis.taps.size)) * u32(axis.dilation));
-      rest = outer;
+      shift[i] += carries ? layout.shift_steps[i] : 0;
+      carries = shift[i] == layout.shift_ends[i];
+      if (carries) shift[i] = 0;
     }
   }
 };

@@ -61,7 +61,7 @@ FUNCTION Spot spot_at(const Hopper& layout, Corner corner, int rows, int down, i
   const int row = corner.row + down, column = corner.column + right;
   const int line = divide_narrow(row, placing.line), along = row - line * int(placing.line.size);
   return {row, column, line, along,
-          bool(down < rows & line < placing.lines & along < placing.used & column < layout.columns &
+          bool(down < rows & line < placing.lines & along < placing.used & column < corner.end &
                (kw_PRODUCTS == 1 || right < PATCH_COLUMNS))};
 }
 
@@ -122,8 +122,8 @@ FUNCTION void finish_tile(const Group& group, const Accumulators& total, const H
   const Offsets<ARRAYS> batch = batch_offsets(layout, corner);
   NO_UNROLL for (int index = 0; index < Patches::COUNT; ++index) {
     const int down = Patches::row(group, index), rows = layout.tile_rows - down;
-    const Corner part = {{}, corner.row + down, corner.column + Patches::column(index)};
-    if (part.column >= layout.columns) continue;
+    const Corner part = {{}, corner.row + down, corner.column + Patches::column(index), corner.end};
+    if (part.column >= corner.end) continue;
     const auto fill = [&] { write_patch(group, total, index, transposes, thread); };
     if (layout.order.vector == VECTOR)
       finish_patch<VECTOR>(fill, patch_of(group), layout, arrays, scalars, batch, part, rows,

@@ -2,8 +2,6 @@
 
 typedef TiledProduct<ARRAYS, kw_Operands> Tiled;
 
-enum { MAY_STREAM = bool(HAS_ASYNC_COPY) && bool(IS_LINEAR) && !CHANGED };
-
 template <int SIZE>
 struct Shape {
 #define KW_TILING tiling_of(SIZE, sizeof(T), BLOCK_SHARED_BYTES, WARP)
@@ -20,7 +18,8 @@ struct Shape {
     THREADS = WARPS_M * WARPS_N * WARPS_K * WARP,
     COLUMNS = N / kw_PRODUCTS,  // of pairs, side N has these of one half and then of the other
     MAY_SWAP = SIZE == THIN_TILE && kw_PRODUCTS == 1,
-    MUST_STREAM = bool(MAY_STREAM) && !keeps_tables(SIZE, sizeof(T)),
+    TAKES_ANY_VECTORS = takes_any_vectors(KW_TILING),
+    BANDS = bands_of(KW_TILING),
     TABLE_BYTES = table_bytes(KW_TILING, IS_LINEAR),
     STAGE_BYTES = stage_bytes(KW_TILING, sizeof(T)),
     BAND_ELEMENTS = band_elements(KW_TILING),

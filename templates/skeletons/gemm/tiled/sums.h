@@ -6,7 +6,7 @@ enum { SUMS_AT_ONCE = WARP == 64 && kw::DTypeTraits<acc>::IS_F64 ? 1 : VECTOR < 
 
 template <class S>
 struct Band {
-  enum { M = S::M / S::WARPS_M, PITCH_ALONG_N = S::N + 8, PITCH_ALONG_M = M + 4 };
+  enum { M = S::M / S::BANDS, PITCH_ALONG_N = S::N + 8, PITCH_ALONG_M = M + 4 };
 };
 
 template <int RUN, class S>

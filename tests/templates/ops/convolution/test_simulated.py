@@ -20,7 +20,7 @@ pytestmark = [
 ]
 
 (CONV,) = load_ops(ROOT / "templates" / "ops", ["conv"], [ELEMENTS["f16"]])
-DIRECT = ("depthwise", "halo", "pack_filters")
+DIRECT = ("depthwise", "strips", "halo", "pack_filters")
 OTHER_GPUS = [("hip", "gfx942"), ("hip", "gfx1100"), ("hip", "gfx1030"), ("metal", "macosx")]
 
 

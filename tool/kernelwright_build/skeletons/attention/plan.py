@@ -20,6 +20,7 @@ def kw_view_arrays(own: Attention, plan: TilePlan) -> str:
         f"{int(bool(own.locate))}, kw_causal);",
         kw_keys="kw_plan.keys",
         kw_queries="kw_plan.queries()",
+        kw_heads="kw_plan.heads()",
     )
     if own.mask:
         plan.add_view("kw_mask", plan.array(own.mask), 4)
@@ -84,4 +85,9 @@ def _terms(plan: TilePlan, array: str) -> str:
     return f"launcher.layout().terms + {plan.array(array).first_term}"
 
 
-HOOKS = (kw_view_arrays, kw_use_aligned_mask, kw_divide)
+def kw_overlap(plan: TilePlan) -> str:
+    plan.add_statement("call.overlap_next_launch();")
+    return ""
+
+
+HOOKS = (kw_overlap, kw_view_arrays, kw_use_aligned_mask, kw_divide)

@@ -1,4 +1,4 @@
-// Plain operations, in the forms from which nvcc makes the best code for the direct kernels.
+// Plain operations, in the forms from which nvcc makes the best code.
 
 // In a loop, nvcc would widen the step beforehand, and then multiply in 64 bits.
 FUNCTION i64 stepped(i64 offset, int steps, int step) {
