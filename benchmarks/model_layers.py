@@ -90,7 +90,9 @@ Forward = Callable[[], Any]
 
 
 def image_model(name: str, order: Any, batch: int, dtype: Any) -> Forward:
-    model = timm.create_model(name).to(dtype, memory_format=order).eval()
+    with torch.device("cpu"):  # some models compute their sizes with tensors
+        model = timm.create_model(name)
+    model = model.to("meta", dtype, memory_format=order).eval()
     images = torch.empty(batch, *model.pretrained_cfg["input_size"], dtype=dtype)
     return partial(model, images.contiguous(memory_format=order))
 

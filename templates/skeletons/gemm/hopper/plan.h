@@ -196,7 +196,9 @@ class Plan {
     constexpr double kLine = 1.5, kBusyLine = 1, kOddLine = 0.5, kBytesPerCycle = 19;
     // The epilogue's: for a tile, and for each box of it.
     constexpr double kTile = 1150, kStore = 640, kRagged = 1660, kPatch = 4200, kPartial = 1300;
-    constexpr double kExponentials = 1000, kCutBox = 620, kCluster = 450;
+    constexpr double kExponentials = 1000, kCutBox = 620;
+    // A cluster is slower to start. But its fewer loads save power, which limits a long product.
+    constexpr double kCluster = 450, kSavedEachStep = 1.3;
     const Tile& tile = *cut.tile;
     const int processors = call_.device_info().processors, slabs = tile.rows / BOX;
     const int taps = cut.sharing.taps;
@@ -222,7 +224,8 @@ class Plan {
                          : (waves - 1) * std::max(steps, (steps + epilogue) / 2) + steps + epilogue;
     const double moving = bytes_ / processors / kBytesPerCycle;
     const auto fourth = [](double x) { return x * x * x * x; };
-    return kStartCycles + (tile.cluster > 1) * kCluster +
+    return kStartCycles +
+           (tile.cluster > 1) * (kCluster - kSavedEachStep * waves * cut.split_steps) +
            std::sqrt(std::sqrt(fourth(working) + fourth(moving))) +
            streamed::cycles_to_merge(call_, product_, cut.splits);
   }
@@ -285,6 +288,8 @@ class Plan {
 template <int ARRAYS, class Operands>
 bool multiply(Call& call, const Product<ARRAYS, Operands>& given, bool has_slow_epilogue,
               double cycles) {
+  // With so few lines, a loader's elements are used too seldom to be worth staging.
+  if (Operands::CHANGED && std::min(given.rows.count, given.columns) <= 16) return false;
   if (!is_half(call.dtype) || cycles < kLeastCycles ||
       !cuda::hopper_kernel(call, "hopper_small").handle)
     return false;
