@@ -41,6 +41,7 @@ _PRODUCTS = [
     (12, 264, 1000),
     (1000, 72, 24),
 ]
+_STACK = (2, 2, 2)  # more axes than a streamed kernel takes, if they do not coalesce
 _FACTORS = list(itertools.product(("dense", "transposed"), repeat=2))
 
 # Batch, groups, a group's channels and filters, the space, taps and stride.
@@ -55,6 +56,9 @@ _CONVOLUTIONS = [
     (2, 1, 64, 64, (40, 40), 3, 1),
     (1, 1, 264, 24, (5, 5), 1, 1),
     (1, 1, 264, 520, (3, 3), 1, 1),
+    (1, 1, 128, 1000, (3, 4), 3, 1),
+    (1, 1, 520, 40, (2, 2, 2, 2), 2, 1),
+    (1, 1, 64, 64, (9, 48, 48), 3, 1),
     (2, 6, 8, 8, (13, 24), 3, 1),
     (1, 12, 4, 4, (9, 12), 3, 1),
     (1, 2, 12, 24, (3, 5, 6), 3, 2),
@@ -82,7 +86,7 @@ _ATTENTIONS = [
     (5, 5, 140, 300, 88, 96),
     (5, 1, 140, 300, 128, 128),
     (1, 1, 130, 1290, 128, 128),
-    (1, 1, 190, 2080, 128, 120),
+    (6, 2, 380, 2080, 128, 120),
     (5, 5, 140, 300, 192, 128),
     (5, 5, 140, 203, 256, 256),
     (3, 3, 140, 120, 512, 504),
@@ -104,6 +108,9 @@ def _matmuls():
         out = "transposed" if a == b == "transposed" else None
         yield Case({"left": (m, k), "right": (k, n)}, _operands(a=a, b=b), out)
     yield Case({"left": (300, 1100), "right": (1100, 600)}, _operands(a="stepped", b="offset"))
+    yield Case(
+        {"left": (*_STACK, 4, 9000), "right": (*_STACK, 9000, 4)}, _operands(a="fortran", b="dense")
+    )
 
 
 def _gemms():
@@ -111,6 +118,8 @@ def _gemms():
         for addend in ((n,), (m, n)):
             sizes = {"...": (), "m": m, "k": k, "n": n, "addend": addend}
             yield Case(sizes, _operands(a=a, b=b, c="dense"))
+    sizes = {"...": _STACK, "m": 4, "k": 9000, "n": 4, "addend": (4,)}
+    yield Case(sizes, _operands(a="fortran", b="dense", c="dense"))
 
 
 def _linears():
@@ -119,6 +128,7 @@ def _linears():
         arrays = _operands(x="dense", weight="dense", bias="dense")
         yield Case(sizes, arrays)
         yield Case(sizes, arrays | _operands(residual="dense") | {"activation": "gelu"})
+    yield Case({"rows": (*_STACK, 2), "k": 9000, "n": 4}, _operands(x="fortran", weight="dense"))
 
 
 def _convolutions():
@@ -173,6 +183,11 @@ def _ropes():
         yield from (Case(sizes, arrays | {"interleaved": way}) for way in (False, True))
 
 
+def _instance_norms():
+    yield Case({"b": 2, "c": 3, "space": (1001,)}, _operands(x="dense"))
+    yield Case({"b": 2, "c": 40, "space": (50,)}, _operands(x="channels_last"), "dense")
+
+
 def _upsamples():
     for view in "dense", "stepped":
         yield Case({"b": 2, "c": 3, "space": (5, 16)}, _operands(x=view) | {"scale": 2})
@@ -185,7 +200,7 @@ _LARGER = {
     "index_add": _scatters,
     "index_copy": _scatters,
     "upsample": _upsamples,
-    "instance_norm": lambda: [Case({"b": 2, "c": 3, "space": (1001,)}, _operands(x="dense"))],
+    "instance_norm": _instance_norms,
     "rope": _ropes,
     "matmul": _matmuls,
     "gemm": _gemms,
