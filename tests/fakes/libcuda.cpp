@@ -128,8 +128,9 @@ Result cuDeviceGetAttribute(int* value, int which, int device) {
       which != CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR &&
       which != CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)
     misuse("attribute %d is not one that this driver knows", which);
-  *value = which == CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT                ? 8
-           : which == CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN ? 99 << 10
+  *value = which == CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT ? 8
+           : which == CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN
+               ? (capability(device) == 90 ? 227 : 99) << 10
            : which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR ? capability(device) / 10
                                                                    : capability(device) % 10;
   return exists(device) ? 0 : kInvalidDevice;
@@ -235,17 +236,17 @@ Result cuLaunchKernel(Handle function, unsigned grid_x, unsigned grid_y, unsigne
   return 0;
 }
 
-// The fake runs kernels in order, as a device does with any that is older than sm_90.
 Result cuFuncGetAttribute(int* value, int attribute, Handle) {
   FAKE_CALL();
-  *value = 80;
+  *value = capability(current_device());
   return attribute == CU_FUNC_ATTRIBUTE_PTX_VERSION ? 0 : kInvalidValue;
 }
 
-Result cuLaunchKernelEx(const CUlaunchConfig*, Handle, void**, void**) {
+Result cuLaunchKernelEx(const CUlaunchConfig*, Handle function, void**, void**) {
   FAKE_CALL();
-  misuse("a launch that overlaps the one before, of a kernel that cannot wait for it");
-  return kInvalidValue;
+  if (capability(current_device()) < 90 || !is_dry())
+    misuse("a launch that overlaps the one before, of a kernel that cannot wait for it");
+  return gpu.modules.at(function, current_device()), 0;
 }
 
 Result cuMemAlloc_v2(Address* address, std::size_t bytes) {

@@ -30,6 +30,7 @@ ONLY_AFTER_ERRORS = {
     "hipMemGetAddressRange",  # or after a second copy of the runtime is loaded
 }
 HOPPER_CALLS = {"cuFuncSetAttribute", "cuTensorMapEncodeTiled", "cuTensorMapEncodeIm2col"}
+HOPPER_CALLS |= {"cuFuncGetAttribute", "cuLaunchKernelEx"}
 
 
 def fallible_calls(backend):
@@ -76,6 +77,8 @@ def on_metal(driver, device):
 def on_hopper(driver, device):
     def work():
         kw.matmul(*[kw.empty((1024, 1024), "f16", device)] * 2)
+        deep = kw.empty((16, 65536), "f16", device)
+        kw.matmul(deep, deep.transpose(1, 0))  # whose second launch overlaps its first
         x, weight = (
             kw.empty(shape, "f16", device) for shape in [(8, 32, 32, 256), (256, 5, 5, 256)]
         )

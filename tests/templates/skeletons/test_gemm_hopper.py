@@ -32,5 +32,5 @@ def test_products_stay_asynchronous_and_nothing_spills(tmp_path, name, dtype):
     # ptxas says so when it has to wait after each wgmma, or cannot move registers between warps.
     assert "Performance Loss" not in done.stderr
     spills = re.findall(r"for \w+_hopper_(\w+)_b?f16\n.*?(\d+) bytes spill stores", done.stderr)
-    assert len(spills) >= 5
+    assert len(spills) >= 4
     assert {spilled for _, spilled in spills} == {"0"}

@@ -30,8 +30,8 @@ if prerequisites.FULL:
         for dtype in OPS["matmul"].dtypes(backend)
     ]
 
-# A GPU's processors; a stack's height, m, n and k; and the kernels that run, from sm_80 on in 16-bit
-# dtypes and on any other GPU. No size is a whole number of tiles.
+# A GPU's processors; a stack's height, m, n and k; and the kernels that run, from sm_80 on in
+# 16-bit dtypes and on any other GPU. No size is a whole number of tiles.
 PROBLEMS = {
     "large": (1, (1, 120, 232, 136), "large_streams", "large_tiles"),
     "small": (1, (1, 56, 104, 136), "small_streams", None),
