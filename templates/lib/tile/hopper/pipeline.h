@@ -71,7 +71,7 @@ struct Pipeline {
 };
 
 // Deals the tiles to the clusters forwards and backwards in turn, which evens out a trend in their
-// cost.
+// cost. If the grid is even, always forwards.
 FUNCTION u32 tile_in(const TileGrid& grid, u32 wave) {
   const u32 clusters = gridDim.x / CLUSTER, own = blockIdx.x / CLUSTER;
   return wave * clusters + (wave % 2 > grid.is_even ? clusters - 1 - own : own);
@@ -171,10 +171,10 @@ FUNCTION void run_block(Block block, const Launch& launch, char* memory, u32 sta
   // Without the shuffle, ptxas reads the address from a slow special register at every step.
   start.memory = (char*)__cvta_shared_to_generic(shuffle(shared_address(start.memory), 0));
   if (warp >= 4 * WARPGROUPS) {
-    if (WARPGROUPS > 1) shrink_registers<PRODUCER_REGISTERS>();
+    if constexpr (WARPGROUPS > 1) shrink_registers<PRODUCER_REGISTERS>();
     if (warp == 4 * WARPGROUPS && elect_one()) produce(block, launch, start);
   } else {
-    if (WARPGROUPS > 1) grow_registers<(512 - PRODUCER_REGISTERS) / WARPGROUPS / 8 * 8>();
+    if constexpr (WARPGROUPS > 1) grow_registers<(512 - PRODUCER_REGISTERS) / WARPGROUPS / 8 * 8>();
     consume(block, launch, start, warp);
   }
 }
