@@ -123,7 +123,7 @@ def _gemms():
 
 
 def _linears():
-    for m, k, n in _PRODUCTS:
+    for m, k, n in [*_PRODUCTS, (1000, 1099, 504)]:  # Hopper has to copy the last one's operands
         sizes = {"rows": (m,), "k": k, "n": n}
         arrays = _operands(x="dense", weight="dense", bias="dense")
         yield Case(sizes, arrays)
