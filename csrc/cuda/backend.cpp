@@ -153,10 +153,14 @@ struct Cuda {
   // Only code for sm_90 or later can wait for the kernel before it, and only drivers from CUDA 12.3
   // on can capture such a launch.
   static bool launch_overlapping(const Launch& work, Stream stream, void** arguments) {
-    int source = 0, version = 0;
+    static const int version = [] {
+      int found = 0;
+      check(driver().cuDriverGetVersion(&found), "asking the driver's version");
+      return found;
+    }();
+    int source = 0;
     check(driver().cuFuncGetAttribute(&source, CU_FUNC_ATTRIBUTE_PTX_VERSION, work.kernel),
           "asking about a kernel");
-    check(driver().cuDriverGetVersion(&version), "asking the driver's version");
     if (source < 90 || version < 12030) return false;
     CUlaunchAttribute overlap = {CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, {1}};
     const Dim3 grid = work.grid, block = work.block;
