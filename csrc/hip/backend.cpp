@@ -157,8 +157,9 @@ struct Hip {
   }
 
   // HIP needs no opt-in for dynamic shared memory.
-  static bool launch_overlapping(const Launch&, Stream, void**) { return false; }
   static void prepare(const Launch&) {}
+
+  static bool launch_overlapping(const Launch&, Stream, void**) { return false; }
 };
 
 // Refuses memory from a second copy of the HIP runtime in the process. That copy's streams would

@@ -19,8 +19,9 @@ namespace kw_convolution {
 #include "convolution/strips.plan.h"
 // clang-format on
 
-// Whether a group has too few channels or filters for a tile of the implicit GEMM. NVIDIA's start
-// sooner, though, and are quick on a product of matrices that is not the very thinnest.
+// Whether a group has too few channels or filters for a tile of the implicit GEMM. From sm_80 on
+// the GEMM starts sooner, though, so it takes small layers, and all but the thinnest pointwise
+// ones.
 inline bool suits_halo(Call& call, const Convolution& convolution) {
   constexpr i64 kFewWindows = 400;  // for each SM
   const Windows& windows = convolution.windows;

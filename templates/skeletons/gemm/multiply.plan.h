@@ -43,7 +43,8 @@ bool multiply_on_nvidia(Call& call, const Product<ARRAYS, Operands>& product,
   std::optional<streamed::Plan<ARRAYS, Operands>> streams;
   if (flatten_rows(flat)) streams.emplace(call, flat);
   const double streaming = streams ? streams->cycles() : HUGE_VAL;
-  // Looking places up is the slower way, unless the streamed tiles would be nearly empty.
+  // The tiled kernels look each offset up in a table. They are slower than the streamed ones,
+  // unless flattening has left those too few rows to fill a tile.
   constexpr double kLookingUp =
       streamed::kLaunchCycles + (std::is_same_v<Operands, Windows> ? 25000 : 10000);
   const double in_tiles =

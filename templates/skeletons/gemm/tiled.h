@@ -52,7 +52,8 @@ constexpr Tiling streamed_tiling(int shape, int bytes) {
   return {128, 128, 32, 2, 2, 1, 6, 2, 0};
 }
 
-// The others have no registers to spare for operands that are not whole, aligned vectors.
+// Whether its operands need not be whole, aligned vectors. The unpadded tiles of 128 rows have no
+// registers to spare for that.
 constexpr bool takes_any_vectors(Tiling tiling) { return tiling.pad > 0 || tiling.m < 128; }
 
 // For elements of `bytes` bytes, on a GPU that has so much shared memory for a block: which

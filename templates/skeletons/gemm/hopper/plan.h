@@ -175,8 +175,8 @@ class Plan {
     }
   }
 
-  // Few channels make a small weight, and then every SM would ask the same few slices of L2 for it
-  // again and again.
+  // Keeps a small weight in shared memory from one tile to the next. Otherwise every SM would ask
+  // the same few slices of L2 for it again and again.
   void keep_operand(Cut& cut) const {
     const int side = oriented_.swapped ? A_MAP : B_MAP;
     const i64 tiles = side == B_MAP ? cut.across : divide_up(cut.down, cut.tile->cluster);

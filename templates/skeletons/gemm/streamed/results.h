@@ -61,7 +61,8 @@ struct Finisher {
     return (i64(batch) * results.lines + line) * results.pitch + place;
   }
 
-  // The sums rotate, and so stay in registers.
+  // Recomputes the sums that left their range. The loop rotates them instead of indexing them, so
+  // that they stay in registers.
   FUNCTION void mend(Values<acc, N * kw_PRODUCTS>& sums, const Problem& product) const {
     NO_UNROLL for (int turn = 0; turn < N * kw_PRODUCTS; ++turn) {
       const int own = place + turn % N / access.piece * access.apart + turn % access.piece;
