@@ -30,6 +30,9 @@ SAMPLES: list[dict[str, Any]] = [
     {"b": 1, "c": 264, "space": (4,), "kernel_size": 2, "dilation": 5, "padding": 2, "stride": 1},
     {"b": 2, "c": 3, "space": (21, 40), "kernel_size": (9, 31), "stride": 7, "padding": 4},
     {"b": 2, "c": 5, "space": (3, 4, 5, 4), "kernel_size": 2, "padding": 1, "ceil_mode": True},
+    {"b": 1, "c": 3, "space": (5, 16), "kernel_size": 3, "stride": 2, "padding": 1},
+    {"b": 3, "c": 1, "space": (24,), "kernel_size": 3, "stride": 2, "ceil_mode": True},
+    {"b": 1, "c": 1, "space": (4, 8), "kernel_size": 2},
     {"b": 5, "c": 8, "space": (900,), "kernel_size": 2, "stride": 1},
 ]
 

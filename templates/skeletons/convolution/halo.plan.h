@@ -47,9 +47,9 @@ inline void plan_lines(const Call& call, HaloLayout& layout) {
 }
 
 // Picks the box of outputs that takes the least work, if the halo of any fits.
-inline bool plan_box(HaloLayout& layout) {
+inline bool plan_box(HaloLayout& layout, int warps) {
   const Axis* axes = layout.geometry.axes;
-  const i64 most_positions = HALO_WARPS / layout.warps_across * WARP_POSITIONS;
+  const i64 most_positions = warps / layout.warps_across * WARP_POSITIONS;
   const i64 most_lines = (HALO_OCTETS - 1) * 8 / layout.pitch;
   const auto halo_of = [&](int a, i64 outputs) {
     return a == 0 && layout.folded > 1 ? outputs : reach_of(axes[a], outputs);
@@ -142,9 +142,13 @@ inline bool run_halo(Call& call, const Convolution& convolution) {
   join_groups(call, layout);
   plan_columns(call, layout);
   plan_lines(call, layout);
+  // Smaller boxes put processors to work that would be idle.
+  double warps = double(images) * layout.slabs.size * layout.warps_across / WARP_POSITIONS;
+  for (const Axis& axis : layout.geometry.axes) warps *= axis.outputs;
+  const bool are_few = warps < 2 * call.device_info().processors;
   if (count_taps(convolution.windows) / layout.folded * layout.group_octets.size >
           MOST_WINDOW_OCTETS ||
-      !plan_box(layout))
+      !plan_box(layout, are_few ? HALO_WARPS / 2 : HALO_WARPS))
     return false;
   const int threads = HALO_WARPS * call.device_info().warp;
   plan_items(layout, threads);

@@ -46,7 +46,7 @@ struct Strip {
     x += offset_of(geometry.steps[0], image, divide_narrow(filter, geometry.filters), first);
     Vector<T, V> in[TAPS][INPUTS] = {};
     UNROLL for (int row = 0; row < TAPS; ++row, x += geometry.steps[0].along[1]) {
-      const u32 inside = exists & is_below(first.at[1] + row, axes[1].inputs) ? columns : 0;
+      const u32 inside = (exists & is_below(first.at[1] + row, axes[1].inputs)) ? columns : 0;
       GLOBAL const T* const from = settled(x);
       UNROLL for (int i = 0; i < INPUTS; ++i)
         if (inside >> i & 1)

@@ -11,9 +11,9 @@ enum TileShapes {
   LARGE_STREAM = TILE_SIZES,  // the rest are those of streamed/
   SMALL_STREAM,
   THIN_STREAM,
+  TINY_STREAM,    // not for f64
   MEDIUM_STREAM,  // from here on, only for 16-bit dtypes
   LITTLE_STREAM,
-  TINY_STREAM,
   ALL_SHAPES,
 };
 
@@ -40,7 +40,8 @@ constexpr Tiling streamed_tiling(int shape, int bytes) {
     return {128, 128, 16, 2, 4, 1, 3, 1, 0};
   }
   if (bytes == 4) {
-    if (shape == THIN_STREAM) return {16, 16, 128, 1, 1, 8, 6, 3, 0, true};
+    if (shape == TINY_STREAM) return {16, 16, 128, 1, 1, 8, 6, 3, 0, true};
+    if (shape == THIN_STREAM) return {16, 32, 128, 1, 1, 4, 4, 3, 0, true};
     if (shape == SMALL_STREAM) return {64, 64, 16, 2, 2, 1, 2, 3, 4, true};
     return {128, 128, 8, 2, 2, 1, 2, 2, 4};
   }

@@ -227,7 +227,7 @@ void plan_stencil(Call& call) {
   // A thick slab has less to set up and reads fewer planes twice. With thin ones, neighbouring
   // blocks stay close enough in time to find one another's halos in L2.
   constexpr i64 kShortest = 4, kBlocksPerProcessor = 16;
-  const i64 thin = (aligned ? 8 : 16) * (facts.totals() ? 2 : 1);  // a total adds to a block's cost
+  const i64 thin = (aligned ? 8 : 32) * (facts.totals() ? 2 : 1);  // a total adds to a block's cost
   const i64 longest = facts.radius > 1 || layout.size[ROW_AXIS] == 1 ? 32 : thin;
   const i64 tile_planes =
       layout.tiles_across.size * layout.tiles_down.size * layout.size[PLANE_AXIS];

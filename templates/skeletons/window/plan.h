@@ -90,7 +90,7 @@ void plan_window(Call& call) {
   PoolLayout layout = {};
   read_window(call, layout);
   const View &x = array_of(call, SOURCE).view, &y = array_of(call, TARGET).view;
-  Loop<2> outer, others;
+  Loop<2> outer, others, rows;
   for (int i : {0, 1}) outer.add({x.shape[i], {{x.strides[i], y.strides[i]}}});
   outer.simplify(SOURCE);
   const auto planes = outer.take(0), samples = outer.take(0);
@@ -98,6 +98,7 @@ void plan_window(Call& call) {
   for (int a = 0; a < layout.rank; ++a) {
     const PoolAxis& axis = layout.axes[a];
     if (axis.size > 1 || axis.places.size > 1) others.add({axis.size, axis.step});
+    if (a > 0 && (axis.size > 1 || axis.places.size > 1)) rows.add({2, axis.step});
     places *= axis.places.size;
     taps *= std::min(axis.taps, axis.size);
   }
@@ -110,11 +111,19 @@ void plan_window(Call& call) {
   if (taps > POOL_MOST_TAPS) return plan_large_windows(call, layout, places);
 
   const int vector = vector_length(call);
-  others.add(samples);
+  others.add(samples), rows.add(samples), rows.add(planes);
+  PoolAxis& last = layout.axes[0];
+  const bool halves = last.stride == 2 && last.dilation.size == 1 && last.taps / 2 == 1 &&
+                      last.before <= 1 && last.size == 2 * last.places.size && last.size >> 30 == 0;
   if (planes.size % vector == 0 && has_aligned_lines(call, SOURCE, planes, others, vector) &&
       has_aligned_lines(call, TARGET, planes, others, vector))
     plan_window_on_gpu(call, layout, places, "vectors", vector);
-  else if (layout.axes[0].tap_step == 1 && planes.size > vector / 2)
+  else if (halves && last.size % vector == 0 &&
+           has_aligned_lines(call, SOURCE, {last.size, last.step}, rows, vector) &&
+           has_aligned_lines(call, TARGET, {last.places.size, last.step}, rows, vector / 2)) {
+    last.places = extent_of(last.size / vector);
+    plan_window_on_gpu(call, layout, places / (vector / 2), "halving", 4);
+  } else if (last.tap_step == 1 && planes.size > vector / 2)
     plan_window_on_gpu(call, layout, places, "adjacent", vector);
   else
     plan_window_on_gpu(call, layout, places, "singles", vector / 2);

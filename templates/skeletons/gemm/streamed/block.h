@@ -125,9 +125,11 @@ FUNCTION void stream_tile(Arrays arrays, acc* partials, const Scalars& scalars,
     min(m.vector, n.vector) == WHOLE ? run(Piece<WHOLE>(), mn_major, n.mn_major)
                                      : run(Piece<1>(), mn_major, n.mn_major);
   } else if constexpr (S::TAKES_ANY_VECTORS) {
-    min(m.vector, n.vector) == WHOLE && !mn_major && !n.mn_major
-        ? run(Piece<WHOLE>(), false, false)
-        : run(Piece<0>(), mn_major, n.mn_major);
+    if (min(m.vector, n.vector) < WHOLE || mn_major || (sizeof(T) == 2 && n.mn_major))
+      run(Piece<0>(), mn_major, n.mn_major);
+    else
+      sizeof(T) > 2 && n.mn_major ? run(Piece<WHOLE>(), false, true)
+                                  : run(Piece<WHOLE>(), false, false);
   } else if (mn_major) {
     n.mn_major ? run(Piece<WHOLE>(), true, true) : run(Piece<WHOLE>(), true, false);
   } else {

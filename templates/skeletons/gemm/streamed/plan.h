@@ -25,7 +25,8 @@ class Plan {
     const int bytes = size_of(call.dtype);
     const bool is_whole =
         std::min(layout_.sides[0].order.vector, layout_.sides[1].order.vector) * bytes == 16;
-    for (int shape = LARGE_STREAM; shape < (bytes == 2 ? ALL_SHAPES : MEDIUM_STREAM); ++shape) {
+    const int end = bytes == 2 ? ALL_SHAPES : bytes == 4 ? MEDIUM_STREAM : TINY_STREAM;
+    for (int shape = LARGE_STREAM; shape < end; ++shape) {
       const Tiling tiling = streamed_tiling(shape, bytes);
       if (is_whole || takes_any_vectors(tiling)) consider(shape, tiling);
     }
@@ -35,8 +36,8 @@ class Plan {
 
   void launch() {
     constexpr i64 kMostHeight = 8;
-    constexpr const char* kKernels[] = {"large_streams",  "small_streams",  "thin_streams",
-                                        "medium_streams", "little_streams", "tiny_streams"};
+    constexpr const char* kKernels[] = {"large_streams", "small_streams",  "thin_streams",
+                                        "tiny_streams",  "medium_streams", "little_streams"};
     const Choice& choice = *best_;
     const Tiling& tiling = choice.tiling;
     const i64 strips = divide_up(choice.tiles_m, kMostHeight);
@@ -105,10 +106,13 @@ class Plan {
         {{{557, 8730}, {510, 3790}},
          {{525, 4180}, {379, 1360}},
          {{470, 2250}, {463, 1700}},
+         {{357, 1530}, {385, 1010}},
          {{671, 5640}, {299, 1800}},
-         {{227, 3390}, {351, 1600}},
-         {{357, 1530}, {385, 1010}}},
-        {{{1580, 9030}, {1400, 3580}}, {{1130, 2360}, {776, 680}}, {{1500, 241}, {803, 436}}},
+         {{227, 3390}, {351, 1600}}},
+        {{{1580, 9030}, {1400, 3580}},
+         {{1130, 2360}, {776, 680}},
+         {{2000, 1500}, {1250, 900}},
+         {{1500, 241}, {803, 436}}},
         {{{2020, 9000}, {2020, 9000}}, {{900, 3000}, {816, 1900}}, {{730, 1200}, {470, 600}}},
     };
     constexpr double kBytesPerCycle = 37, kLooseBytesPerCycle = 24;
