@@ -65,6 +65,7 @@ class Call {
   DType dtype;   // T
   DType chosen;  // the value of the op's DType parameter, if it has one
   bool has_chosen = false;
+  int overload = 0;  // which of the op's it takes, counted from 1
   // The unions leave these unconstructed, so that a call initialises only those its op has.
   union {
     Argument arguments[kMaxArguments];  // as op.parameters
@@ -77,8 +78,15 @@ class Call {
   const View& array(const char* name) const { return argument(name).view; }
   // Has kernels treat an optional array as None, so that they do not read it.
   void omit(const char* name) { arguments[&argument(name) - arguments].given = false; }
-  // The dtype that a declaration gives an array in this call; the narrower, where it allows two.
-  DType declared_dtype(const Parameter& parameter) const;
+  const Typing& typing_of(const Parameter& parameter) const {
+    return overload ? op.overloads[overload - 1].typings[&parameter - op.parameters.begin()]
+                    : parameter.typing;
+  }
+  DType dtype_of(Element element) const;
+  // The dtype that a declaration gives an array in this call; the first, where it allows two.
+  DType declared_dtype(const Parameter& parameter) const {
+    return dtype_of(typing_of(parameter).first);
+  }
   // The sizes that a term of the signature stands for.
   Dims sizes_of(const Term& term) const;
   // An array's address, for testing its alignment. In an opaque buffer this is only its offset.

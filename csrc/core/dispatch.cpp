@@ -173,7 +173,8 @@ class Dispatch final : public Call {
       if (other == index || !sources_[other].object || !footprint.meets(theirs)) continue;
       const Parameter &ours = op.parameters[index], &input = op.parameters[other];
       const bool is_declared = op.out_may_be >> other & 1 && !ours.read &&
-                               ours.element == input.element && ours.fixed == input.fixed;
+                               view.dtype == theirs.dtype &&
+                               ours.typing.first == input.typing.first;
       const bool may_be_same = is_declared || (op.in_place && !input.written);
       if (may_be_same && identical(view, theirs) && (is_declared || same_terms(index, other)))
         continue;

@@ -105,6 +105,7 @@ std::string describe(const Parameter& parameter, const Argument& argument) {
 // A number that tells an op's instances apart.
 i64 instance_number(const Call& call) {
   i64 number = int(call.dtype) * kDTypeCount + (call.has_chosen ? int(call.chosen) : 0);
+  number = number * (call.op.overloads.count + 1) + call.overload;
   for (int i = 0; i < call.op.parameters.count; ++i) {
     const List<i64>& values = call.op.parameters[i].variants;
     if (values.count)
@@ -121,6 +122,7 @@ std::string instance_name(const Call& call) {
   for (int i = 0; i < call.op.parameters.count; ++i)
     if (call.op.parameters[i].variants.count)
       name += std::to_string(call.arguments[i].integer) + "_";
+  if (call.overload) name += "overload" + std::to_string(call.overload) + "_";
   const char* const integers[] = {"u8", "u16", "i32", "i64"};
   name +=
       call.op.moves_data ? integers[__builtin_ctz(size_of(call.dtype))] : info(call.dtype).suffix;
@@ -141,14 +143,12 @@ const Argument& Call::argument(const char* name) const {
        std::string("its plan asks for an argument that it does not have: ") + name);
 }
 
-DType Call::declared_dtype(const Parameter& parameter) const {
-  switch (parameter.element) {
+DType Call::dtype_of(Element element) const {
+  switch (element.form) {
     case Element::acc:
       return acc_of(dtype);
-    case Element::i32_or_i64:
-      return DType::i32;
     case Element::fixed:
-      return parameter.fixed;
+      return element.dtype;
     case Element::chosen:
       return chosen;
     default:
@@ -226,8 +226,7 @@ std::size_t Call::pack_scalars() {
   u32 given = 0, wide = 0;
   for (int i = 0; i < op.parameter_count(); ++i) {
     given |= u32(arguments[i].given) << i;
-    const Element element = op.parameters[i].element;
-    if (arguments[i].given && (element == Element::T_or_acc || element == Element::i32_or_i64))
+    if (arguments[i].given && op.parameters[i].kind == Kind::array)
       wide |= u32(arguments[i].view.dtype != declared_dtype(op.parameters[i])) << i;
   }
   StructWriter writer(scalars_);
@@ -238,7 +237,7 @@ std::size_t Call::pack_scalars() {
     const DType own = declared_dtype(parameter);
     if (!is_float(own))
       writer.add(argument.integer);
-    else if (op.moves_data && parameter.element == Element::T)
+    else if (op.moves_data && parameter.typing.first.form == Element::T)
       writer.add(float_bits(argument.real, own));
     else
       own == DType::f64 ? writer.add(argument.real) : add_real(argument.real);

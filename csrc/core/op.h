@@ -27,7 +27,23 @@ enum class Kind : std::uint8_t {
 };
 
 // How an array's dtype follows from the call's.
-enum class Element : std::uint8_t { T, acc, T_or_acc, i32_or_i64, fixed, chosen };
+struct Element {
+  enum Form : std::uint8_t { T, acc, fixed, chosen } form;
+  DType dtype;  // if it is fixed
+
+  bool operator==(Element other) const { return form == other.form && dtype == other.dtype; }
+};
+
+// An input such as `T|acc` may have either of two. For any other array they are the same.
+struct Typing {
+  Element first, second;
+};
+
+// Other typings, one for each parameter, with which an op is compiled again for some values of T.
+struct Overload {
+  u32 dtypes;
+  const Typing* typings;
+};
 
 // One entry of a shape in a signature: `n` is a size, `*batch` a run of any number of axes, `...` a
 // run that broadcasts, `3` a number and `n + 1` an expression.
@@ -56,8 +72,7 @@ struct Parameter {
   const char* name;
   Kind kind;
   bool optional, or_number, read, written;
-  Element element;
-  DType fixed;
+  Typing typing;
   List<Term> terms;
   const char* pattern;
   List<const char*> choices;  // a null one is None
@@ -101,6 +116,7 @@ struct Op {
   bool moves_data;     // its kernels take T as an integer of the same size
   bool float_atomics;  // so the same call may give other bits
   bool has_faults;     // so Call::launch_blocks passes the record
+  List<Overload> overloads;
 
   int parameter_count() const { return parameters.count - result_count; }
 };

@@ -190,8 +190,7 @@ void read_scalar(Call& call, int index, PyObject* object) {
   if (is_number) {
     if (parameter.kind == Kind::number && !read_number(object, argument.real))
       wrong_kind("a real number", object);
-    const DType dtype =
-        parameter.element == Element::i32_or_i64 ? DType::i64 : call.declared_dtype(parameter);
+    const DType dtype = call.dtype_of(call.typing_of(parameter).second);
     if (!is_float(dtype)) argument.integer = exact_integer(object, argument.real, dtype);
   }
   if (!argument.given) return;

@@ -31,14 +31,17 @@ int dtype_parameter(const Op& op) {
   return -1;
 }
 
+bool has_t(const Parameter& parameter) {
+  return parameter.typing.first.form == Element::T && parameter.typing.second.form == Element::T;
+}
+
 // Sets T, and gives the parameter that decides it: the first array of type T, or else the DType.
 // With neither, T is the op's one dtype, and that is -1.
 int find_t(Call& call) {
   const Op& op = call.op;
   for (int index : op.arrays) {
     const Parameter& parameter = op.parameters[index];
-    if (parameter.element != Element::T || !parameter.read || !call.arguments[index].given)
-      continue;
+    if (!has_t(parameter) || !parameter.read || !call.arguments[index].given) continue;
     call.dtype = call.arguments[index].view.dtype;
     return index;
   }
@@ -46,9 +49,29 @@ int find_t(Call& call) {
   if (call.has_chosen || (op.declared & (op.declared - 1)) == 0) return dtype_parameter(op);
   std::string names;
   for (int index : op.arrays)
-    if (op.parameters[index].element == Element::T && op.parameters[index].read)
+    if (has_t(op.parameters[index]) && op.parameters[index].read)
       names += (names.empty() ? "" : " or ") + std::string(op.parameters[index].name);
   fail(ErrorKind::type, names + " must be an array, to give the call its dtype");
+}
+
+u32 allowed_dtypes(const Call& call, int index) {
+  const Typing& typing = call.typing_of(call.op.parameters[index]);
+  return 1u << int(call.dtype_of(typing.first)) | 1u << int(call.dtype_of(typing.second));
+}
+
+// The first input that does not fit the call's overload, or -1. One to which the overload gives a
+// single dtype of its own has to be there.
+int find_misfit(const Call& call) {
+  for (int index : call.op.arrays) {
+    const Parameter& parameter = call.op.parameters[index];
+    const Argument& array = call.arguments[index];
+    const Typing &own = call.typing_of(parameter), &usual = parameter.typing;
+    const bool is_needed =
+        own.first == own.second && !(own.first == usual.first || own.first == usual.second);
+    if (!parameter.read) continue;
+    if (array.given ? !has(allowed_dtypes(call, index), array.view.dtype) : is_needed) return index;
+  }
+  return -1;
 }
 
 }  // namespace
@@ -65,20 +88,23 @@ void match_dtypes(Call& call) {
     fail(ErrorKind::type,
          dtype_of(call, source) + ", but must be one of " + dtype_names(op.declared));
 
-  for (int index : op.arrays) {
-    const Parameter& parameter = op.parameters[index];
-    if (!parameter.read || !call.arguments[index].given) continue;
-    u32 wanted = 1u << int(call.declared_dtype(parameter));
-    if (parameter.element == Element::T_or_acc) wanted |= 1u << int(acc_of(call.dtype));
-    if (parameter.element == Element::i32_or_i64) wanted |= 1u << int(DType::i64);
-    if (has(wanted, call.arguments[index].view.dtype)) continue;
-    const bool is_fixed =
-        parameter.element == Element::fixed || parameter.element == Element::i32_or_i64;
-    const int cause = parameter.element == Element::chosen ? dtype_parameter(op) : source;
-    fail(ErrorKind::type, dtype_of(call, index) + ", but must be " +
-                              (wanted & (wanted - 1) ? "one of " : "") + dtype_names(wanted) +
-                              (is_fixed || cause < 0 ? "" : ", since " + dtype_of(call, cause)));
+  // The error is about the input at which the longest fits end, and lists what they all allow.
+  int index = -1;
+  u32 wanted = 0;
+  for (call.overload = 0; call.overload <= op.overloads.count; ++call.overload) {
+    if (call.overload && !has(op.overloads[call.overload - 1].dtypes, call.dtype)) continue;
+    const int misfit = find_misfit(call);
+    if (misfit < 0) return;
+    if (misfit < index || !call.arguments[misfit].given) continue;
+    wanted = (misfit == index ? wanted : 0) | allowed_dtypes(call, misfit);
+    index = misfit;
   }
+  const Element::Form form = op.parameters[index].typing.first.form;
+  const int cause = form == Element::chosen ? dtype_parameter(op) : source;
+  fail(ErrorKind::type,
+       dtype_of(call, index) + ", but must be " + (wanted & (wanted - 1) ? "one of " : "") +
+           dtype_names(wanted) +
+           (form == Element::fixed || cause < 0 ? "" : ", since " + dtype_of(call, cause)));
 }
 
 static void check_architecture(const List<Architecture>& built, std::string_view found) {

@@ -5,7 +5,8 @@
 
 namespace kw {
 
-// Finds T, and checks every array's dtype against it. Any DType parameter must have been read.
+// Finds T and the overload, and checks every array's dtype. Any DType parameter must have been
+// read.
 void match_dtypes(Call& call);
 
 // Checks that this build has kernels for the call's dtypes on the device's backend.

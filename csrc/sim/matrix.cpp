@@ -189,15 +189,16 @@ void kw_sim_ldmatrix(unsigned* to, const void* row, bool transpose) {
   }
 }
 
-void kw_sim_stmatrix(void* row, const unsigned* from) {
+void kw_sim_stmatrix(void* row, const unsigned* from, bool transposes) {
   if (reinterpret_cast<std::uintptr_t>(row) % 16) kw_sim_stop("a row of stmatrix is misaligned");
   unsigned words[4];
   Operands own = {from, nullptr, words, false};
   Operands* const* warp = meet(own, 32);
   for (int lane = 0; warp && lane < 32; ++lane) {
-    for (int i = 0; i < 4; ++i) {
-      static_cast<unsigned*>(warp[lane]->c)[i] =
-          static_cast<const unsigned*>(warp[lane % 8 * 4 + i]->a)[lane / 8];
+    for (int place = 0; place < 8; ++place) {
+      const int entry = transposes ? place * 8 + lane % 8 : lane % 8 * 8 + place;
+      std::memcpy(static_cast<char*>(warp[lane]->c) + 2 * place,
+                  static_cast<const char*>(warp[entry / 2]->a) + lane / 8 * 4 + entry % 2 * 2, 2);
     }
   }
   kw::sim::watch_access(row, sizeof words, true);

@@ -38,5 +38,5 @@ void kw_sim_multiply(KwSimProduct product, KwSimElement element, const void* a, 
 // PTX's ldmatrix.m8n8.x4.b16.
 void kw_sim_ldmatrix(unsigned* to, const void* row, bool transpose);
 // PTX's stmatrix.m8n8.x4.b16.
-void kw_sim_stmatrix(void* row, const unsigned* from);
+void kw_sim_stmatrix(void* row, const unsigned* from, bool transposes);
 }

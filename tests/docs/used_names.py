@@ -94,9 +94,14 @@ def _in_template(tree):
     for block in (b for b in tree.find_all(nodes.Block) if b.name in ("shared", "variants")):
         entries = " ".join(text.data for text in block.find_all(nodes.TemplateData))
         names.defined |= set(re.findall(r"(\w+) ?[:=]", entries))
+    for block in (b for b in tree.find_all(nodes.Block) if b.name in ("stage", "kept")):
+        tiles = " ".join(text.data for text in block.find_all(nodes.TemplateData))
+        names.defined |= {f".{name}" for name in _declared(tiles)}
 
     names.bound = _stored(tree) | {macro.name for macro in tree.find_all(nodes.Macro)}
     names.bound |= {imported.target for imported in tree.find_all(nodes.Import)}
+    outer = [block for block in tree.body if isinstance(block, nodes.Block)]
+    names.bound |= {inner.name for block in outer for inner in block.find_all(nodes.Block)}
     if tree.find(nodes.Extends):
         names.exported = {n for s in tree.body if isinstance(s, nodes.Assign) for n in _stored(s)}
     names.other = {name.name for name in tree.find_all(nodes.Name) if name.ctx == "load"}
@@ -107,7 +112,7 @@ def _in_template(tree):
         if _root(call.node) in theirs - {"sizes"}:
             names.other |= {keyword.key for keyword in call.kwargs}
     names.other |= {f.name for f in tree.find_all(nodes.Filter)} - {*jinja2.filters.FILTERS}
-    names.other |= {block.name for block in tree.body if isinstance(block, nodes.Block)}
+    names.other |= {block.name for block in outer}
     return names
 
 

@@ -23,6 +23,8 @@ FAKES = Path(__file__).resolve().parent
 BUILDS = FAKES.parents[1] / "build" / "tests"
 # Maps of one line, whose kernels differ from `add`'s or `exp`'s in little else.
 ALIKE = ("sub", "div", "maximum", "minimum", "abs", "sqrt", "log", "sin", "cos", "clip", "swiglu")
+# These are slow to compile, and ask nothing of a driver that `attention` and `linear` do not.
+ALIKE += ("paged_attention", "ragged_attention", "grouped_linear", "scaled_linear", "int4_linear")
 
 
 def library_ops(backend, always=()):

@@ -32,6 +32,9 @@ def arguments_of(op, dtype=F32, seed=0):
     the values, and not those that stand in the declaration's samples.
     """
     declaration = op.declaration
+    dtype = (
+        dtype if dtype in declaration.dtypes else min(declaration.dtypes, key=lambda d: d.is_fp8)
+    )
     if op.name in on_skeleton("map", "rows", "reduce") and takes_one_block(op):
         random = np.random.default_rng(seed)
         arrays = {
@@ -44,7 +47,8 @@ def arguments_of(op, dtype=F32, seed=0):
         choices = {
             p.name: p.choices[-1] for p in declaration.parameters if p.choices and p.required
         }
-        return arrays | choices | {p.name: "f16" for p in declaration.of_kind(Kind.dtype)}
+        other = "i8" if op.name == "quantize" else "f16"
+        return arrays | choices | {p.name: other for p in declaration.of_kind(Kind.dtype)}
     cases = generate_cases(op, [dtype], dtype, 0, "quick")
     case = next(case for case in cases if resolve(declaration, case).largest > 8)
     arguments = arguments_in(op, dtype, replace(case, seed=case.seed + seed))
@@ -54,12 +58,17 @@ def arguments_of(op, dtype=F32, seed=0):
     return arguments
 
 
+def instance_in(op, dtype, case):
+    instance = instance_of(op.declaration, dtype, case.arguments)
+    return replace(instance, overload=(None, *op.declaration.overloads)[case.overload])
+
+
 def arguments_in(op, dtype, case):
     """The keywords of one of the checker's cases, with C-ordered NumPy arrays."""
     declaration, arguments = op.declaration, dict(case.arguments)
-    instance, shapes = instance_of(declaration, dtype, arguments), resolve(declaration, case).inputs
+    instance, shapes = instance_in(op, dtype, case), resolve(declaration, case).inputs
     for p in (p for p in declaration.inputs if p.name in shapes):
-        element = instance.value(p) if case.operands[p.name].wide else instance.element(p)
+        element = instance.elements(p)[-case.operands[p.name].wide]
         arguments[p.name] = draw_values(declaration, case, p, shapes[p.name], element)
     return arguments
 

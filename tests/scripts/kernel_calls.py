@@ -14,11 +14,10 @@ from typing import NamedTuple
 
 import kernelwright as kw
 import numpy as np
-from harness.sample_calls import arguments_in, outputs_of
+from harness.sample_calls import arguments_in, instance_in, outputs_of
 from kernelwright.runtime import _core
 from kernelwright_build.check.buffers import Guarded
 from kernelwright_build.check.case import IN_PLACE, Case, Operand
-from kernelwright_build.check.expectation import instance_of
 from kernelwright_build.check.generation import generate_cases
 from kernelwright_build.check.numbers import numpy_dtype
 from kernelwright_build.check.shapes import resolve
@@ -146,8 +145,43 @@ def _attentions():
     for problem in _ATTENTIONS:
         sizes = {"batch": 1, **dict(zip(names, problem, strict=True)), "...": problem[2:4]}
         arrays = _operands(q="dense", k="dense", v="dense")
-        for more in ({}, {"causal": True}, {"mask": Operand()}):
+        for more in ({}, {"causal": True}, {"mask": Operand()}, {"softcap": 2.0}):
             yield Case(sizes, arrays | more)
+
+
+def _paged_attentions():
+    arrays = dict.fromkeys(("q", "k_pages", "v_pages", "table", "lengths"), Operand())
+    for queries, width in itertools.product((1, 40), (64, 128, 136)):
+        sizes = {"batch": 2, "heads": 2, "key_heads": 1, "pages": 9, "slots": 16, "entries": 40}
+        yield Case(sizes | {"queries": queries, "width": width, "value_width": width}, arrays)
+
+
+def _ragged_attentions():
+    arrays = dict.fromkeys(("q", "k", "v", "offsets"), Operand())
+    shapes = [(1, 60), (5, 250), (5, 380), (1, 2100)]
+    for (heads, tokens), width in itertools.product(shapes, (64, 128, 256, 264)):
+        sizes = {"tokens": tokens, "heads": heads, "key_heads": 1, "bounds": 5}
+        for more in ({}, {"softcap": 2.0}) if tokens < 1000 else [{}] * (width == 128):
+            yield Case(sizes | {"width": width, "value_width": width}, arrays | more)
+
+
+def _grouped_linears():
+    arrays = dict.fromkeys(("x", "weight", "offsets"), Operand())
+    for m, (k, n) in itertools.product((100, 700), [(136, 264), (131, 77)]):
+        yield Case({"m": m, "k": k, "n": n, "groups": 4, "bounds": 5}, arrays)
+
+
+def _scaled_linears():
+    arrays = dict.fromkeys(("x", "weight", "x_scale", "weight_scale", "bias"), Operand())
+    for (m, n), k in itertools.product([(20, 72), (100, 136), (300, 600)], (1040, 131)):
+        yield Case({"rows": (m,), "k": k, "n": n}, arrays)
+
+
+def _int4_linears():
+    arrays = dict.fromkeys(("x", "packed", "scales", "zeros", "bias"), Operand())
+    shapes = itertools.product((3, 12, 30, 100, 300), (40, 600), (4, 16))
+    for m, n, groups in [*shapes, (3, 40, 32)]:
+        yield Case({"rows": (m,), "k": 512, "bytes": 256, "n": n, "groups": groups}, arrays)
 
 
 def _nonbondeds():
@@ -207,6 +241,11 @@ _LARGER = {
     "linear": _linears,
     "conv": _convolutions,
     "attention": _attentions,
+    "paged_attention": _paged_attentions,
+    "ragged_attention": _ragged_attentions,
+    "grouped_linear": _grouped_linears,
+    "scaled_linear": _scaled_linears,
+    "int4_linear": _int4_linears,
     "nonbonded": _nonbondeds,
     "implicit_solvent": _solvents,
 }
@@ -219,6 +258,7 @@ def larger_cases(op):
 def busy_cases(op, dtype):
     """The checker's three largest cases that are sure to be accepted. Many need a workspace."""
     cases = [case for case in generate_cases(op, [dtype], dtype, 0, "quick") if not case.special]
+    cases = [case for case in cases if not case.overload]
     cases.sort(key=lambda case: len(case.operands))  # a sample's last case stands for it
     samples = {case.sample: case for case in cases if case.sample is not None}
     return sorted(
@@ -243,6 +283,12 @@ def calls_of(op, dtype, effort, watcher):
         return Call(f"{case}{note}", partial(make, case), elements, case in larger)
 
     larger = larger_cases(op)
+    for overload in (o for o in op.declaration.overloads if dtype in o.dtypes):
+        needed = {p.name: Operand() for p in op.declaration.inputs if overload.needs(p)}
+        larger += [
+            replace(case, arguments=needed | case.arguments, overload=overload.number)
+            for case in larger_cases(op)
+        ]
     cases = [*larger, *generate_cases(op, [dtype], dtype, 0, effort)]
     for p in op.declaration.of_kind(Kind.dtype):
         choices = itertools.product(cases, op.declaration.choices or [dtype])
@@ -275,7 +321,7 @@ def _call(op, dtype, case):
 
     def blank(shape, result):
         layout = layout_of(case.out, shape).without_guards()
-        element = instance_of(declaration, dtype, case.arguments).element(result)
+        element = instance_in(op, dtype, case).element(result)
         return layout.view(kw.empty(layout.length, element.name, "cuda"))
 
     declaration, arguments = op.declaration, arguments_in(op, dtype, case)

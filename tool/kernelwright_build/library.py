@@ -19,6 +19,7 @@ from .declare.architectures import Architecture
 from .declare.declaration import Declaration
 from .declare.dtypes import DTYPES, Element
 from .declare.names import check_names
+from .declare.signature import MASK
 from .errors import AuthorError
 from .render.templating import find_template, parse, read_text, template_errors
 from .skeletons import SKELETONS, Skeleton
@@ -257,6 +258,8 @@ def _assemble(declaration: Declaration, root: Path) -> Op:
         for template, skeleton in skeletons.items():
             if skeleton:
                 skeleton.check(declaration)
+                if MASK in (a.pattern.element for a in declaration.inputs) and not skeleton.masks:
+                    raise AuthorError(f"{MASK} is for the mask of attention.j2")
             elif template == portable:
                 known = ", ".join(f"{known}.j2" for known in SKELETONS)
                 raise AuthorError(f"a portable template extends one of {known}", template, 1)

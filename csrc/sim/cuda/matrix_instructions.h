@@ -22,6 +22,26 @@ FUNCTION void mma_m16n8k16(bf16, float* top, float* bottom, const u32* a, const 
   mma_16_rows(kw_sim_mma_m16n8k16, kw_sim_bf16, top, bottom, a, b);
 }
 
+template <class E>
+FUNCTION u32 fma_pairs(E, u32 a, u32 b, u32 c) {
+  const auto half = [](u32 word, int shift) {
+    E element;
+    element.bits = u16(word >> shift);
+    return double(float(element));
+  };
+  const auto fused = [&](int shift) { return E(half(a, shift) * half(b, shift) + half(c, shift)); };
+  return fused(0).bits | u32(fused(16).bits) << 16;
+}
+
+FUNCTION u32 select_bytes(u32 low, u32 high, u32 choices) {
+  const u64 word = low | u64(high) << 32;
+  u32 chosen = 0;
+  for (int i = 0; i < 4; ++i) chosen |= u32(word >> 8 * (choices >> 4 * i & 7) & 255) << 8 * i;
+  return chosen;
+}
+
+FUNCTION u32 insert_bits(u32 base, u32 bits, u32 mask) { return base | (bits & mask); }
+
 #if __CUDA_ARCH__ >= 900
 FUNCTION void mma_m16n8k4(double* top, double* bottom, double a0, double a1, double b) {
   const double a[] = {a0, a1};

@@ -39,6 +39,12 @@ class Backward(NamedTuple):
     calls: tuple[str, ...]  # the ops
 
 
+class Overload(NamedTuple):
+    dtypes: list[str]  # of T
+    elements: dict[str, str]  # the types that it gives to arrays
+    needs: list[str]  # the inputs that tell it from the others
+
+
 class Rule(NamedTuple):
     name: str
     parameters: tuple[Parameter, ...]
@@ -49,6 +55,7 @@ class Rule(NamedTuple):
     shapes: Callable[..., list[Sizes]]
     backward: Backward | None
     dtype: str  # T, if no argument decides it
+    overloads: tuple[Overload, ...]
 
     def _resolve(self, given: Mapping[str, Any]) -> tuple[dict[str, Any], list[Sizes]]:
         """The named sizes, and the results' shapes."""
@@ -86,13 +93,23 @@ class Rule(NamedTuple):
         typed = [given[p.name].dtype for p in arrays if p.element == "T"]
         dtype = (*typed, *named.values(), self.dtype)[0]
         named |= {"T": dtype, "acc": _core.acc_name(dtype)}
+
+        def dtype_of(element: str) -> str:
+            return _core.dtype_name(named.get(element, element))
+
+        elements = {result.name: result.element for result in self.results}
+        for dtypes, own, needs in reversed(self.overloads):
+            if dtype_of("T") in dtypes and all(
+                getattr(given[name], "dtype", None) == dtype_of(own[name]) for name in needs
+            ):
+                elements = {r.name: own.get(r.name, r.element) for r in self.results}
         leaders = [given[name] for name in self.follows if isinstance(given[name], Spec)]
         by_rank = len(self.follows) == 1 and not self.in_place
         return [
             Spec(
                 shape,
                 _dense_strides(shape, _order(shape, leaders, by_rank)),
-                _core.dtype_name(named.get(result.element, result.element)),
+                dtype_of(elements[result.name]),
             )
             for result, shape in zip(self.results, shapes, strict=True)
         ]

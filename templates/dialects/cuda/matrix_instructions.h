@@ -39,6 +39,28 @@ KW_MMA(f16)
 KW_MMA(bf16)
 #undef KW_MMA
 
+// a b + c, for each half of the words.
+#define KW_FMA(element)                                                              \
+  FUNCTION u32 fma_pairs(element, u32 a, u32 b, u32 c) {                             \
+    asm("fma.rn." #element "x2 %0, %1, %2, %3;" : "=r"(c) : "r"(a), "r"(b), "r"(c)); \
+    return c;                                                                        \
+  }
+KW_FMA(f16)
+KW_FMA(bf16)
+#undef KW_FMA
+
+// Each nibble of `choices` picks a byte of `low`, or from 4 to 7 of `high`.
+FUNCTION u32 select_bytes(u32 low, u32 high, u32 choices) {
+  asm("prmt.b32 %0, %1, %2, %3;" : "=r"(low) : "r"(low), "r"(high), "r"(choices));
+  return low;
+}
+
+// base | (bits & mask). Given two constants, nvcc would make two instructions of it.
+FUNCTION u32 insert_bits(u32 base, u32 bits, u32 mask) {
+  asm("lop3.b32 %0, %1, %2, %3, 0xea;" : "=r"(bits) : "r"(bits), "r"(mask), "r"(base));
+  return bits;
+}
+
 #if __CUDA_ARCH__ >= 900
 FUNCTION void mma_m16n8k4(double* top, double* bottom, double a0, double a1, double b) {
   asm("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64"

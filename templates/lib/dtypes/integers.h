@@ -21,6 +21,12 @@ FUNCTION V to_integer(float x, V lowest, V highest) {
   return kw::saturated(x, lowest, highest);
 }
 
+#if defined(__NVCC__)
+FUNCTION int to_integer(float x, int lowest, int highest) {  // the instruction has the same rules
+  return ::max(::min(__float2int_rz(x), highest), lowest);
+}
+#endif
+
 #if HAS_F64
 template <class V>
 FUNCTION V to_integer(double x, V lowest, V highest) {

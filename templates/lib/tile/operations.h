@@ -6,11 +6,16 @@ FUNCTION Shared<E, C, R, !TRANSPOSED> transposed(Shared<E, R, C, TRANSPOSED> til
   return {tile.memory};
 }
 
-template <class E, bool IS_WRITTEN>
-FUNCTION Window<E, EvenRows<true>, IS_WRITTEN> transposed(
-    Window<E, EvenRows<false>, IS_WRITTEN> w) {
-  return {w.matrix, {w.column_stride}, w.rows.stride, w.width, w.height, w.column, w.row, {}, -1,
-          -1};
+template <class E, class Rows, bool IS_WRITTEN>
+FUNCTION TransposedWindow<Window<E, Rows, IS_WRITTEN>> transposed(Window<E, Rows, IS_WRITTEN> w) {
+  return {w};
+}
+
+template <class E, class W>
+FUNCTION W loadable(LOCAL Producer&, TransposedWindow<W> from) {
+  static_assert(sizeof(E) == 0,
+                "a Shared tile is loaded as the array lies: transpose the tile, not the window");
+  return from.plain;
 }
 
 // TMA's rules hold on every backend, so that any check finds a breach of them.
@@ -18,8 +23,6 @@ template <class E, class F, class Rows, bool IS_WRITTEN>
 FUNCTION Window<F, Rows, IS_WRITTEN> loadable(LOCAL Producer& producer,
                                               Window<F, Rows, IS_WRITTEN> from) {
   static_assert(AreSame<E, F>::VALUE, "a Shared tile must have the dtype of its array");
-  static_assert(!AreSame<Rows, EvenRows<true>>::VALUE,
-                "a Shared tile is loaded as the array lies: transpose the tile, not the window");
   const int excess = int(from.column) & (16 / sizeof(E) - 1);
   if (excess) kw_report_fault(0, producer.faults, MISALIGNED_WINDOW, from.column);
   from.column -= excess;
@@ -36,8 +39,8 @@ FUNCTION void load_multicast(LOCAL Producer& producer, Shared<E, R, C> to, W fro
   start_copy<true>(producer, to, loadable<E>(producer, from));
 }
 
-template <class E, int R, int C, class W>
-FUNCTION void load(LOCAL Producer& producer, SharedRow<E, R, C> to, W from) {
+template <class E, int R, int C, int LEAST, class W>
+FUNCTION void load(LOCAL Producer& producer, SharedRow<E, R, C, LEAST> to, W from) {
   start_copy(producer, to, loadable<E>(producer, from));
 }
 
@@ -56,11 +59,33 @@ FUNCTION void load(LOCAL Group& group, LOCAL Tile<S, R, C>& to, W from) {
   }
 }
 
+template <class Vector, class Array>
+FUNCTION bool load_by_lanes(LOCAL Group&, LOCAL Vector&, Array, i64) {
+  return false;
+}
+
+// From an array of one term. An index outside it gives 0.
+template <class Index, class S, class Array>
+FUNCTION void load(LOCAL Group& group, LOCAL TileVector<Index, S>& to, Array array, i64 first) {
+  if (load_by_lanes(group, to, array, first)) return;
+  KW_EACH_SLOT for (auto i = first_index(group, to); i.slot < i.SLOTS; ++i.slot)
+    to(i) = u64(first + i) < u64(array.size(0)) ? S(array(first + i)) : S(0);
+}
+
 template <class E, class Rows, bool IS_WRITTEN, class S, int R, int C>
 FUNCTION void store(LOCAL Group& group, Window<E, Rows, IS_WRITTEN> to,
+                    LOCAL const Tile<S, R, C>& from, i64 rows = R) {
+  static_assert(IS_WRITTEN, "this array is an input, so it cannot be stored to");
+  if (store_async(group, to, from, int(max(min(rows, i64(R)), i64(0))))) return;
+  if (rows < R) to.height = min(to.height, to.row + rows);
+  store_entries(group, to, from);
+}
+
+template <class E, class Rows, bool IS_WRITTEN, class S, int R, int C>
+FUNCTION void store(LOCAL Group& group, TransposedWindow<Window<E, Rows, IS_WRITTEN>> to,
                     LOCAL const Tile<S, R, C>& from) {
   static_assert(IS_WRITTEN, "this array is an input, so it cannot be stored to");
-  if (!store_async(group, to, from)) store_entries(group, to, from);
+  if (!store_async(group, to, from, R)) store_columns(group, to.plain, from);
 }
 
 template <class E, class S, int R, int C>
@@ -69,6 +94,16 @@ FUNCTION Operand<R, C> cast(LOCAL Group& group, LOCAL const Tile<S, R, C>& tile)
   static_assert(AreSame<E, T>::VALUE, "an operand in registers is T, so this must be cast<T>");
   static_assert(AreSame<S, acc>::VALUE, "cast<T> takes a Tile of acc");
   return operand_of(group, tile);
+}
+
+template <class E, int R, int C, bool TRANSPOSED, int PARTS>
+FUNCTION Operand<R, 2 * C> dequantize(LOCAL Group& group, Shared<E, R, C, TRANSPOSED> codes,
+                                      LOCAL const RowVector<R, i32> (&zeros)[PARTS],
+                                      LOCAL const RowVector<R> (&scales)[PARTS]) {
+  static_assert(AreSame<E, u8>::VALUE && !TRANSPOSED && sizeof(T) > 1,
+                "dequantize takes a Shared tile of u8, as it was loaded, and T is not 8-bit");
+  static_assert(C % (16 * PARTS) == 0, "each zero and scale serves a multiple of 32 columns");
+  return unpack_nibbles<PARTS>(group, T(), codes, zeros, scales);
 }
 
 template <bool>
@@ -107,6 +142,14 @@ FUNCTION void product(LOCAL Group& group, LOCAL Tile<S, R, C>& c, LOCAL const A&
   static_assert(N == C, "the Tile must have as many columns as the second operand");
   checked_product<ADDS>(group, c, a, b, AreBytes<ARE_BYTES != 0>());
 }
+
+#if !HAS_F64  // Metal, where a reference in an address space is not deduced from a temporary
+template <bool ADDS, class S, int R, int C, int M, int L, class E, int K, int N, bool TRANSPOSED>
+FUNCTION void product(LOCAL Group& group, LOCAL Tile<S, R, C>& c, Operand<M, L> a,
+                      Shared<E, K, N, TRANSPOSED> b) {
+  product<ADDS, S, R, C, Operand<M, L>>(group, c, a, b);
+}
+#endif
 
 template <bool ADDS, class S, int R, int C, class F, int M, int K, class E, int L, int N,
           bool TRANSPOSED>

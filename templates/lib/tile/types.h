@@ -80,10 +80,10 @@ template <int C, class E = acc>
 using ColumnVector = TileVector<Column<C>, E>;
 
 // A row of a Shared tile, as for_each gives it to a gather.
-template <int R>
+template <int R, int LEAST = 1>
 struct GatheredRow;
 
-template <class E, int R, int C>
+template <class E, int R, int C, int LEAST = 1>
 struct SharedRow {
   typedef SharedLayout<E, R, C> Stored;
   SHARED char* memory;
@@ -110,8 +110,8 @@ struct Shared {
     return typename DTypeTraits<E>::Value(*at(i, j));
   }
 
-  template <int I>
-  FUNCTION SharedRow<E, R, C> operator()(GatheredRow<I> i) const {
+  template <int I, int LEAST>
+  FUNCTION SharedRow<E, R, C, LEAST> operator()(GatheredRow<I, LEAST> i) const {
     static_assert(I == R && !TRANSPOSED, "this tile has other rows than the for_each's");
     return {memory, i};
   }

@@ -2,7 +2,6 @@
 // takes that of the tile which is loaded from it or stored to it.
 
 // Says where a matrix's rows start. skeletons/tile/indices.h has another struct like it.
-template <bool IS_TRANSPOSED>
 struct EvenRows {
   i64 stride;
 
@@ -48,4 +47,13 @@ struct Window {
     return column_stride == 1 && rows.start_at_multiples_of(n) && (column | width) % n == 0 &&
            address_of((GLOBAL const E*)matrix) % (n * sizeof(E)) == 0;
   }
+};
+
+template <class W>
+struct TransposedWindow {
+  W plain;
+
+  FUNCTION Interval rows_inside() const { return plain.columns_inside(); }
+  FUNCTION Interval columns_inside() const { return plain.rows_inside(); }
+  FUNCTION auto at(int i, int j) const { return plain.at(j, i); }
 };

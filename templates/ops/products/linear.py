@@ -27,13 +27,19 @@ def _backward(
         grad = ops.activation_backward(
             grad, ops.linear(x, weight, bias, None, residual), activation
         )
-    x_grad = ops.matmul(grad, weight) if "x" in needed else None
-    weight_grad = ops.matmul(as_matrix(grad).T, as_matrix(x)) if "weight" in needed else None
+    # grad may be wider than both, which matmul does not take.
+    x_grad = ops.linear(grad, weight.T) if "x" in needed else None
+    weight_grad = ops.linear(as_matrix(grad).T, as_matrix(x).T) if "weight" in needed else None
     return x_grad, weight_grad, grad, grad
 
 
 @op(
     "T[*rows, k], T[n, k], T[n], T[*rows, n] -> T[*rows, n]",
+    overloads=[
+        {"T": ("f16", "bf16"), "bias": "T|acc", "residual": "acc", "result": "acc"},
+        {"T": "f32", "weight": "f16", "bias": "f16|acc", "residual": "f16|acc"},
+        {"T": "f32", "weight": "bf16", "bias": "bf16|acc", "residual": "bf16|acc"},
+    ],
     error=Bound(4, 2, scale=_error),
     samples=[
         {"rows": (2, 70), "k": 40, "n": 136, "activation": "gelu_tanh"},
@@ -48,6 +54,10 @@ def linear(
     activation: Activation = None,
     residual: Tensor | None = None,
 ) -> Tensor:
-    """Compute activation(x @ weight.T + bias + residual)."""
+    """Compute activation(x @ weight.T + bias + residual).
+
+    With a weight of 16 bits, `x` or `residual` may be f32. The result is then f32, and the bias
+    may be too.
+    """
     y = x @ weight.T + (0 if bias is None else bias) + (0 if residual is None else residual)
     return activate(np.asarray(y), activation)

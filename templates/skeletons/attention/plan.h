@@ -12,36 +12,64 @@ struct AttentionTiling {
   int rows, keys, columns, chunk, is_persistent;
 };
 
+// Which keys a query may see.
+struct AttentionSight {
+  i64 key_heads;
+  i64 capacity;  // of a sequence, or -1 if only the device knows
+  i64 window;    // or 0
+  bool is_causal, has_lengths;
+};
+
+// Makes [1, head, token, ...] of [token, head, ...].
+inline void view_as_one_batch(KernelTerm* view, const KernelTerm* terms, int rank) {
+  view[0] = {1};
+  std::copy_n(terms, rank, view + 1);
+  std::swap(view[1], view[2]);
+}
+
+inline void check_softcap(const Call& call, const Argument& cap) {
+  call.require(!cap.given || (cap.real >= 1e-30 && cap.real <= 1e30),
+               "a soft cap must be from 1e-30 to 1e30, or None for no cap");
+}
+
 class AttentionPlan {
  public:
   enum { BATCH, HEAD, TOKEN, COLUMN };
 
   // Each array is given by its terms in the kernels' layout. Only `k` may have other axes.
   AttentionPlan(Call& call, AttentionSchedule& schedule, KernelTerm* q, const KernelTerm* k,
-                const KernelTerm* v, bool is_located, bool is_causal)
-      : call_(call),
-        schedule_(schedule),
-        q_(q),
-        value_width_(v[COLUMN].size),
-        is_located_(is_located),
-        is_causal_(is_causal) {
-    // How many keys are located is known only on the device, so the array's room stands in.
-    keys = is_located ? k[0].size * k[1].size * k[2].size : k[TOKEN].size;
-    if (is_causal) keys = std::min(keys, q[TOKEN].size);
-    group_ = is_located ? 1 : q[HEAD].size / std::max<i64>(k[HEAD].size, 1);
+                const KernelTerm* v, AttentionSight sight)
+      : call_(call), schedule_(schedule), q_(q), value_width_(v[COLUMN].size), sight_(sight) {
+    constexpr i64 kMost = AttentionSchedule::MOST_TOKENS;
+    call.require(std::max(queries(), sight.capacity) <= kMost,
+                 "it takes at most 2147418112 tokens");
+    call.require(sight.key_heads > 0 && q[HEAD].size % sight.key_heads == 0,
+                 "the heads of its queries must be a multiple of those of its keys");
+    call.require(sight.window >= 0, "a window must be at least 1");
+    group_ = q[HEAD].size / sight.key_heads;
+    schedule.queries = extent_of(queries());
+    schedule.capacity = i32(sight.capacity < 0 ? kMost : sight.capacity);
+    schedule.window = i32(sight.window ? std::min(sight.window, kMost) : kMost);
+    schedule.is_causal = sight.is_causal;
+    schedule.is_plain = !(sight.has_lengths || sight.window);
+    // Without a capacity, the array's room stands in.
+    keys = sight.capacity < 0 ? k[0].size * k[1].size * k[2].size : sight.capacity;
+    if (sight.is_causal)
+      keys = std::min(keys, queries() + (sight.has_lengths ? schedule.window - 1 : 0));
   }
 
+  bool sees_all() const { return !(sight_.is_causal || sight_.has_lengths || sight_.window); }
   i64 heads() const { return q_[BATCH].size * q_[HEAD].size; }
   i64 queries() const { return q_[TOKEN].size; }
 
   // Broadcasts a mask to the scores' four axes.
-  void view_mask(KernelTerm* terms, const Argument& mask, i64 all_keys) {
+  void view_mask(KernelTerm* terms, const Argument& mask) {
     const View& view = mask.view;
     const int missing = 4 - (mask.given ? view.shape.size() : 0);
     bool fits = missing >= 0;
     for (int axis = 0; axis < 4 && fits; ++axis) {
       const i64 size = axis < missing ? 1 : view.shape[axis - missing];
-      terms[axis] = {axis == COLUMN ? all_keys : q_[axis].size,
+      terms[axis] = {axis == COLUMN ? sight_.capacity : q_[axis].size,
                      size == 1 ? 0 : view.strides[axis - missing]};
       fits = size == 1 || size == terms[axis].size;
     }
@@ -52,7 +80,11 @@ class AttentionPlan {
   // Makes the heads that share keys one head with all their queries, if the strides of these arrays
   // allow. Then a few queries fill more of a tile, and the keys are read once.
   void pack_heads(std::initializer_list<KernelTerm*> arrays) {
-    if (is_causal_ || group_ <= 1 || queries() * group_ >> 30) return;
+    constexpr i64 kFewQueries =
+        32;  // with more, a tile gains by leaving out the keys that it hides
+    const bool has_diagonal = sight_.is_causal || sight_.window;
+    if ((has_diagonal && queries() > kFewQueries) || group_ <= 1 || queries() * group_ >> 30)
+      return;
     for (const KernelTerm* terms : arrays)
       if (queries() > 1 && terms[HEAD].stride != terms[TOKEN].stride * queries()) return;
     for (KernelTerm* terms : arrays) {
@@ -60,16 +92,18 @@ class AttentionPlan {
       terms[TOKEN] = {terms[TOKEN].size * group_, step};
       terms[HEAD] = {terms[HEAD].size / group_, terms[HEAD].stride * group_};
     }
-    group_ = 1;
+    group_ = 1, schedule_.is_packed = true, schedule_.is_plain &= !has_diagonal;
   }
 
   // How many of the mask's own elements there are along an axis.
   i64 mask_size(int axis) const { return mask_[axis].stride ? mask_[axis].size : 1; }
 
-  // Whether to copy the mask for TMA. A view that repeats its elements might become as large as the
-  // scores.
+  // Whether to copy the mask: one of bool to make it T, and any other for TMA. A view of those that
+  // repeats its elements might become as large as the scores.
   bool copies_mask(const Argument& mask) const {
-    if (!mask.given || !has_architecture(call_, "sm_90") || keys == 0) return false;
+    if (!mask.given || keys == 0) return false;
+    if (mask.view.dtype != call_.dtype) return true;
+    if (!is_half(call_.dtype) || !has_architecture(call_, "sm_90")) return false;
     const KernelTerm* m = mask_;
     const i64 bytes = call_.address(mask.view) | 2 * (m[0].stride | m[1].stride | m[2].stride);
     const i64 rows = mask_size(BATCH) * mask_size(HEAD) * mask_size(TOKEN);
@@ -79,7 +113,7 @@ class AttentionPlan {
 
   void use_copy_of_mask(const KernelTerm* copy) {
     for (int axis = 0; axis < 4; ++axis)
-      mask_[axis].stride = copy[axis].size > 1 ? copy[axis].stride : 0;
+      mask_[axis].stride = mask_size(axis) > 1 ? copy[axis].stride : 0;
   }
 
   // `is_even` says that all tiles see as many keys.
@@ -106,7 +140,6 @@ class AttentionPlan {
     s.tile_rows = extent_of(std::min<i64>(tiling.rows, queries()));
     s.tiles = s.whole = i32(blocks = tiles);
     s.pitch = s.range = extent_of(1);
-    s.is_causal = is_causal_;
     if (tiles == 0) return;
     if (tiling.is_persistent && is_even) return cut_last_wave(steps);
     cut_all(tiling);
@@ -154,7 +187,7 @@ class AttentionPlan {
     const i64 tiles = schedule_.tiles, filling = resident * call_.device_info().processors / tiles;
     const i64 longest = std::max<i64>(is_half(call_.dtype) ? 1 << 16 : 1 << 11, queries() * group_);
     const i64 useful = std::max(std::min(keys / least_keys, kQuickMerge), keys / (8 * kLeastKeys));
-    const i64 needed = is_causal_ || is_located_ ? 1 : divide_up(keys, longest);
+    const i64 needed = sight_.capacity < 0 ? 1 : divide_up(keys, longest);
     const i64 splits =
         std::min(std::max(std::min(filling, useful), needed), (i64(1) << 29) / tiles);
     if (splits > 1) cut(tiles, splits, 1, tiles * splits, 1);
@@ -165,7 +198,7 @@ class AttentionPlan {
   const KernelTerm* const q_;
   KernelTerm* mask_ = nullptr;
   const i64 value_width_;
-  const bool is_located_, is_causal_;
+  const AttentionSight sight_;
   i64 group_;
 };
 

@@ -2,8 +2,30 @@
 
 struct AttentionPosition {
   i64 batch, head;
-  int query, key;
+  int query, key, key_head;
 };
+
+// Which of its head's queries a row is, where heads may be packed.
+FUNCTION int query_in_head(PARAMETER AttentionSchedule& schedule, u32 row) {
+  return fast_divmod(row, schedule.queries);
+}
+
+// The first of the `window` keys before `end`.
+FUNCTION int start_of_window(int end, int window) { return max(end, window) - window; }
+
+struct AttentionCache {
+  int length, first_end;  // of its filled keys, and just past the first query's place
+};
+
+FUNCTION AttentionCache full_cache(PARAMETER AttentionSchedule& schedule) {
+  return {schedule.capacity, 1};
+}
+
+// A length that is out of range is a fault, and its queries see no key.
+FUNCTION AttentionCache filled_cache(PARAMETER AttentionSchedule& schedule, i64 given) {
+  const int length = u64(given) <= u64(schedule.capacity) ? int(given) : 0;
+  return {length, length - int(schedule.queries.size) + 1};
+}
 
 struct AttentionTile {
   int number, batch, head, key_head, first_query, first_column;
@@ -11,13 +33,16 @@ struct AttentionTile {
 
 // Causal tiles differ in length. The last section ends with its shortest, and each other one runs
 // the opposite way to the next, so that blocks which take tiles in turn get equal sums.
-FUNCTION AttentionTile attention_tile(PARAMETER AttentionSchedule& schedule, int number) {
+FUNCTION AttentionTile attention_tile(PARAMETER AttentionSchedule& schedule, int number,
+                                      bool has_slices = true) {
   u32 section = number;
-  const int slice = fast_divmod(section, schedule.slices);
+  const int slice = has_slices ? fast_divmod(section, schedule.slices) : 0;
   u32 rank = fast_divmod(section, schedule.section_tiles);
   const int later = schedule.sections - 1 - section;
-  u32 batch = section * u32(schedule.section.size) +
-              fast_divmod(rank, later ? schedule.section : schedule.last_section);
+  u32 batch = section;
+  if (schedule.section.size > 1)
+    batch = section * u32(schedule.section.size) +
+            fast_divmod(rank, later ? schedule.section : schedule.last_section);
   const int head = fast_divmod(batch, schedule.heads);
   const int row_tile = later % 2 ? rank : int(schedule.row_tiles.size) - 1 - rank;
   return {number,
@@ -50,19 +75,32 @@ FUNCTION AttentionSplit attention_split(PARAMETER AttentionSchedule& schedule, i
 // What a block does.
 struct AttentionWork {
   AttentionTile tile;
+  AttentionCache cache;
   int start, end;                // of the keys that some query sees
   int shared_start, shared_end;  // and of those that all do
   int first_key, steps, place;   // of its split
 
+  // TMA loads whole tiles. If they `end_together` with the keys, none reaches a cache's empty
+  // slots, whose NaN would need the second path.
   template <u32 KEYS>
-  FUNCTION void take(PARAMETER AttentionSchedule& schedule, AttentionSplit split) {
-    first_key = start, steps = (max(end - start, 0) + KEYS - 1) / KEYS, place = split.place;
+  FUNCTION void take(PARAMETER AttentionSchedule& schedule, AttentionSplit split,
+                     bool end_together) {
+    steps = (max(end - start, 0) + KEYS - 1) / KEYS, place = split.place;
+    first_key = end_together ? end - steps * int(KEYS) : start;
     if (place != AttentionSplit::WHOLE) {
       const int unit = divide_narrow(steps + int(schedule.pitch.size) - 1, schedule.pitch);
       const int skipped = min(split.first * unit, steps);
       first_key += skipped * KEYS, steps = min(split.end * unit, steps) - skipped;
     }
-#if defined(__CUDA_ARCH__) && !defined(KW_SIMULATED)
+#if defined(__AMDGCN__)  // which has few scalar registers, and on RDNA no vector ones to spare
+    cache = {per_lane(cache.length), per_lane(cache.first_end)};
+    start = per_lane(start), end = per_lane(end), tile.number = per_lane(tile.number);
+    shared_start = per_lane(shared_start), shared_end = per_lane(shared_end);
+    if (WARP == 64) {
+      tile.batch = per_lane(tile.batch), tile.head = per_lane(tile.head);
+      tile.key_head = per_lane(tile.key_head);
+    }
+#elif defined(__CUDA_ARCH__) && !defined(KW_SIMULATED)
     // Or nvcc works these out again for each load, which a producer thread has no time for.
     asm volatile(""
                  : "+r"(tile.batch), "+r"(tile.head), "+r"(tile.key_head), "+r"(tile.first_query),
@@ -75,4 +113,14 @@ struct AttentionWork {
 template <class A>
 FUNCTION bool is_extreme_scale(A scale) {
   return scale != 0 && !(abs(scale) > A(1e-20f) && abs(scale) < A(1e20f));
+}
+
+// Lambert's continued fraction. It is slow, but unlike tanh has no constants to keep in registers.
+template <class A>
+FUNCTION A tanh_by_fraction(A x) {
+  if (abs(x) > 20) return copysign(A(1), x);
+  A rest = 101;
+  NO_UNROLL for (int odd = 99; odd > 0; odd -= 2)
+    rest = odd + x * x / rest;
+  return x / rest;
 }

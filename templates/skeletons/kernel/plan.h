@@ -93,6 +93,20 @@ inline u64 reach_of(const View& view) {
   return reach;
 }
 
+// The greatest power of two up to 16 of whose bytes each row starts at a multiple; or 0 if the last
+// axis is not contiguous.
+inline i64 alignment_of(const Call& call, const Argument& array) {
+  const View& view = array.view;
+  if (!array.given || view.empty()) return 16;
+  u64 bits = call.address(view) | 16;
+  for (int axis = 0, last = view.shape.size() - 1; axis <= last; ++axis) {
+    if (view.shape[axis] == 1) continue;
+    if (axis == last && view.strides[axis] != 1) return 0;
+    if (axis < last) bits |= view.strides[axis] * size_of(view.dtype);
+  }
+  return bits & -bits;
+}
+
 inline Dims strides_of(const Argument& array) { return array.given ? array.view.strides : Dims(); }
 
 // The bytes of dynamic shared memory that a kernel may ask for. Block-wide calls need 2 KB too.

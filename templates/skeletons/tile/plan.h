@@ -24,7 +24,7 @@ struct TileMap {
   Buffer data;
   int first_term, rank, element_bytes;
   u32 box_rows;
-  bool is_stored, is_view;  // see Window::is_row
+  bool is_stored, repeats_rows;  // see Window::is_row
 };
 
 inline Buffer data_of(const Argument& array) { return array.given ? array.view.data : Buffer{}; }
@@ -63,8 +63,8 @@ inline bool describe(const Call& call, const TileMap& array, const KernelTerm* t
     const KernelTerm& term = terms[array.first_term + array.rank - 1 - axis];
     const i64 bytes = term.stride * array.element_bytes;
     if (term.size < 1 || term.size > 1 << 30 || term.folds) return false;
-    if (axis == 1 && bytes == 0 && array.is_view) tiling.box[1] = 1;
-    if (term.size == 1 || (axis > 1 - array.is_view && bytes == 0)) continue;
+    if (axis == 1 && bytes == 0 && array.repeats_rows) tiling.box[1] = 1;
+    if (term.size == 1 || (axis > 1 - array.repeats_rows && bytes == 0)) continue;
     if (axis == 0 ? term.stride != 1 : bytes <= 0 || bytes % 16 || bytes >> 40) return false;
     tiling.shape[axis] = term.size, tiling.strides[axis] = bytes;
   }

@@ -23,7 +23,8 @@ LENGTH = 1 << 16  # of the Arrays that threads share
 def calls_for(device):
     """Ops and NumPy keywords. On a GPU some are of 16 bits, and so reach the matrix units."""
     f16, f32 = ELEMENTS["f16"], ELEMENTS["f32"]
-    calls = [(op, f32, case) for op in OPS.values() for case in busy_cases(op, f32)]
+    singles = [op for op in OPS.values() if f32 in op.declaration.dtypes]
+    calls = [(op, f32, case) for op in singles for case in busy_cases(op, f32)]
     if device == "cuda":
         halves = [op for op in OPS.values() if f16 in op.declaration.dtypes]
         calls += [(op, f16, case) for op in halves for case in larger_cases(op)[::5]]

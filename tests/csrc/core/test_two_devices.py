@@ -25,7 +25,10 @@ def test_every_op_runs_where_its_arrays_are_and_refuses_a_mixture(build):
         for name, dtype in dtypes.items():
             op, call = OPS[name], getattr(kw, name)
             arguments = arguments_of(op, ELEMENTS[dtype])
-            if "dtype" in arguments:  # of those that were simulated
+            if "dtype" in arguments and name not in (
+                "quantize",
+                "scaled_linear",
+            ):  # of those that were simulated
                 arguments["dtype"] = dtype
             placed = with_arrays(lambda values: kw.asarray(values, second), arguments)
             returned = call(**placed)

@@ -34,7 +34,11 @@ def split(op, arguments):
 
 
 def floats_of(op):
-    return [dtype for dtype in op.declaration.dtypes if dtype in FLOATS]
+    return [d for d in op.declaration.dtypes if d in FLOATS] or op.declaration.dtypes
+
+
+def usual_dtype(op):
+    return F32 if F32 in op.declaration.dtypes else op.declaration.dtypes[0]
 
 
 @cache
@@ -51,7 +55,7 @@ def cases_of(name):
 def accepts(op, case):
     """A plan may refuse what the declaration allows, such as the largest of no elements."""
     try:
-        getattr(kw, op.name)(**arguments_in(op, F32, case))
+        getattr(kw, op.name)(**arguments_in(op, usual_dtype(op), case))
     except ValueError:
         return False
     return True
@@ -87,7 +91,10 @@ def test_an_op_gives_the_bits_of_a_plain_call(device, x64, name):
 def test_vmap_gives_what_a_loop_does(device, x64, name):
     op = OPS[name]
     case = next(case for case in cases_of(name) if resolve(op.declaration, case).largest > 50)
-    calls = [arguments_in(op, F32, replace(case, seed=seed, special=False)) for seed in range(3)]
+    calls = [
+        arguments_in(op, usual_dtype(op), replace(case, seed=seed, special=False))
+        for seed in range(3)
+    ]
     members, rest = [split(op, call)[0] for call in calls], split(op, calls[0])[1]
     stacked = jax.tree.map(lambda *arrays: np.stack(arrays), *members)
 

@@ -131,7 +131,7 @@ def test_a_gradient_that_nothing_uses_is_not_computed():
     def products(places):
         gradient = jax.grad(lambda x, weight: kw.linear(x, weight).sum(), places)
         text = jax.jit(gradient).lower(normal(4, 6), normal(5, 6)).compile().as_text()
-        return text.count('custom_call_target="kernelwright.matmul"')
+        return text.count('custom_call_target="kernelwright.linear"')
 
     assert (products(1), products((0, 1))) == (1, 2)
 
@@ -242,3 +242,11 @@ def test_a_shared_weights_gradient_may_be_sharded_and_differentiated_again(mesh)
         return jax.jit(size)(normal(64, 32), normal(32, 32))
 
     assert_close(second(kw.linear), second(lambda x, w: (w * x).sum(-1)))
+
+
+def test_an_overloads_gradients_have_their_inputs_dtypes():
+    x, weight = jnp.full((2, 4), 1e5, jnp.float32), jnp.ones((3, 4), jnp.bfloat16)
+    total, slopes = jax.jit(jax.value_and_grad(lambda *a: kw.linear(*a).sum(), (0, 1)))(x, weight)
+    assert (total, total.dtype) == (2.4e6, x.dtype)
+    assert [slope.dtype for slope in slopes] == [x.dtype, weight.dtype]
+    assert (slopes[0] == 3).all() and (slopes[1] == jnp.bfloat16(2e5)).all()

@@ -250,3 +250,22 @@ def test_a_backward_that_has_changed_is_not_taken_from_pytorchs_cache(torch, tmp
     rules = (package / "_rules.py").read_text()
     (package / "_rules.py").write_text(rules.replace("ops.mul(grad, result)", "ops.mul(grad, 5)"))
     assert run_python(script, **cache) == "5.0"
+
+
+@pytest.mark.parametrize("wide", [0, 2], ids=["x", "residual"])
+def test_an_overloads_dtypes_hold_in_a_graph_and_its_gradients(torch, compiled, wide):
+    torch.manual_seed(0)
+    arrays = [torch.randn(shape).bfloat16() for shape in [(5, 8), (3, 8), (5, 3)]]
+    arrays[wide] = arrays[wide].float()
+    exact = [a.double().requires_grad_() for a in arrays]
+    wanted = torch.autograd.grad((exact[0] @ exact[1].T + exact[2]).square().sum(), exact)
+
+    def layer(x, weight, residual):
+        return kw.linear(x, weight, residual=residual)
+
+    for function in layer, compiled(layer):
+        y = function(*(a.requires_grad_() for a in arrays))
+        assert y.dtype == torch.float32
+        got = torch.autograd.grad(y.square().sum(), arrays)
+        for grad, array, slope in zip(got, arrays, wanted, strict=True):
+            torch.testing.assert_close(grad, slope.to(array.dtype))

@@ -147,5 +147,6 @@ def test_only_ops_that_pytorch_lacks_have_no_samples():
     # PyTorch has upsample too, but none of its samples scales by a whole number.
     shared = {op for op, _ in TRANSLATIONS.values()} | {"batch_norm_training", "upsample", "swiglu"}
     shared.add("sample")  # whose random numbers are not PyTorch's
+    shared |= {"paged_attention", "ragged_attention", "grouped_linear"}  # which OpInfo lacks
     families = {OPS[name].declaration.path.parent.name for name in set(OPS) - shared}
-    assert families == {"gradients", "molecules", "position", "random", "stencil"}
+    assert families == {"gradients", "molecules", "position", "quantised", "random", "stencil"}

@@ -26,7 +26,8 @@ def cases_of(op, shape, views=None, out="dense"):
         for term in terms
     }
     arguments = {p.name: Operand((views or {}).get(p.name, "dense")) for p in declaration.inputs}
-    arguments |= {p.name: "f32" for p in declaration.of_kind(Kind.dtype)}
+    other = "f8e4m3" if op.name == "quantize" else "f32"
+    arguments |= {p.name: other for p in declaration.of_kind(Kind.dtype)}
     arguments |= {p.name: p.choices[0] for p in declaration.of_kind(Kind.choice) if p.required}
     arguments |= {p.name: 1 for p in declaration.of_kind(Kind.number)}
     arguments |= {p.name: 1 for p in declaration.of_kind(Kind.integer) if p.required}
@@ -94,6 +95,7 @@ def test_a_full_reduction_gives_a_0d_array(device):
 def test_the_same_call_gives_the_same_bits(op, dtype, device):
     x = place(np.random.default_rng(0).normal(size=(2, 300_000)).astype(np.float32), device)
     arguments = {p.name: x for p in op.declaration.inputs if p.required}
+    arguments |= {p.name: "i8" for p in op.declaration.of_kind(Kind.dtype)}
 
     def bits():
         results = outputs_of(op, arguments, getattr(kw, op.name)(**arguments))

@@ -20,6 +20,7 @@ ROWS = [
     for name in on_skeleton("rows", "reduce")
     if sum(p.required for p in OPS[name].declaration.inputs) == 1
     if OPS[name].declaration.space != "space"  # which are in test_channel_norms.py
+    if name != "quantize"  # which is in test_quantised.py
 ]
 NORMS = ["layer_norm", "rms_norm"]
 # Either side of a vector, a warp, a block, a CPU's span and a row that is held in registers.

@@ -60,7 +60,9 @@ ELSEWHERE = {
     *("matmul", "gemm", "linear"),  # test_products.py
     *("sort", "topk", "sample", "index_add"),  # test_opinfo.py and tests/templates/ops/sorting
     "conv",  # tests/templates/ops/convolution
-    "attention",  # tests/templates/ops/attention
+    *("attention", "paged_attention", "ragged_attention"),  # tests/templates/ops/attention
+    *("quantize", "scaled_linear", "quantize_int4", "int4_linear"),  # test_quantised.py
+    "grouped_linear",  # the same
     *("max_pool", "avg_pool", "upsample", "rope"),  # test_spatial.py
     *("batch_norm", "batch_norm_training", "group_norm", "instance_norm"),  # test_spatial.py
     "diffusion3d",  # PyTorch has none: stencil/test_convergence.py has analytic solutions

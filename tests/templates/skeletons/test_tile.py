@@ -322,5 +322,6 @@ def test_the_tutorials_soft_cap_compiles(tmp_path):
 def test_the_reference_pages_fragments_are_from_tested_ops():
     page = (ROOT / "docs" / "authoring" / "tiles.md").read_text()
     shown = "".join(re.findall(r"^```cpp\n(.*?)^```$", page, re.M | re.S)).splitlines()
-    tested = {line.strip() for text in FILES.values() for line in text.splitlines()}
+    library = [path.read_text() for path in ROOT.glob("templates/ops/quantised/*.j2")]
+    tested = {line.strip() for text in (*FILES.values(), *library) for line in text.splitlines()}
     assert shown and {line.strip() for line in shown} <= tested

@@ -114,3 +114,22 @@ def test_a_constant_is_made_of_numbers_that_come_before_it(constants, message):
 
     with pytest.raises(AuthorError, match=message):
         op("T[n] -> T[n]", constants=constants)(step)
+
+
+@pytest.mark.parametrize(
+    ("overload", "message"),
+    [
+        ({"y": "f32"}, "overloads is a list of dicts"),
+        ({"T": "i8", "y": "f32"}, "T is one of the op's floats"),
+        ({"T": "f16", "x": "f32"}, "'x' is none of y, result"),
+        ({"T": "f16", "y": "i32"}, "y may be T, acc"),
+        ({"T": "f16", "y": "acc", "result": "T|acc"}, "result may be T, acc"),
+        ({"T": "f16", "result": "acc"}, "gives some input a single type that is not T"),
+        ({"T": "f32", "y": "acc"}, "gives some input a single type that is not T"),
+    ],
+)
+def test_an_overload_that_no_call_could_choose_is_refused(overload, message):
+    def binary(x: Tensor, y: Tensor): ...
+
+    with pytest.raises(AuthorError, match=message):
+        op("T[n], T[n] -> T[n]", overloads=[overload])(binary)

@@ -24,6 +24,10 @@ def write(folder, name, signature=SIGNATURE, more="", parent="attention.j2", **b
     (folder / f"{name}.py").write_text(DECLARATION.format(**locals()))
 
 
+def with_integers(size):
+    return {"signature": SIGNATURE.replace(" ->", f", i32[{size}] ->"), "more": ", own: Tensor"}
+
+
 def rendered(folder, name, dtype="f16"):
     (op,) = load_ops(folder, [name], [ELEMENTS[dtype]])
     return render(op, BACKENDS["cuda"]).text
@@ -32,14 +36,19 @@ def rendered(folder, name, dtype="f16"):
 @pytest.mark.parametrize(
     ("parts", "message"),
     [
-        ({"signature": SIGNATURE.replace("b, ", "")}, "takes q, k and v first, with four axes"),
+        ({"signature": SIGNATURE.replace("b, ", "")}, "with the block offsets, and else four"),
         ({"signature": SIGNATURE.replace("n, d", "n, e")}, "the sizes of attention.j2 match as"),
-        ({"signature": SIGNATURE.replace("b, g", "p, g")}, "q and k have one batch size"),
+        ({"signature": SIGNATURE.replace("b, g", "p, g")}, "q and k have one first size"),
         ({"more": ", score: float"}, "'score' cannot name a parameter: attention.j2 reserves it"),
         ({"width": "72"}, "mine.j2:2: error: width is a multiple of 16 up to 512, not '72'"),
-        ({"locate": "0, 0, at.key"}, "mine.j2:2: error: locate needs the block end_key"),
+        ({"locate": "0, 0, at.key"}, "mine.j2:2: error: locate needs the block lengths or end_key"),
         ({"more": ", log: bool"}, "'log' cannot name a parameter"),
         ({"mask": "q"}, "mine.j2:2: error: mask names an input of T"),
+        ({"softcap": "30.0"}, "mine.j2:2: error: softcap names a float parameter"),
+        ({"lengths": "n"}, "mine.j2:2: error: lengths names an input such as i32[b]"),
+        ({"capacity": "n"}, "mine.j2:2: error: this block goes with locate"),
+        (with_integers("h") | {"lengths": "own"}, "an element for each sequence of the batch"),
+        (with_integers("s") | {"offsets": "own"}, "three axes with the block offsets"),
         ({"causal": "is_causal"}, "mine.j2:2: error: "),
         ({"variants": "cuda: BM=64"}, "mine.j2:2: error: variants needs BM and BN for cuda"),
         (

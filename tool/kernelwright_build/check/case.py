@@ -20,7 +20,7 @@ class Operand:
 
     view: str = "dense"
     broadcast: str | None = None  # which of the "..." axes it keeps: the last, the others or none
-    wide: bool = False  # of the second type, where the signature says "T|acc" or "i32|i64"
+    wide: bool = False  # of the second type, where the signature has two, as in "T|acc"
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,7 @@ class Case:
     extreme: str | None = (
         None  # the kind of values that arrays with no domain have: see extremes.py
     )
+    overload: int = 0  # which of the declaration's it takes, counted from 1
 
     @property
     def operands(self) -> dict[str, Operand]:
@@ -46,6 +47,7 @@ class Case:
         fields += ["+special"] if self.special else []
         fields += [f"+{self.extreme}"] if self.extreme else []
         fields += [] if self.sample is None else [f"+sample={self.sample}"]
+        fields += [f"+overload={self.overload}"] if self.overload else []
         return ",".join([*fields, f"+seed={self.seed}"])
 
 
@@ -81,6 +83,7 @@ def parse_case(text: str, op: Declaration) -> Case:
             else None,
             seed=int(fields.pop("+seed")),
             extreme=next((kind for kind in EXTREMES if fields.pop(f"+{kind}", None) == ""), None),
+            overload=range(len(op.overloads) + 1)[int(fields.pop("+overload", 0))],
         )
         if fields or case.out not in (None, IN_PLACE, *VIEWS):
             raise ValueError(f"{next(iter(fields), case.out)} is unknown")

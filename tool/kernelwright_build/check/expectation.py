@@ -12,7 +12,7 @@ from ..declare.dtypes import Element, dtype_named
 from ..declare.parameters import Kind, Parameter
 from ..declare.references import Scaled
 from ..declare.signature import INDEX
-from ..render.instance import Instance
+from ..render.instance import Instance, instances
 from .difference import Fault
 from .numbers import bits, holds_floats, numpy_dtype, rounded, widened
 
@@ -59,8 +59,17 @@ class Expectation:
 
 
 def instance_of(op: Declaration, dtype: Element, arguments: Mapping[str, Any]) -> Instance:
+    """The first that the arrays' dtypes fit, or else the one with no overload."""
     chosen = [dtype_named(arguments.get(p.name, p.default)) for p in op.of_kind(Kind.dtype)]
-    return Instance(dtype, chosen[0] if op.converts else None)
+    every = instances(op, [dtype], chosen) if op.overloads else []
+
+    def fits(instance: Instance, p: Parameter) -> bool:
+        if isinstance(array := arguments.get(p.name), np.ndarray):
+            return array.dtype in map(numpy_dtype, instance.elements(p))
+        return not (instance.overload and instance.overload.needs(p))
+
+    fitting = (own for own in every if all(fits(own, p) for p in op.inputs))
+    return next(fitting, Instance(dtype, chosen[0] if op.converts else None))
 
 
 def expect(op: Declaration, dtype: Element, arguments: Mapping[str, Any]) -> list[Expectation]:

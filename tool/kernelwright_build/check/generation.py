@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..declare.dtypes import Element, dtype_named
+from ..declare.overloads import Overload
 from ..declare.parameters import Kind, Parameter
 from ..declare.signature import BROADCAST
 from ..errors import AuthorError
@@ -56,8 +57,16 @@ def generate_cases(
     op: Op, dtypes: Sequence[Element], dtype: Element, seed: int, effort: Effort
 ) -> list[Case]:
     """The cases for `T = dtype`. A DType parameter that is not T takes each of `dtypes`."""
+    source = random.Random(f"{op.name} {dtype.name} {seed}")
+    if choices := op.declaration.choices:
+        dtypes = [each for each in dtypes if each in choices] or choices
+    overloads = None, *(o for o in op.declaration.overloads if dtype in o.dtypes)
+    draws = (_Draw(op, dtypes, dtype, overload, source) for overload in overloads)
+    return [case for draw in draws for case in _cases(op, draw, effort)]
+
+
+def _cases(op: Op, draw: "_Draw", effort: Effort) -> list[Case]:
     budget = BUDGETS[effort]
-    draw = _Draw(op, dtypes, dtype, random.Random(f"{op.name} {dtype.name} {seed}"))
     elements = budget.elements if op.is_loop or op.is_stencil else _HAND_WRITTEN_ELEMENTS
     small = min(budget.random_elements, elements)
     cases: list[Case | None] = []
@@ -79,20 +88,30 @@ def generate_cases(
 
 class _Draw:
     def __init__(
-        self, op: Op, dtypes: Sequence[Element], dtype: Element, source: random.Random
+        self,
+        op: Op,
+        dtypes: Sequence[Element],
+        dtype: Element,
+        overload: Overload | None,
+        source: random.Random,
     ) -> None:
         self.op = op.declaration
         self.outs = (None, None, *WRITABLE_VIEWS, *[IN_PLACE] * (2 * bool(op.out_may_be)))
         self.staggered = op.staggered
         self.follows = op.follows
         self.dtypes = dtypes if self.op.converts else [dtype]
-        self.instance = Instance(dtype, dtypes[0] if self.op.converts else None)
+        self.instance = Instance(dtype, dtypes[0] if self.op.converts else None, (), overload)
+        self.needed = [p for p in self.op.inputs if overload and overload.needs(p)]
         self.random = source
         self.symbols = {n: many for n, many in self.op.symbols.items() if n not in self.op.derived}
 
     def accepted(self, draw: Callable[[], Case], elements: float) -> Case | None:
         for _ in range(_ATTEMPTS):
             case = self._with_built_dtype(self._without_caches(draw()))
+            if overload := self.instance.overload:
+                absent = {p.name: Operand() for p in self.needed if p.name not in case.operands}
+                arguments = {**case.arguments, **absent}
+                case = replace(case, arguments=arguments, overload=overload.number)
             shapes = resolve(self.op, case)
             if shapes and shapes.largest <= elements:
                 return case

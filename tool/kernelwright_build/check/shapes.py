@@ -34,6 +34,9 @@ def resolve(op: Declaration, case: Case) -> Shapes | None:
     inputs = {p.name: _shape(p, case) for p in op.inputs if p.name in case.operands}
     if any(inputs[name] != np.shape(array) for name, array in sample_arrays(op, case).items()):
         return None
+    needed = [p for p in op.inputs if case.overload and op.overloads[case.overload - 1].needs(p)]
+    if any(p.name not in inputs for p in needed):
+        return None
     typed = [p.name in inputs for p in op.inputs if p.pattern.element == "T"]
     if typed and not any(typed) and len(op.dtypes) > 1:
         return None

@@ -19,9 +19,15 @@ def shrink(trial: Trial, case: Case, difference: Difference) -> Difference:
         if str(candidate) in tried:
             continue
         tried.add(str(candidate))
-        if smaller := trial.run(candidate):
+        smaller = trial.run(candidate)
+        # A sample's own offsets or lengths may be a fault at another size.
+        if smaller and _is_refusal(smaller) <= _is_refusal(difference):
             difference, candidates = smaller, _simpler(trial.declaration, candidate)
     return difference
+
+
+def _is_refusal(difference: Difference) -> bool:
+    return difference.fault.problem.startswith(("the op raised ValueError", "the op raised Index"))
 
 
 def _simpler(op: Declaration, case: Case) -> Iterator[Case]:

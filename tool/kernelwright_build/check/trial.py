@@ -73,9 +73,10 @@ class Trial:
     def _arguments(self, case: Case, shapes: Shapes) -> dict[str, Any]:
         op, arguments = self.declaration, dict(case.arguments)
         instance, attempt = instance_of(op, self.dtype, arguments), partial(raised, op, self.dtype)
+        instance = replace(instance, overload=(None, *op.overloads)[case.overload])
         for limits in ceilings(op, case, shapes):
             for p in (p for p in op.inputs if p.name in case.operands):
-                element = instance.value(p) if case.operands[p.name].wide else instance.element(p)
+                element = instance.elements(p)[-case.operands[p.name].wide]
                 shape, ceiling = shapes.inputs[p.name], limits.get(p.name)
                 arguments[p.name] = draw_values(op, case, p, shape, element, ceiling)
             if not limits or not isinstance(attempt(arguments), IndexError):

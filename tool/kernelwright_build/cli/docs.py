@@ -38,6 +38,11 @@ def _section(op: Op) -> list[str]:
     if declared.converts and declared.choices != declared.dtypes:
         (chooser,) = declared.of_kind(Kind.dtype)
         facts += [f"{_code(chooser.name)} is one of {', '.join(e.name for e in declared.choices)}"]
+    facts += [
+        f"Or, where T is {' or '.join(e.name for e in overload.dtypes)}: "
+        + ", ".join(f"{_code(name)} is {_code(element)}" for name, element in overload.elements)
+        for overload in declared.overloads
+    ]
     facts += [f"`out` may be {_code(name)}" for name in declared.out_may_be]
     facts += [f"{_code(p.name)} is updated in place" for p in declared.inputs if p.written]
     facts += _coverage(op)

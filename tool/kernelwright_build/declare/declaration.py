@@ -13,16 +13,16 @@ from ..errors import AuthorError
 from .architectures import Architecture, read_architectures
 from .backwards import Backward, read_backward
 from .constants import Constant, read_constants
-from .dtypes import DTYPES, ELEMENTS, FLOATS, Element, dtype_named
+from .dtypes import ELEMENTS, FLOATS, Element, dtype_named, dtypes_named
 from .expressions import Expression, Scope
 from .indices import Domain, IndexKind, Range, read_domain
+from .overloads import Overload, read_overloads
 from .parameters import Kind, Parameter, read_parameter
-from .signature import BROADCAST, INDEX, Pattern, parse_signature
+from .signature import BROADCAST, INDEX, MASK, Pattern, parse_signature
 
 # The sizes of the arrays in `kw::Call` (csrc/core/call.h).
 MAX_ARGUMENTS = 24
 MAX_SYMBOLS = 16
-_GROUPS = {"all": DTYPES, "floats": FLOATS}
 _ATOMICS = (
     "It adds with float atomics, so the same call may give other bits, and it refuses to run\n"
     "under `torch.use_deterministic_algorithms(True)`."
@@ -64,6 +64,7 @@ class Declaration:
     results: tuple[Parameter, ...]
     dtypes: tuple[Element, ...]
     choices: tuple[Element, ...]  # of a DType parameter that is not T
+    overloads: tuple[Overload, ...]
     symbols: Mapping[str, bool]  # each named size, and whether it is a run of sizes
     derived: Mapping[str, Expression]
     constants: tuple[Constant, ...]
@@ -149,6 +150,7 @@ def op(
     moves_data: bool = False,
     out_may_be: Sequence[str] = (),
     float_atomics: bool = False,
+    overloads: Sequence[Mapping[str, Any]] = (),
 ) -> Callable[[Callable[..., Any]], Declaration]:
     """Declare an op. The function gives its name, parameters, documentation and reference.
 
@@ -170,6 +172,7 @@ def op(
     moves_data: it does no arithmetic on `T`, so kernels take that as an integer of the same size.
     out_may_be: the inputs whose identical view a result of the same type may be.
     float_atomics: it adds with them, so the same call may give other bits.
+    overloads: each maps "T" to some dtypes, and names of arrays to other types that they then have.
     """
     caller = sys._getframe(1)  # inspect.stack() would search every module for each frame
     path, line = Path(caller.f_code.co_filename), caller.f_lineno
@@ -195,6 +198,7 @@ def op(
                 results=results,
                 dtypes=types,
                 choices=choices,
+                overloads=read_overloads(overloads, types, (*parameters, *results)),
                 symbols=scope.symbols,
                 derived=derived,
                 constants=read_constants(constants or {}, scope),
@@ -234,7 +238,7 @@ def _read_dtypes(
     by_name = stated if isinstance(stated, Mapping) else {} if stated is None else {"T": stated}
     for name in by_name.keys() - {"T", chooser}:
         raise AuthorError(f'dtypes: {name!r} is neither "T" nor a DType parameter')
-    listed = {name: _listed(names) for name, names in by_name.items()}
+    listed = {name: dtypes_named(names) for name, names in by_name.items()}
     if any(p.pattern.element == "T" for p in parameters):
         types = listed.get("T", FLOATS)
         return types, listed.get(chooser, types) if chooser else ()
@@ -250,15 +254,6 @@ def _read_dtypes(
             "a DType parameter, or one dtype in dtypes="
         )
     return types, ()
-
-
-def _listed(names: Any) -> tuple[Element, ...]:
-    chosen: set[Element] = set()
-    for name in [names] if isinstance(names, str) else names:
-        chosen.update(_GROUPS.get(str(name)) or [dtype_named(name)])
-    if not chosen:
-        raise AuthorError("dtypes is empty")
-    return tuple(element for element in DTYPES if element in chosen)
 
 
 def _read_parameters(
@@ -344,7 +339,7 @@ def _check(op: Declaration) -> None:
 def _check_types(op: Declaration) -> None:
     for operand in op.operands:
         allowed = ["T", "acc", *ELEMENTS, *(p.name for p in op.of_kind(Kind.dtype))]
-        allowed += [] if operand.written else ["T|acc", INDEX]
+        allowed += [] if operand.written else ["T|acc", INDEX, MASK]
         if operand.pattern.element not in allowed:
             raise AuthorError(
                 f"unknown dtype {operand.pattern.element!r} for {operand.name}; "
@@ -359,7 +354,7 @@ def _check_types(op: Declaration) -> None:
     for p in op.of_kind(Kind.dtype):
         if not p.required and dtype_named(p.default) not in (op.choices or op.dtypes):
             raise AuthorError(f"{p.name} cannot have the default {p.default!r}: see dtypes=")
-    if op.moves_data and (op.converts or op.float_atomics):
+    if op.moves_data and (op.converts or op.overloads or op.float_atomics):
         raise AuthorError("an op that only moves data neither converts it nor adds it")
     if op.float_atomics and op.fidelity == "exact":
         raise AuthorError("an op that adds with float atomics cannot be exact")

@@ -3,6 +3,7 @@
 import math
 import re
 from dataclasses import dataclass
+from typing import Any
 
 from .. import resources
 from ..errors import AuthorError
@@ -103,3 +104,13 @@ def dtype_named(name: object) -> Element:
         if spelling in (element.name, element.numpy):
             return element
     raise AuthorError(f"unknown dtype {spelling!r}; the dtypes are {', '.join(ELEMENTS)}")
+
+
+def dtypes_named(names: Any) -> tuple[Element, ...]:
+    """Those that a name or a list stands for, in which "all" and "floats" are groups."""
+    chosen: set[Element] = set()
+    for name in [names] if isinstance(names, str) else names:
+        chosen.update({"all": DTYPES, "floats": FLOATS}.get(str(name)) or [dtype_named(name)])
+    if not chosen:
+        raise AuthorError("dtypes is empty")
+    return tuple(element for element in DTYPES if element in chosen)

@@ -9,6 +9,7 @@ from ..syntax import parse_expression
 
 BROADCAST = "..."
 INDEX = "i32|i64"  # an input of either type
+MASK = "T|bool"  # the same, for attention.j2's mask
 _OPERAND = re.compile(r"(?:(\w+)\s*:\s*)?(\w+(?:\s*\|\s*\w+)?)\s*(\[.*\])", re.DOTALL)
 
 

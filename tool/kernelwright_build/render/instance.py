@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from ..declare.declaration import Declaration
 from ..declare.dtypes import ELEMENTS, Element
+from ..declare.overloads import Overload
 from ..declare.parameters import Kind, Parameter
 from ..declare.signature import INDEX
 
@@ -15,12 +16,14 @@ class Instance:
     dtype: Element  # T; an integer of its size if the op only moves data
     chosen: Element | None = None  # the value of the op's DType parameter, unless that is T
     variants: tuple[tuple[str, int], ...] = ()  # each integer Literal's name and value
+    overload: Overload | None = None
 
     @property
     def name(self) -> str:
         """What its kernels' symbols end with, as in csrc/core/launch.cpp."""
         types = [element.name for element in (self.dtype, self.chosen) if element]
-        return "_".join([*(str(value) for _, value in self.variants), *types])
+        overload = [f"overload{self.overload.number}"] if self.overload else []
+        return "_".join([*(str(value) for _, value in self.variants), *overload, *types])
 
     @property
     def acc(self) -> Element:
@@ -30,14 +33,19 @@ class Instance:
     def real(self) -> Element:
         return self.dtype.real
 
+    def elements(self, operand: Parameter) -> list[Element]:
+        """The one or two types that an operand may have."""
+        text = self.overload.element_of(operand) if self.overload else operand.pattern.element
+        named = {"T": self.dtype, "acc": self.acc} | ELEMENTS
+        found = (named.get(name, self.chosen or self.dtype) for name in text.split("|"))
+        return list(dict.fromkeys(found))
+
     def element(self, operand: Parameter) -> Element:
-        """An operand's type; the narrower one if it may have two."""
-        named = {"T": self.dtype, "T|acc": self.dtype, "acc": self.acc, INDEX: ELEMENTS["i32"]}
-        return (named | ELEMENTS).get(operand.pattern.element, self.chosen or self.dtype)
+        return self.elements(operand)[0]
 
     def may_be_wide(self, operand: Parameter) -> bool:
-        """Whether a call may give it in its value type instead."""
-        return "|" in operand.pattern.element and self.element(operand) != self.value(operand)
+        """Whether a call may give it in a second type: its value type, or for a mask bool."""
+        return len(self.elements(operand)) > 1
 
     def value(self, operand: Parameter) -> Element:
         """The type in which a body sees an operand's elements."""
@@ -63,6 +71,8 @@ class Instance:
             tests = [f"size_of(call.dtype) == {self.dtype.size}"]
         if self.chosen:
             tests.append(f"call.chosen == DType::{self.chosen.enumerator}")
+        if op.overloads:
+            tests.append(f"call.overload == {self.overload.number if self.overload else 0}")
         places = [parameter.name for parameter in op.parameters]
         tests += [f"call.arguments[{places.index(k)}].integer == {v}" for k, v in self.variants]
         return " && ".join(tests)
@@ -76,8 +86,9 @@ def instances(
         dtypes = list(dict.fromkeys(dtype.bits for dtype in dtypes))
     settings = [[(p.name, value) for value in p.variants] for p in op.of_kind(Kind.variant)]
     return [
-        Instance(dtype, chosen, variants)
+        Instance(dtype, chosen, variants, overload)
         for dtype in dtypes
+        for overload in (None, *(o for o in op.overloads if dtype in o.dtypes))
         for chosen in (choices if op.converts else [None])
         for variants in itertools.product(*settings)
     ]

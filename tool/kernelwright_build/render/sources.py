@@ -110,6 +110,7 @@ def render(op: Op, backend: Backend, *, for_compiler: bool = True) -> Source:
             **context,
             "instance": instance,
             "dtype": instance.dtype.name,
+            "dtype_of": {a.name: instance.element(a).name for a in op.declaration.operands},
             "declare_kernel": declare_kernel,
             "tell_plan": tell_plan,
         }

@@ -59,6 +59,7 @@ class Skeleton:
     hooks: tuple[Callable[..., object], ...] = ()  # what its template may call, by their own names
     reserved: Collection[str] = ()  # names in a body's scope, which no parameter can have
     names_sizes: bool = False  # a body has a variable for each named size
+    masks: bool = False  # it takes an input of T|bool
 
     # For the build.
     family: str = ""  # skeletons of one family share their kernels

@@ -23,7 +23,8 @@ FUNCTION void grow_registers() {
 
 FUNCTION bool elect_one() { return threadIdx.x % 32 == 0; }
 
+template <bool TRANSPOSE = false>
 FUNCTION void store_matrices(u32 to, u32 a, u32 b, u32 c, u32 d) {
   const u32 registers[] = {a, b, c, d};
-  kw_sim_stmatrix(kw_sim_shared_pointer(to), registers);
+  kw_sim_stmatrix(kw_sim_shared_pointer(to), registers, TRANSPOSE);
 }

@@ -45,8 +45,17 @@ FUNCTION bool elect_one() {
 
 // stmatrix: stores four 8 x 8 matrices of 16-bit elements, each in the accumulators' layout. Lanes
 // 8 m to 8 m + 7 give the addresses of matrix m's rows.
+template <bool TRANSPOSE = false>
 FUNCTION void store_matrices(u32 to, u32 a, u32 b, u32 c, u32 d) {
-  asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(to), "r"(a),
-               "r"(b), "r"(c), "r"(d)
-               : "memory");
+#define KW_STMATRIX(form)                                       \
+  asm volatile("stmatrix.sync.aligned.m8n8.x4" form             \
+               ".shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(to), \
+               "r"(a), "r"(b), "r"(c), "r"(d)                   \
+               : "memory")
+  if (TRANSPOSE) {
+    KW_STMATRIX(".trans");
+  } else {
+    KW_STMATRIX("");
+  }
+#undef KW_STMATRIX
 }

@@ -4,7 +4,7 @@ struct Producer {
   u64* faults;
 };
 
-template <int R>
+template <int R, int>
 struct GatheredRow {
   enum { SLOTS = R };
   int slot;

@@ -25,7 +25,7 @@ template <class Operator, int C, class S>
 FUNCTION void merge_down_columns(Group&, ColumnVector<C, S>&) {}
 
 template <class W, class S, int R, int C>
-FUNCTION bool store_async(Group&, W, const Tile<S, R, C>&) {
+FUNCTION bool store_async(Group&, W, const Tile<S, R, C>&, int) {
   return false;
 }
 
@@ -39,6 +39,15 @@ __attribute__((noinline)) void store_entries(Group&, W to, const Tile<S, R, C>& 
     for (int i = max(top, rows.first); i < min(top + 4, rows.end); ++i)
       scatter(lines[i - top] + columns.first, count, to.at(i, columns.first), to.column_stride);
   }
+}
+
+// The Tile's columns go to the window's rows.
+template <class W, class S, int R, int C>
+FUNCTION void store_columns(Group&, W to, const Tile<S, R, C>& tile) {
+  const Interval rows = to.rows_inside(), columns = to.columns_inside();
+  const int count = min(columns.end, R) - columns.first;
+  for (int j = rows.first; j < min(rows.end, C) && count > 0; ++j)
+    scatter(tile.of + j * R + columns.first, count, to.at(j, columns.first), to.column_stride);
 }
 
 template <class S, int R, int C, class W>
@@ -56,4 +65,30 @@ __attribute__((noinline)) void load_entries(Group&, Tile<S, R, C>& tile, W from)
     }
     for (int j = 0; j < C; j += 4) transpose_lines<4>(lines[0] + j, C, tile.of + j * R + top, R);
   }
+}
+
+// The turns of for_each_nonfinite, one for each entry. -1 ends them.
+template <class S, int R, int C>
+FUNCTION int first_turn(Group&, const Tile<S, R, C>& tile) {
+  return all_finite(tile.of, R * C) ? -1 : 0;
+}
+
+template <class S, int R, int C>
+FUNCTION int next_turn(Tile<S, R, C>&, int turn) {
+  return turn + 1 < R * C ? turn + 1 : -1;
+}
+
+template <class S, int R, int C>
+FUNCTION int row_in_turn(Group&, const Tile<S, R, C>&, int turn) {
+  return turn % R;
+}
+
+template <class S, int R, int C>
+FUNCTION int column_in_turn(Group&, const Tile<S, R, C>&, int turn) {
+  return turn / R;
+}
+
+template <class S, int R, int C>
+FUNCTION S& entry_in_turn(Tile<S, R, C>& tile, int turn) {
+  return tile.of[turn];
 }

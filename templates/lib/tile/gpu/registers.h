@@ -111,3 +111,72 @@ FUNCTION void store_entries(LOCAL Group& group, Window<E, Rows, IS_WRITTEN> to,
     }
   }
 }
+
+// The Tile's columns go to the window's rows.
+template <class W, class S, int R, int C>
+FUNCTION void store_columns(LOCAL Group& group, W to, LOCAL const Tile<S, R, C>& tile) {
+  const Interval rows = to.rows_inside(), columns = to.columns_inside();
+  UNROLL for (auto j = first_column(group, tile); j.slot < j.SLOTS; ++j.slot) {
+    if (!rows.has(j)) continue;
+    const auto line = to.at(j, 0);
+    UNROLL for (auto i = first_row(group, tile); i.slot < i.SLOTS; ++i.slot)
+      if (columns.has(i)) kw::write_element(line + i * to.column_stride, tile(i, j));
+  }
+}
+
+// The turns of for_each_nonfinite, one for each of a thread's entries. -1 ends them. The entries
+// rotate through the first, so that they stay in registers although the loop is not unrolled.
+template <class S, int R, int C>
+FUNCTION int first_turn(LOCAL Group& group, LOCAL const Tile<S, R, C>& tile) {
+  S chains[4] = {};  // a product is finite only if both its factors are
+  UNROLL for (auto j = first_column(group, tile); j.slot < j.SLOTS; j.slot += 2) {
+    const Column<C> next = {j.slot + 1, j.origin, j.token};
+    UNROLL for (auto i = first_row(group, tile); i.slot < i.SLOTS; ++i.slot)
+      chains[(j.slot + i.slot) % 4] += tile(i, j) * tile(i, next);
+  }
+  return kw::isfinite(chains[0] + chains[1] + chains[2] + chains[3]) ? -1 : 0;
+}
+
+template <class S, int R, int C>
+FUNCTION int next_turn(LOCAL Tile<S, R, C>& tile, int turn) {
+  enum { ROWS = Row<R>::SLOTS, COUNT = ROWS * Column<C>::SLOTS };
+  const S first = tile.of[0];
+  UNROLL for (int e = 0; e < COUNT; ++e)
+    tile.of[entry_index(e % ROWS, e / ROWS, R, C)] =
+        e + 1 < COUNT ? tile.of[entry_index((e + 1) % ROWS, (e + 1) / ROWS, R, C)] : first;
+  return turn + 1 < COUNT ? turn + 1 : -1;
+}
+
+template <class S, int R, int C>
+FUNCTION int row_in_turn(LOCAL Group& group, LOCAL const Tile<S, R, C>&, int turn) {
+  return row_origin(group.warp, group.lane) + row_of(turn % Row<R>::SLOTS);
+}
+
+template <class S, int R, int C>
+FUNCTION int column_in_turn(LOCAL Group& group, LOCAL const Tile<S, R, C>&, int turn) {
+  return group.warp % WARPS_N * 16 + column_origin(group.lane) + column_of(turn / Row<R>::SLOTS);
+}
+
+template <class S, int R, int C>
+FUNCTION LOCAL S& entry_in_turn(LOCAL Tile<S, R, C>& tile, int) {
+  return *(LOCAL S*)tile.of;
+}
+
+// A warp reads each of its columns once, and hands them round. Says whether it has.
+template <int C, class S, class Array>
+FUNCTION bool load_by_lanes(LOCAL Group& group, LOCAL ColumnVector<C, S>& to, Array array,
+                            i64 first) {
+  enum { PER_16 = MatrixUnit::COLUMNS, HELD = (C / WARPS_N + WARP - 1) / WARP };
+  if (WARP < 16) return false;
+  S held[HELD];
+  UNROLL for (int h = 0; h < HELD; ++h) {
+    const int own = h * WARP + group.lane;
+    const i64 index = first + (own / 16 * WARPS_N + group.warp % WARPS_N) * 16 + own % 16;
+    held[h] = u64(index) < u64(array.size(0)) ? S(array(index)) : S(0);
+  }
+  UNROLL for (int j = 0; j < Column<C>::SLOTS; ++j) {
+    const int left = j / PER_16 * 16;
+    to.of[j] = shuffle(held[left / WARP], left % WARP + MatrixUnit::column(group.lane, j % PER_16));
+  }
+  return true;
+}

@@ -81,7 +81,8 @@ FUNCTION u32 tile_in(const TileGrid& grid, u32 wave) {
 // whether this one is spare.
 template <class Block>
 FUNCTION bool move_to(Block& block, const TileGrid& grid, u32 wave) {
-  block.kw_id = tile_at(grid, tile_in(grid, wave), CLUSTER);
+  const u32 index = tile_in(grid, wave);
+  block.kw_id = HAS_FLAT_GRID ? Long3{index, 0, 0} : tile_at(grid, index, CLUSTER);
   const u32 x = u32(block.kw_id.x) + blockIdx.x % CLUSTER;
   const bool is_spare = CLUSTER > 1 && x == grid.size[0];
   block.kw_id.x = x - is_spare;

@@ -56,11 +56,12 @@ FUNCTION void start_copy(LOCAL Producer& producer, Shared<E, R, C> to, W from) {
                        typename SharedLayout<E, R, C>::Whole{to.memory, 0, 0}, from);
 }
 
-// In a gather, eight threads or more share a row, so that each works out few rows' addresses.
-template <int R>
+// In a gather few threads share a row, so that each works out few rows' addresses. They are at
+// least four, which read two whole sectors at once, or two if the rows are short.
+template <int R, int LEAST>
 struct GatheredRow {
   enum {
-    MOST = (THREADS & -THREADS) < 8 ? 1 : (THREADS & -THREADS) / 8,
+    MOST = (THREADS & -THREADS) < LEAST ? 1 : (THREADS & -THREADS) / LEAST,
     AT_ONCE = (R & -R) < MOST ? (R & -R) : int(MOST),
     SLOTS = R / AT_ONCE,
     SHARERS = THREADS / AT_ONCE,
@@ -71,13 +72,14 @@ struct GatheredRow {
 };
 
 template <class E, int R, int C>
-FUNCTION GatheredRow<R> first_index(LOCAL Producer& producer, Shared<E, R, C>) {
-  return {0, int(producer.thread_index / GatheredRow<R>::SHARERS)};
+FUNCTION auto first_index(LOCAL Producer& producer, Shared<E, R, C>) {
+  typedef GatheredRow<R, (C * sizeof(E) > 128 ? 4 : 2)> Index;
+  return Index{0, int(producer.thread_index / Index::SHARERS)};
 }
 
-template <class E, int R, int C, class W>
-FUNCTION void start_copy(LOCAL Producer& producer, SharedRow<E, R, C> to, W from) {
-  enum { SHARERS = GatheredRow<R>::SHARERS };
+template <class E, int R, int C, int LEAST, class W>
+FUNCTION void start_copy(LOCAL Producer& producer, SharedRow<E, R, C, LEAST> to, W from) {
+  enum { SHARERS = GatheredRow<R, LEAST>::SHARERS };
   typedef Panel<E, 1, C, SharedLayout<E, R, C>::PAD> Line;
   const Line line = {to.memory, 0, Line::offset(to.row, 0)};
   copy_window<SHARERS>(producer.thread_index % SHARERS, line, from);

@@ -28,14 +28,13 @@ struct Pipeline {
 };
 
 template <class W, class S, int R, int C>
-FUNCTION bool store_async(LOCAL Group&, W, LOCAL const Tile<S, R, C>&) {
+FUNCTION bool store_async(LOCAL Group&, W, LOCAL const Tile<S, R, C>&, int) {
   return false;
 }
 
 template <class Block>
 FUNCTION void run_block(Block block, PARAMETER TileGrid& grid, int index, SHARED char* memory,
                         u32 thread_index) {
-  let_later_kernel_start();
   block.kw_id = tile_at(grid, grid.first_block + index, 1);
   const Group group = {int(thread_index / WARP), int(thread_index % WARP), memory};
   const Ring<STAGE_BYTES, STAGES> first = {memory + STAGES_AT, STAGES, 0};

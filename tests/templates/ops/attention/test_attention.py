@@ -210,7 +210,16 @@ def test_shapes_that_do_not_fit_are_refused(problem, message):
         kw.attention(**problem.arguments(ELEMENTS["f32"]))
 
 
-def test_a_boolean_mask_is_refused_rather_than_added():
+@everywhere
+@on_both
+def test_a_mask_of_bool_is_one_of_zeros_and_minus_infinity(op, dtype, device, problem):
+    arguments = problem.arguments(dtype)
+    keep = np.random.default_rng(0).random(problem.mask) < 0.7
+    added = attend(device, arguments | {"mask": rounded(np.where(keep, 0, -np.inf), dtype)})
+    assert attend(device, arguments | {"mask": keep}).tobytes() == added.tobytes()
+
+
+def test_a_mask_of_integers_is_refused_rather_than_added():
     arguments = Problem(1, 1, 1, 4, 5, 8).arguments(ELEMENTS["f32"])
     with pytest.raises(TypeError, match="mask"):
-        kw.attention(**arguments, mask=np.ones((4, 5), bool))
+        kw.attention(**arguments, mask=np.ones((4, 5), np.uint8))

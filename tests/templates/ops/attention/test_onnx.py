@@ -1,4 +1,4 @@
-"""ONNX's cases of Attention. docs/internals/conformance.md lists those that are left out."""
+"""ONNX's cases of Attention. docs/internals/conformance.md lists the outputs that are left out."""
 
 import kernelwright as kw
 import numpy as np
@@ -8,45 +8,42 @@ from kernelwright_build.check.buffers import to_numpy
 from ml_dtypes import finfo
 
 
-def inputs_of(case):
-    """q, k, v, the mask, past keys, past values, and the lengths without padding."""
-    return case.inputs + [None] * (7 - len(case.inputs))
-
-
-def can_be_said(case):
-    *_, past, _, lengths = inputs_of(case)
-    window = max(case.attributes.get(f"{side}_window_size", -1) for side in ("left", "right"))
-    shifts_diagonal = past is not None and case.attributes.get("is_causal")
-    return lengths is None and window < 0 and not (shifts_diagonal or "softcap" in case.attributes)
-
-
 def result_of(case, device):
-    q, k, v, mask, past_k, past_v, _ = inputs_of(case)
-    is_packed = q.ndim == 3
+    q, k, v, mask, past_k, past_v, lengths = case.inputs + [None] * (7 - len(case.inputs))
+    given, is_packed = case.attributes.get, q.ndim == 3
 
     def by_head(x, past, heads):
         if is_packed:
-            x = x.reshape(*x.shape[:2], case.attributes[heads], -1).transpose(0, 2, 1, 3)
-        return place(x if past is None else np.concatenate([past, x], 2), device)
+            x = x.reshape(*x.shape[:2], given(heads), -1).transpose(0, 2, 1, 3)
+        return x if past is None else np.concatenate([past, x], 2)
 
-    if mask is not None and mask.dtype == bool:
-        mask = np.where(mask, 0, -np.inf).astype(q.dtype)
+    q = by_head(q, None, "q_num_heads")
+    k, v = by_head(k, past_k, "kv_num_heads"), by_head(v, past_v, "kv_num_heads")
+    queries, keys, past = q.shape[2], k.shape[2], 0 if past_k is None else past_k.shape[2]
+    causal, left = bool(given("is_causal")), given("left_window_size", -1)
+    if mask is not None:  # it may stop at the longest sequence
+        mask = np.pad(mask, [(0, 0)] * (mask.ndim - 1) + [(0, keys - mask.shape[-1])])
+    if left >= 0 and (not causal or (past + queries > keys and past)):
+        ahead = np.arange(keys) - np.arange(past, past + queries)[:, None]
+        mask, causal, left = (ahead >= -left) & (ahead <= given("right_window_size", 0)), False, -1
+    elif causal and past:
+        lengths = np.full(len(q), past + queries)
     result = kw.attention(
-        by_head(q, None, "q_num_heads"),
-        by_head(k, past_k, "kv_num_heads"),
-        by_head(v, past_v, "kv_num_heads"),
-        place(mask, device),
-        bool(case.attributes.get("is_causal")),
-        case.attributes.get("scale"),
+        *(place(x, device) for x in (q, k, v, mask)),
+        causal,
+        given("scale"),
+        window=left + 1 or None,
+        softcap=given("softcap"),
+        lengths=place(lengths, device),
     )
     y = to_numpy(result)
-    return y.transpose(0, 2, 1, 3).reshape(*q.shape[:2], -1) if is_packed else y
+    return y.transpose(0, 2, 1, 3).reshape(len(q), queries, -1) if is_packed else y
 
 
 @on_every_device
 def test_attention_gives_the_results_of_onnxs_cases(device):
-    cases = list(filter(can_be_said, node_cases("Attention")))
-    assert len(cases) >= 60
+    cases = node_cases("Attention")
+    assert len(cases) >= 75
     for case in cases:
         got, wanted = result_of(case, device), case.outputs[0]
         assert got.dtype == wanted.dtype

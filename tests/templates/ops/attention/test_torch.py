@@ -39,3 +39,34 @@ def test_the_scores_are_not_stored(mask_shape):
     before = torch.cuda.memory_allocated()
     kw.attention(q, q, q, mask)
     assert torch.cuda.max_memory_allocated() - before < mask.numel() // 8
+
+
+@on_torch_gpu
+def test_one_graph_serves_a_growing_cache_and_any_offsets():
+    q, k, tokens, experts = (
+        torch.randn(shape, dtype=torch.bfloat16, device="cuda")
+        for shape in [(2, 8, 2, 128), (2, 2, 2048, 128), (600, 2, 128), (2, 64, 256)]
+    )
+    pages = k.transpose(1, 2).reshape(-1, 16, 2, 128)
+    table = torch.arange(256, device="cuda").view(2, -1)
+    lengths, offsets = (torch.zeros(n, dtype=torch.int32, device="cuda") for n in (2, 3))
+
+    def step():
+        return [
+            kw.attention(q, k, k, causal=True, lengths=lengths),
+            kw.paged_attention(q, pages, pages, table, lengths, causal=True),
+            kw.ragged_attention(tokens, tokens, tokens, offsets, causal=True),
+            kw.grouped_linear(tokens.flatten(1), experts, offsets),
+        ]
+
+    step()
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        captured = step()
+    for length in 2, 17, 500, 2048:
+        lengths.copy_(torch.tensor([length, length // 2 + 1]))
+        offsets.copy_(torch.tensor([0, length // 4, 600]))
+        graph.replay()
+        assert all(map(torch.equal, captured, step()))
+        assert all(result.any() for result in captured)
+        torch.testing.assert_close(*captured[:2], rtol=0, atol=2**-6)

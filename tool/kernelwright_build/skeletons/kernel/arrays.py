@@ -21,11 +21,13 @@ class Array:
     first_term: int  # in KernelLayout::terms
     operand: Parameter | None = None
     held: Element | None = None  # the elements of its vectors
-    is_view: bool = False  # of an input, where it has no operand and is no workspace
+    view_of: Parameter | None = None  # where it has no operand and is no workspace
+    repeats_rows: bool = False  # where its rows are broadcast, TMA loads only the first
 
     @property
     def written(self) -> bool:
-        return self.operand.written if self.operand else not self.is_view
+        owner = self.operand or self.view_of
+        return owner.written if owner else True
 
     @property
     def pointee(self) -> str:

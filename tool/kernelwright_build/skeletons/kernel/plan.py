@@ -73,6 +73,7 @@ class Plan:
         self.kernels: list[Kernel] = []
         self.functions = ""
         self.extra = "i32"  # the type of KernelLayout::extra
+        self.overlaps = False  # whether its kernels use programmatic dependent launch
 
     @property
     def _terms(self) -> int:
@@ -126,12 +127,11 @@ class Plan:
         self._statements.append(cpp)
         self._scope.variables |= names
 
-    def add_view(self, name: str, operand: Array, rank: int) -> None:
-        """An input with other terms. A skeleton's host code sets them, and NAME_buffer."""
-        terms = (replace(operand.terms[0], many=False),) * rank
-        view = replace(
-            operand, name=name, terms=terms, first_term=self._terms, operand=None, is_view=True
-        )
+    def add_view(self, name: str, array: Array, rank: int, repeats_rows: bool = False) -> None:
+        """An operand with other terms. A skeleton's host code sets them, and NAME_buffer."""
+        terms = (replace(array.terms[0], many=False),) * rank
+        view = replace(array, name=name, terms=terms, first_term=self._terms, operand=None)
+        view = replace(view, view_of=array.operand, repeats_rows=repeats_rows)
         self.arrays.append(view)
         self._visible[name] = view
 
@@ -226,6 +226,7 @@ class Plan:
         parts = ", ".join(f"{{{places[i][1]}, {size}}}" for i, (_, size) in enumerate(shared))
         buffers = ", ".join(f"{array.name}_buffer" for array in used)
         kernel = Kernel(name, body, block, dict(self._sizes), used, places, occupancy)
+        self._overlap()
         kernel.place = len(self._statements)
         self.kernels.append(kernel)
         kernel.rows = rows_of(body, self.arrays)
@@ -233,6 +234,9 @@ class Plan:
         versions = f'{{"{name}", "{name}_any_strides", {{{rows}}}}}'
         launch = f"{versions}, {grid}, {block.cpp}, {{{buffers}}}, {{{parts}}}"
         self._statements.append(f"launcher.launch({launch});")
+
+    def _overlap(self) -> None:
+        self._statements += ["call.overlap_next_launch();"] * self.overlaps
 
     def add_kernel_of_own_plan(self, body: str, block: BlockShape | None) -> None:
         if block and block.is_flexible:

@@ -103,10 +103,13 @@ class LaunchScope(Scope):
                 known = _DEVICE | self._constants | self.variables
                 if name in known:
                     return Expression("number", f"i64{{{known[name]}}}", "")
-            case ast.Attribute(ast.Name(id=name), "strides") if name in self.parameters:
-                index, parameter = self.parameters[name]
-                if parameter.kind is Kind.array:
-                    return Expression("sizes", f"strides_of(call.arguments[{index}])", "")
+            case ast.Attribute(ast.Name(id=name), "strides" | "alignment" as fact):
+                index, parameter = self.parameters.get(name, (0, None))
+                array = f"call.arguments[{index}]"
+                if parameter and parameter.kind is Kind.array and fact == "strides":
+                    return Expression("sizes", f"strides_of({array})", "")
+                if parameter and parameter.kind is Kind.array:
+                    return Expression("number", f"alignment_of(call, {array})", "")
             case ast.Call(ast.Name(id="ceil_div"), [a, b], []):
                 floor = ast.BinOp(ast.UnaryOp(ast.USub(), a), ast.FloorDiv(), b)
                 return self._visit(ast.UnaryOp(ast.USub(), floor))

@@ -18,13 +18,14 @@ _REDUCTIONS = {
 COLUMN_REDUCTIONS = {name for name in _REDUCTIONS if name.startswith("column")}
 # Each takes the block's threads as a first argument.
 _OPERATIONS = {
-    **{name: name for name in ("load", "load_multicast", "store", "cast")},
+    **{name: name for name in ("load", "load_multicast", "store", "cast", "dequantize")},
     **{"mma": "product<true>", "multiply": "product<false>"},
     **_REDUCTIONS,
 }
+_LOOPS = ("for_each", "for_each_nonfinite")
 _LOADS = {"load", "load_multicast", "for_each"}
 _ALLOWED = {
-    "body": {*_OPERATIONS, "for_each"} - {"load_multicast"},
+    "body": {*_OPERATIONS, *_LOOPS} - {"load_multicast"},
     "load": _LOADS,
     "load_kept": _LOADS,
 }
@@ -32,7 +33,8 @@ _OF_THREADS = re.compile(rf"barrier|shuffle\w*|warp_\w+|block_range|{'|'.join(CO
 _GAP = r"(?:\s|\x02[^\x03]*\x03)*"  # a mark follows a name that Jinja wrote
 _CODE = re.compile(
     rf"{OPAQUE}|(?:\.|->|::)\s*\w+|(?P<array>\w+){_GAP}\.\s*tile\s*\("
-    r"|for_each\s*\((?P<loop>[^()]*)\)|(?P<name>\w+)(?P<open>\s*(?:<\s*\w+\s*>\s*)?\()?",
+    rf"|(?P<each>{'|'.join(_LOOPS)})\s*\((?P<loop>[^()]*)\)"
+    r"|(?P<name>\w+)(?P<open>\s*(?:<\s*\w+\s*>\s*)?\()?",
     re.DOTALL,
 )
 
@@ -63,11 +65,28 @@ def _for_each(block: str, arguments: str, before: str) -> str:
     )
 
 
+def _for_each_nonfinite(arguments: str, before: str) -> str:
+    *names, tile = (part.strip() for part in strip_marks(arguments).split(","))
+    if len(names) != 3 or not all(name.isidentifier() for name in names):
+        problem = "this loop is written as for_each_nonfinite(i, j, entry, tile)"
+        raise mistake_in(problem, before, last=True)
+    i, j, entry = names
+    own = f"{tile}, kw_turn"
+    return (
+        f"NO_UNROLL for (int kw_turn = kw_library::first_turn(kw_group, {tile}); kw_turn >= 0; "
+        f"kw_turn = kw_library::next_turn({own})) "
+        f"for (int {i} = kw_library::row_in_turn(kw_group, {own}), "
+        f"{j} = kw_library::column_in_turn(kw_group, {own}), "
+        f"kw_once = !kw::isfinite(kw_library::entry_in_turn({own})); kw_once;) "
+        f"for (LOCAL auto& {entry} = kw_library::entry_in_turn({own}); kw_once; kw_once = 0)"
+    )
+
+
 def rewrite(block: str, marked: str, hidden: Collection[str]) -> str:
     def replace(match: re.Match[str]) -> str:
         if match["array"]:
             return f"kw_tile_of_{match['array']}({match['array']}, "
-        name = "for_each" if match["loop"] is not None else match["open"] and match["name"]
+        name = match["each"] or (match["open"] and match["name"])
         if not name or name in hidden:
             return match[0]
         before = marked[: match.start()]
@@ -75,12 +94,14 @@ def rewrite(block: str, marked: str, hidden: Collection[str]) -> str:
             raise mistake_in(
                 f"{name} is for kernel.j2, and a tile has no threads", before, last=True
             )
-        if name not in _OPERATIONS and name != "for_each":
+        if name not in _OPERATIONS and name not in _LOOPS:
             return match[0]
         if name not in _ALLOWED.get(block, ()):
             raise mistake_in(f"{name} cannot be used in the block {block}", before, last=True)
         if name == "for_each":
             return _for_each(block, match["loop"] or "", before)
+        if name == "for_each_nonfinite":
+            return _for_each_nonfinite(match["loop"] or "", before)
         return f"kw_library::{_OPERATIONS[name]}{match['open']}kw_group, "
 
     return _CODE.sub(replace, marked)

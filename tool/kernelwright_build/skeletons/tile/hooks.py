@@ -13,7 +13,9 @@ from .plan import TilePlan
 def start_plan(context: Context) -> TilePlan:
     plan: TilePlan | None = context.get("kw_plan")
     arguments = context["op"], context["instance"], context["backend"], context["kw_notes"]
-    return plan or TilePlan(*arguments)
+    plan = plan or TilePlan(*arguments)
+    plan.overlaps = context["backend"].name == "cuda"
+    return plan
 
 
 def finish_plan(*blocks: object) -> str:

@@ -113,6 +113,7 @@ class TilePlan(kernel_plan.Plan):
         words = words_of("\n".join(own[name] for _, own in rendered for name in _CODE))
         workspaces = [a for a in self._visible.values() if not a.operand and a.name in words]
         self.add_statement(f"const Dims kw_grid = {blocks};")
+        self._overlap()
         for place, variant in enumerate(variants):
             self.add_statement(f"if (kw_variant == {place}) {self._launch(variant, workspaces)};")
         arrays = workspaces + [array for array in self.arrays if array.operand]
@@ -266,7 +267,7 @@ class TilePlan(kernel_plan.Plan):
             array.size,
             box_rows,
             +is_stored,
-            +array.is_view,
+            +array.repeats_rows,
         )
         return f"{{{self._buffer(array)}, {str(fields)[1:-1]}}}"
 

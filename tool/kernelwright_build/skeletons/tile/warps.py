@@ -8,7 +8,7 @@ from ..kernel.calls import code_of
 from .variants import evaluate
 
 # These need each warp to have whole rows.
-_BY_ROWS = re.compile(r"\b(cast|(row|column)_(sum|max|min)|kw_library)\b")
+_BY_ROWS = re.compile(r"\b(cast|dequantize|(row|column)_(sum|max|min)|kw_library)\b")
 _TYPE = re.compile(
     r"\bTile\b(?:\s*<\s*\w+\s*,(?P<rows>[^,<>]+),(?P<columns>[^,<>]+)>)?"
     r"|\bColumnVector\b(?:\s*<(?P<length>[^,<>]+)[,>])?"
