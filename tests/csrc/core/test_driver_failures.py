@@ -8,10 +8,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 from fakes.every_driver import on_drivers, two_devices
+from harness.prerequisites import FULL
 
 
 @pytest.mark.unsanitized("it forks hundreds of times")
-@on_drivers()
+@on_drivers("cuda", "hip", *["metal"] * FULL)
 def test_each_call_that_fails_is_raised_leaks_nothing_and_can_be_made_again(build):
     def script(kw, driver, backend):
         from csrc.core import driver_work as work

@@ -47,5 +47,7 @@ def wheels(project):
 @pytest.fixture(scope="session")
 def rebuilt(project, wheels):
     """From a copy in another folder, for one of the platforms and for a second Python too."""
+    if not prerequisites.FULL:
+        pytest.skip("a second cross build waits for a full run")
     copy = new_project(project.parent / "another folder" / project.name)
     return release(copy, "--platforms", "win_amd64", "--pythons", "3.13,3.12")

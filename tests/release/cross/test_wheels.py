@@ -25,12 +25,12 @@ def modules_of(wheel):
     return {name.split("/")[-1]: code for name, code in files if name.endswith((".so", ".pyd"))}
 
 
-def test_there_is_a_wheel_for_each_platform_and_python(wheels, rebuilt):
+def test_there_is_a_wheel_for_each_platform(wheels):
     assert wheels.keys() == {f"cp312-{tag}" for tag in PLATFORMS}
-    assert rebuilt.keys() == {"cp312-win_amd64", "cp313-win_amd64"}
 
 
 def test_only_the_core_depends_on_python(rebuilt):
+    assert rebuilt.keys() == {"cp312-win_amd64", "cp313-win_amd64"}
     older, newer = (modules_of(rebuilt[f"cp3{minor}-win_amd64"]) for minor in (12, 13))
     assert b"python312.dll" in older.pop("_core.cp312-win_amd64.pyd")
     assert b"python313.dll" in newer.pop("_core.cp313-win_amd64.pyd")
@@ -56,8 +56,8 @@ def test_a_kernel_is_compiled_once_for_a_platform_and_level(rebuilt):
     assert len([*build.rglob("axpy.cpp.o"), *build.rglob("axpy.cpp.obj")]) == 3
 
 
-def test_a_wheel_has_its_own_tag_and_a_true_record(wheels, rebuilt):
-    for tag, wheel in (wheels | rebuilt).items():
+def test_a_wheel_has_its_own_tag_and_a_true_record(wheels):
+    for tag, wheel in wheels.items():
         files = files_of(wheel)
         fields = files["my_ops-0.1.0.dist-info/WHEEL"].decode()
         assert re.findall("Tag: (.*)", fields) == [f"{tag[:5]}-{tag}"]

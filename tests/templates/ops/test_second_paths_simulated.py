@@ -17,7 +17,8 @@ from kernelwright_build.simulator import simulate_package
 
 NAMES = [
     *("layer_norm", "norm_backward", "group_norm", "batch_norm", "mean", "avg_pool"),
-    *("matmul", "gemm", "conv", "attention"),
+    *("gemm", "attention"),
+    *("matmul", "conv") * FULL,
 ]
 MODULES = [
     "templates/ops/test_overflow.py",
