@@ -3,9 +3,10 @@
 FUNCTION float nibble_unit(f16) { return 1; }
 FUNCTION float nibble_unit(bf16) { return 1.0f / 64; }
 
-// Of two codes, one in each half of `word`: in its first nibble, or if SECOND has the half's bit,
-// in its second. They stay where they are, in the last bits of 1024 in f16 and of a subnormal in
-// bf16. One exact multiply-add then gives code - zero in nibble_units, for any zero of 8 bits.
+// Gives (code - zero) * nibble_unit for two 4-bit codes, one from each 16-bit half of `word`. Half
+// h gives its lowest nibble, or the next one if bit h of SECOND is set. The codes are masked,
+// unshifted, into the mantissa of 1024 in f16, or of a subnormal in bf16. One multiply-add then
+// scales them and subtracts the zero, exactly for any zero of 8 bits.
 template <int SECOND, class E>
 FUNCTION u32 centred_pair(E, u32 word, i32 zero) {
   const bool is_f16 = nibble_unit(E()) == 1;

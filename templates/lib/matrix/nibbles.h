@@ -9,7 +9,7 @@ struct Nibbles {
 };
 
 #if __CUDA_ARCH__ >= 800
-// A sum's terms may come in any order, so x is put in that of the codes' halves.
+// centred_pair yields codes four columns apart, so x is permuted to match them.
 template <bool SAME_SCALES, class E>
 FUNCTION void warp_mma_nibbles(Values<float, 4>& sums, Nibbles<E> top, Nibbles<E> bottom,
                                Vector<E, 32> x) {

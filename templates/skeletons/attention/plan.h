@@ -80,8 +80,8 @@ class AttentionPlan {
   // Makes the heads that share keys one head with all their queries, if the strides of these arrays
   // allow. Then a few queries fill more of a tile, and the keys are read once.
   void pack_heads(std::initializer_list<KernelTerm*> arrays) {
-    constexpr i64 kFewQueries =
-        32;  // with more, a tile gains by leaving out the keys that it hides
+    // With more queries, an unpacked tile gains more by skipping the keys past its diagonal.
+    constexpr i64 kFewQueries = 32;
     const bool has_diagonal = sight_.is_causal || sight_.window;
     if ((has_diagonal && queries() > kFewQueries) || group_ <= 1 || queries() * group_ >> 30)
       return;

@@ -93,8 +93,7 @@ inline u64 reach_of(const View& view) {
   return reach;
 }
 
-// The greatest power of two up to 16 of whose bytes each row starts at a multiple; or 0 if the last
-// axis is not contiguous.
+// The alignment in bytes, up to 16, that all rows share; or 0 if the last axis is not contiguous.
 inline i64 alignment_of(const Call& call, const Argument& array) {
   const View& view = array.view;
   if (!array.given || view.empty()) return 16;

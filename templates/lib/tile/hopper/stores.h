@@ -40,7 +40,9 @@ FUNCTION auto store_async(Group& group, Window<E, Rows, true> to, const Tile<f32
   if (!has_store_map(group, to) || to.column % 8) return false;
   if (C % 64 && to.column + C < to.width) return false;  // TMA cuts a box only at the array's edge
   const u32 token = settle(group);
-  if (rows % 16 && rows % SLAB / 16 == group.warp) {  // which must not wait for products alone
+  // The warp that has only some of its 16 rows to store writes them entry by entry. Its group is
+  // marked as settled meanwhile, since one warp cannot wait for wgmma without the others.
+  if (rows % 16 && rows % SLAB / 16 == group.warp) {
     to.height = min(to.height, to.row + rows);
     const bool was_in_step = group.is_in_step;
     group.is_settled = group.is_in_step = true;
